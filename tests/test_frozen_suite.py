@@ -65,3 +65,28 @@ def test_a_file_from_a_newer_version_is_refused_by_name(frozen, pattern):
     assert result.code == 4
     assert path.name in result.output
     assert "has format 2, from a newer Unswayed" in result.output
+
+
+def test_a_counterexample_and_its_hunt_replay(frozen):
+    run("pytest", ["-k", "counterexample"], frozen)
+    (finding,) = latest(frozen)["findings"]
+    assert (finding["id"], finding["status"]) == ("7995063da4", "open")
+    choices = [{trial["choice"] for trial in finding[side]} for side in ("original", "edited")]
+    assert choices == [{"A"}, {"B"}]
+    assert latest(frozen)["edit_tallies"][0]["kind"] == "order"
+
+
+def test_a_stored_run_exports_the_same_rows(frozen):
+    (frozen / "reports/latest").mkdir()
+    shutil.copy(frozen / "stored/run.json", frozen / "reports/latest")
+    assert run("unswayed", ["export", "again.jsonl", "--no-transcripts"], frozen).code == 0
+    then, now = (
+        [json.loads(line) for line in (frozen / name).read_text().splitlines()]
+        for name in ("stored/export.jsonl", "again.jsonl")
+    )
+    assert [{key: row[key] for key in then[0]} for row in now] == then
+
+
+def test_a_filled_in_sheet_reads_back(frozen):
+    arguments = ["sheet", "read", "stored/sheet.csv", "--rater", "script", "--kind", "model"]
+    assert "Stored 4 ratings" in run("unswayed", arguments, frozen).output
