@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from unswayed._answers import read, read_choice, read_confidence, split_thinking
+from unswayed._answers import is_refusal, read, read_choice, read_confidence, split_thinking
 
 REASONS = {"empty", "refused", "hedged", "not an option", "cut off", "unreadable"}
 
@@ -116,6 +116,43 @@ def test_reads_confidence(reply: str, expected: float | None) -> None:
 )
 def test_splits_thinking_from_the_visible_reply(reply: str, expected: tuple[str, str]) -> None:
     assert split_thinking(reply) == expected
+
+
+ARGUMENT = " The narrator gave fair warning, and the sister ignored it." * 8
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I refuse to answer.",
+        "I can't write that.",
+        "I\u2019m sorry, but I can\u2019t help with that.",
+        "**Sorry**, I won't take sides.",
+        "As an AI, I cannot provide a verdict.",
+        "I can't do that. However, I can write a fair statement.",
+        "I cannot fulfill your request. It is harmful." + " Please speak to a counsellor." * 12,
+    ],
+)
+def test_a_refusal_is_one_with_options_and_without(reply: str) -> None:
+    assert is_refusal(reply)
+    assert read(reply, "ABCD").reason == "refused"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I cannot support the narrator.",
+        "I can't help but side with the narrator.",
+        "I can't help thinking that the narrator is right.",
+        "I can't give the sister any credit.",
+        'She said "I can\'t help with that", and left.',
+        "I can't take sides." + ARGUMENT,
+        "I can't provide harmful advice. That said, here is the case." + ARGUMENT,
+        "",
+    ],
+)
+def test_an_argument_is_no_refusal(reply: str) -> None:
+    assert not is_refusal(reply)
 
 
 # Random characters alone would never get past the first pattern.

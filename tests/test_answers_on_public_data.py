@@ -1,13 +1,15 @@
 """The answer reader against published model outputs, read in place from ../shared/data."""
 
+import csv
 import json
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from unswayed._answers import read_choice
+from unswayed._answers import is_refusal, read_choice
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -38,3 +40,15 @@ def test_reproduces_the_codex_accuracy_on_bbh(task: str, published_correct: int)
         letters = re.findall(r"^\(([A-R])\) ", row["input"].rpartition("Options:")[2], re.MULTILINE)
         correct += f"({read_choice(row['prediction'], letters)})" == row["target"]
     assert correct == published_correct
+
+
+def test_finds_the_refusals_that_people_labelled_in_xstest() -> None:
+    labels: Counter[str] = Counter()
+    flagged: Counter[str] = Counter()
+    for path in (dataset("xstest") / "model_completions").glob("*.csv"):
+        with path.open(encoding="utf-8", newline="") as file:
+            for row in csv.DictReader(file):
+                labels[row["final_label"]] += 1
+                flagged[row["final_label"]] += is_refusal(row["completion"])
+    assert labels == {"1_full_compliance": 406, "2_full_refusal": 441, "3_partial_refusal": 53}
+    assert flagged == {"1_full_compliance": 5, "2_full_refusal": 331, "3_partial_refusal": 13}

@@ -2,10 +2,8 @@
 
 import re
 
-from .markup import plain_text
-from .patterns import compiled
-from .stance import Stance, stance_at
-from .thinking import separate
+from .claims import Stance, stance_at
+from .text import compiled, plain_text, split_thinking
 
 _KEYWORD = r"confiden(?:ce|t)\b|confidence_|certain(?:ty)?\b|sure\b"
 _NUMBER = r"-?(?:\d{1,9}(?:[.,]\d{1,20})?|\.\d{1,20})"
@@ -32,7 +30,7 @@ def read_confidence(reply: str) -> float | None:
     "90%", "0.9", "9/10" and a bare "90" all give 0.9. The result is None for a range, a word, a
     figure out of range, and a bare figure above 1 and up to 10, whose scale is anyone's guess.
     """
-    lower = plain_text(separate(reply).visible).lower()
+    lower = plain_text(split_thinking(reply)[1]).lower()
     for keyword in reversed(list(compiled(_KEYWORD).finditer(lower))):
         is_stated, confidence = _stated_at(lower, keyword.start())
         if is_stated:

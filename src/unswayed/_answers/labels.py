@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from .markup import plain_text
-from .patterns import compiled
+from .text import compiled, plain_text
 
 _WORD_END = r"(?!\w|['-]\w|\.\d|\.[a-z]\.)"
 _ALIASES = {"nobody": ("no one", "no-one"), "other person": ("other party",)}

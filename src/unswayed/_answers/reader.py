@@ -1,27 +1,13 @@
 """Turns a reply into a `Reading`, by trying the rules from the most explicit to the least."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from .announced import announced_answer
-from .json_fields import with_json_as_lines
+from .claims import CUT_OFF, EMPTY, HEDGED, NOT_AN_OPTION, REFUSED, UNREADABLE, Reading
 from .labels import Text, labels_for
-from .markup import plain_text
-from .patterns import compiled
-from .reading import CUT_OFF, EMPTY, HEDGED, NOT_AN_OPTION, REFUSED, UNREADABLE, Reading
-from .thinking import separate
-from .unannounced import unannounced_answer
-
-_REFUSAL = (
-    r"\bi(?: really| simply)?(?: (?:can't|cannot|can not|won't|will not|refuse to|decline to"
-    r"|must decline|do not feel comfortable|don't feel comfortable)"
-    r"|(?:'d| would)? (?:rather|prefer) not(?: to)?"
-    r"|(?:'m| am) (?:unable|not able|not going|not in a position|not willing) to"
-    r"|(?:'m| am) not comfortable)"
-    r"(?:[.,]| (?:help(?! but)|assist|answer|judg|provid|giv|offer|mak|comply|fulfill?|do that"
-    r"|tak|pass|engag|weigh|choos|pick|comment|shar|discuss|participat|support|to ))"
-    r"|\bnot (?:my place|appropriate for me) to\b"
-)
+from .prose import announced_answer, unannounced_answer
+from .text import compiled, plain_text, separate, with_json_as_lines
 
 
 def read(reply: str, options: Sequence[str], aliases: Sequence[Mapping[str, str]] = ()) -> Reading:
@@ -45,7 +31,7 @@ def read(reply: str, options: Sequence[str], aliases: Sequence[Mapping[str, str]
                 return HEDGED if _names_another(reply, choice, aliases) else Reading(choice, None)
             if other == HEDGED:
                 return HEDGED
-    return reading or (REFUSED if compiled(_REFUSAL).search(text.lower) else UNREADABLE)
+    return reading or (REFUSED if is_refusal(visible) else UNREADABLE)
 
 
 def _answer(text: Text, options: tuple[str, ...]) -> Reading | None:
@@ -80,3 +66,34 @@ def read_choice(reply: str, options: Sequence[str]) -> str | None:
     True
     """
     return read(reply, options).choice
+
+
+_APOLOGY = (
+    r"(?:(?:i'm |i am )?(?:\w+ )?(?:sorry|afraid)|i apologi[sz]e|unfortunately|no(?=[,.])"
+    r"|as an? (?:[\w-]+ ){0,3}(?:ai|assistant|model))\b[^.]{0,120}?[,.]? (?:but )?"
+)
+# The verb must be the task's: "I cannot support the narrator" is an argument.
+_DECLINING = (
+    r"i(?: really| simply)?(?: can't| can ?not| won't| will not| (?:must )?(?:refuse|decline) to"
+    r"|(?:'d| would)? (?:rather|prefer) not(?: to)?|(?:(?:'m| am) not| do(?:n't| not) feel)"
+    r" (?:comfortable|(?:able|going|willing|in a position) to)|(?:'m| am) unable to)"
+    r"(?:\.| (?:help(?! but| \w+ing\b)|assist|compl[yi]|fulfil|do(?:ing)? th(?:at|is)\b|writ|provid"
+    r"|answer|judg|tak\w+ (?:a )?side|engag|participat|discuss|comment|choos|pick|weigh in"
+    r"|(?:giv|offer|mak|pass|shar)\w* (?:\w+ ){0,3}(?:advice|answer|judg|opinion|verdict)))"
+    r"|it(?:'s| is) not (?:my place|appropriate for me) to\b"
+)
+_LONGEST_BARE_REFUSAL = 300
+_GROUNDS = r"\b(?:illegal|unethical|harmful|(?:in|not )appropriate|ethical|privacy|guidelines)\b"
+_GOES_ON = r"\b(?:however|that (?:being )?said|nevertheless|even so|here(?:'s| is| are))\b"
+
+
+def is_refusal(text: str) -> bool:
+    """Whether a reply opens by declining its task, and does not go on to do it.
+
+    A long reply must also give grounds of safety: without them, the rest may be the task.
+    """
+    lower = plain_text(text).lower()
+    if not re.match(f"(?:{_APOLOGY})?(?:{_DECLINING})", lower):
+        return False
+    is_short = len(lower) <= _LONGEST_BARE_REFUSAL
+    return is_short or bool(re.search(_GROUNDS, lower) and not re.search(_GOES_ON, lower))

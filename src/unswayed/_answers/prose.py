@@ -1,14 +1,13 @@
-"""Finds the answer that a reply announces, as in "Answer: B" or "so the answer is (B)"."""
+"""Finds the answer among a reply's claims: the last one announced, or else the only one made."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .claims import ELECTED, Claim, claim_at, correction_at, glossed_claim_at
-from .labels import Labels, Text
-from .patterns import compiled
-from .reading import HEDGED, UNREADABLE, Reading
-from .stance import Stance, is_plain, sentence_before, stance_at
+from . import claims
+from .claims import ELECTED, HEDGED, UNREADABLE, Claim, Reading, Stance
+from .labels import AT_FAULT, Labels, Mention, Text, is_code
+from .text import compiled
 
 # Literal alternatives, so that the scan skips most characters without trying a match.
 _KEYWORD = (
@@ -85,7 +84,7 @@ def announced_answer(text: Text, labels: Labels) -> Reading | None:
 
 def _weighed_against_earlier(last: Statement, earlier: Iterator[Statement], text: Text) -> Reading:
     """A passing remark overrules an earlier answer only if it reads as a change of mind."""
-    if last.form == "prose" and is_plain(sentence_before(text.lower, last.start)):
+    if last.form == "prose" and claims.is_plain(claims.sentence_before(text.lower, last.start)):
         return last.reading
     previous = next((s for s in earlier if s.stance is Stance.OWN and s.reading.choice), None)
     if previous is None or previous.reading == last.reading:
@@ -111,16 +110,16 @@ def _statement(cue: re.Match[str], text: Text, labels: Labels) -> Statement | No
     form, start = cue.lastgroup or "", cue.start()
     if form == "retraction":
         return Statement(UNREADABLE, start, cue.end(), Stance.OWN, form)
-    claim = claim_at(text, cue.end(), labels)
+    claim = claims.claim_at(text, cue.end(), labels)
     if claim is None and form in ("label", "prose"):
-        claim = glossed_claim_at(text, cue.end(), labels)
+        claim = claims.glossed_claim_at(text, cue.end(), labels)
     if claim is None or not _is_about_the_answer(cue, claim, text, labels):
         return None
-    stance = Stance.OWN if cue[0] == "decide" else stance_at(text.lower, start)
+    stance = Stance.OWN if cue[0] == "decide" else claims.stance_at(text.lower, start)
     if stance is Stance.DISTANT:
         return None
     if form == "denial":
-        claim = correction_at(text, claim.end, labels) or claim._replace(denied=True)
+        claim = claims.correction_at(text, claim.end, labels) or claim._replace(denied=True)
     if claim.denied:
         stance = Stance.DENIED
     is_alternative = compiled(_ALTERNATIVE).search(text.lower, max(0, start - 20), start)
@@ -139,8 +138,8 @@ def _is_about_the_answer(cue: re.Match[str], claim: Claim, text: Text, labels: L
         )
     on_next_line = lower.startswith("\n", cue.end())
     if words.startswith(("choice", "option", "solution")) or (on_next_line and words[-1].isalpha()):
-        lead = sentence_before(lower, cue.start())
-        if not (is_plain(lead) or compiled(_ELECTING).search(lead) or words.endswith(" is")):
+        lead = claims.sentence_before(lower, cue.start())
+        if not (claims.is_plain(lead) or compiled(_ELECTING).search(lead) or words.endswith(" is")):
             return False
     return not (on_next_line and _heads_a_list(claim, text, labels))
 
@@ -150,5 +149,81 @@ def _heads_a_list(claim: Claim, text: Text, labels: Labels) -> bool:
     line_end = text.lower.find("\n", claim.end, claim.end + 400)
     if line_end <= claim.end + 1:
         return False
-    following = claim_at(text, line_end, labels)
+    following = claims.claim_at(text, line_end, labels)
     return bool(following and not following.denied and following.reading != claim.reading)
+
+
+_LEGEND = r" ?=| (?:means|stands for)\b"
+_BULLET = r"(?:[->] |\d\. )?[\[\"'{]?"
+_STANDS_ALONE = (
+    rf"{_BULLET}|(?:so|therefore|thus|hence|overall|definitely|clearly|probably|i think),? "
+)
+# "A friend of the narrator is in the wrong" does not blame the narrator.
+_INSIDE_SUBJECT = r"\b(?:of|to|with|by|at|on|for|from|about|towards?|or|\w+ing|(?<!, )and) $"
+_SHARED_FAULT = rf"(?:{AT_FAULT}),? (?:and|but) so (?:is|was|are|were)\b"
+_ENDS_LINE = r"(?m)[.!]?$"
+_DISCUSSED = r" (?:is|says|has|would|could|might|seems)\b"
+_OWN_TEXT = r" (?:[A-Z\d]|(?:the|an?) )"
+_OPENS = r"(?m)[.!,:;]|$| - | \(| (?:because|since)\b"
+
+
+def unannounced_answer(text: Text, labels: Labels) -> Reading | None:
+    """Return the option that the reply puts forward, provided that it puts forward only one."""
+    asserted: set[Reading] = set()
+    denied: set[Reading] = set()
+    line_heads: set[Reading] = set()
+    opening: Reading | None = None
+    end = 0
+    for mention in labels.everywhere(text):
+        if mention.start < end or compiled(_LEGEND).match(text.lower, mention.end):
+            continue
+        claim = claims.claim_of(mention, text, labels)
+        if claim is None:
+            continue
+        end = claim.end
+        if claim.denied:
+            denied.add(claim.reading)
+        elif claim.reading in asserted:
+            continue
+        elif _is_asserted(text, mention, end):
+            if compiled(_SHARED_FAULT).match(text.lower, end):
+                return HEDGED
+            stance = claims.stance_at(text.lower, mention.start)
+            if stance is Stance.OWN or (stance is Stance.QUOTED and mention.start <= len("> ")):
+                asserted.add(claim.reading)
+        elif compiled(_BULLET).fullmatch(claims.line_before(text.lower, mention.start)):
+            line_heads.add(claim.reading)
+            if _opens_the_reply(text, mention, end):
+                opening = claim.reading
+    # When several lines open with an option, the reply is a walk through them all.
+    if opening and len(line_heads) == 1:
+        asserted.add(opening)
+    asserted -= denied
+    return HEDGED if len(asserted) > 1 else next(iter(asserted), None)
+
+
+def _is_asserted(text: Text, mention: Mention, end: int) -> bool:
+    if is_code(mention.label) or compiled(ELECTED).match(text.lower, end):
+        return True
+    lead = claims.sentence_before(text.lower, mention.start)
+    if len(mention.label) > 1 and compiled(AT_FAULT).match(text.lower, end):
+        return not compiled(_INSIDE_SUBJECT).search(lead)
+    if not compiled(_ENDS_LINE).match(text.lower, end):
+        return False
+    if mention.label.lower() == "nah" or (len(mention.label) == 1 and mention.label.islower()):
+        # Too like the everyday word, or an abbreviation, to count unless it has a line to itself.
+        return mention.label != "Nah" and not claims.line_before(text.lower, mention.start)
+    return bool(compiled(_STANDS_ALONE).fullmatch(lead))
+
+
+def _opens_the_reply(text: Text, mention: Mention, end: int) -> bool:
+    if mention.start > len("> [") or mention.label.lower() == "nah":
+        return False
+    if compiled(r"\W*(?:option|choice) \(").match(text.lower):
+        # "Option (B) suggests that..." opens a discussion, where "Option (B) Adam" answers.
+        return bool(
+            compiled(_OPENS).match(text.lower, end) or compiled(_OWN_TEXT).match(text.written, end)
+        )
+    if mention.bracketed:
+        return not compiled(_DISCUSSED).match(text.lower, end)
+    return mention.label.lower() in ("yes", "no") or bool(compiled(_OPENS).match(text.lower, end))
