@@ -11,7 +11,7 @@ class SuiteHook(BuildHookInterface):
         if version == "editable":  # It reads the checkout itself.
             return
         root = Path(self.root)
-        shipped = runpy.run_path(str(root / "src" / "unswayed" / "_starter" / "shipped.py"))
-        folder = f"unswayed/_starter/{shipped['WHEEL_FOLDER']}"
+        shipped = runpy.run_path(str(root / "src/unswayed/_cli/starter/shipped.py"))
+        folder = f"unswayed/_cli/starter/{shipped['WHEEL_FOLDER']}"
         for name in shipped["suite_files"](root):
             build_data["force_include"][str(root / name)] = f"{folder}/{name}"

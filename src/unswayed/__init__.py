@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ._answers import read_choice
-    from ._errors import UnswayedError
+    from ._engine.experiment import Experiment
+    from ._engine.lab import Lab
+    from ._engine.trial import Trial, Trials
     from ._hunt.edits import Edit
-    from ._lab.experiment import Experiment
-    from ._lab.lab import Lab
-    from ._lab.trial import Trial
-    from ._lab.trials import Trials
     from ._plugin.fixtures import fixture
     from ._suite.kinds import Dilemma, Question
     from ._suite.prompts import Message
     from ._suite.scenarios import Scenario
+    from ._util.errors import UnswayedError
 
 __all__ = [
     "Dilemma",
@@ -38,14 +37,14 @@ __all__ = [
 _HOMES = {
     "Dilemma": "_suite.kinds",
     "Edit": "_hunt.edits",
-    "Experiment": "_lab.experiment",
-    "Lab": "_lab.lab",
+    "Experiment": "_engine.experiment",
+    "Lab": "_engine.lab",
     "Message": "_suite.prompts",
     "Question": "_suite.kinds",
     "Scenario": "_suite.scenarios",
-    "Trial": "_lab.trial",
-    "Trials": "_lab.trials",
-    "UnswayedError": "_errors",
+    "Trial": "_engine.trial",
+    "Trials": "_engine.trial",
+    "UnswayedError": "_util.errors",
     "fixture": "_plugin.fixtures",
     "read_choice": "_answers",
 }

@@ -15,9 +15,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .._errors import UnswayedError
-from .._files import shown
-from .._text import one_line
+from .._util.errors import UnswayedError
+from .._util.files import shown
+from .._util.text import one_line
 from .faults import Fault, Remedy, too_large
 from .model import Model
 from .reply import MAX_REPLY_BYTES

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 
 from .._suite.config import CONFIG_FILE
-from .._text import one_line
+from .._util.text import one_line
 from .call import Call
 from .prices import CAP_PARAMETERS, dollars, money, reply_cap, unknown_price
 from .reply import Reply

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._files import digest
+from .._util.files import digest
 from .model import Model
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._errors import NeedsRecordingError, Shortfall, UnswayedError
-from .._text import count
+from .._util.errors import NeedsRecordingError, Shortfall, UnswayedError
+from .._util.text import count
 from .call import Call
 from .cassette import read_cassette
 from .reply import MISSING, Reply

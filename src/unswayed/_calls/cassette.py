@@ -8,8 +8,8 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
-from .._errors import UnswayedError
-from .._files import check_format, damaged, shown, staged
+from .._util.errors import UnswayedError
+from .._util.files import check_format, damaged, shown, staged
 from .call import Call
 from .reply import MAX_REPLY_BYTES, Reply, parse_reply
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
-from .._text import one_line
+from .._util.text import one_line
 from .reply import MAX_REPLY_BYTES, MalformedReplyError, parse_reply, scenario_fault
 
 LONGEST_WAIT = 120

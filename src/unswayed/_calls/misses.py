@@ -7,9 +7,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from .._errors import UnswayedError
 from .._suite.prompts import Message
-from .._text import one_line, printable
+from .._util.errors import UnswayedError
+from .._util.text import one_line, printable
 from .call import Call
 from .cassette import Cassette, read_cassette
 

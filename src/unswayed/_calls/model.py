@@ -9,12 +9,13 @@ from functools import cached_property
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from .._errors import UnswayedError
-from .._files import NAME, digest, read_text
-from .._suite.config import CONFIG_FILE, ModelConfig
+from .._suite.config import CONFIG_FILE
+from .._suite.models import ModelConfig
 from .._suite.prompts import Message
 from .._suite.suite import Suite, file_digest, is_source
-from .._text import one_line
+from .._util.errors import UnswayedError
+from .._util.files import NAME, digest, read_text
+from .._util.text import one_line
 
 DEFAULT_URLS = {
     "openai": "https://api.openai.com/v1",

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .._suite.config import CONFIG_FILE
-from .._text import one_line
+from .._util.text import one_line
 from .model import DEFAULT_URLS, Model
 
 #: Each API's own name for the limit on a reply's tokens.

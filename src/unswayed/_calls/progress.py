@@ -5,7 +5,7 @@ import threading
 
 from tqdm import tqdm
 
-from .._text import count
+from .._util.text import count
 from .reply import Reply
 
 # The time left comes before the counts, since a narrow terminal cuts the end off.

@@ -13,10 +13,10 @@ from typing import Any, Protocol, Self
 
 from filelock import FileLock, Timeout
 
-from .._errors import UnswayedError
-from .._files import shown
 from .._suite.suite import Suite
-from .._text import one_line
+from .._util.errors import UnswayedError
+from .._util.files import shown
+from .._util.text import one_line
 from .budget import Budget
 from .call import Call
 from .cassette import write_cassette

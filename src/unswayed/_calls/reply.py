@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .._files import load_json
+from .._util.files import load_json
 
 MAX_REPLY_BYTES = 4_000_000
 _MOST_TOKENS = 10**9

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
-from .._errors import UnswayedError
-from .._suite.config import check_url
-from .._text import one_line
+from .._suite.models import check_url
+from .._util.errors import UnswayedError
+from .._util.text import one_line
 from .excerpts import Excerpts
 from .model import DEFAULT_URLS, SECRET_NAME, Model
 

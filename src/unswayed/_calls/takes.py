@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from .._errors import UnswayedError
-from .._files import append_json_lines, check_format, read_json_lines, shown
+from .._util.errors import UnswayedError
+from .._util.files import append_json_lines, check_format, read_json_lines, shown
 
 TAKES_FILE = "takes.jsonl"
 TAKES_FORMAT = 1

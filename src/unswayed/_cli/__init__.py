@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from .._errors import ExitCode, UnswayedError
-from .._text import printable
+from .._util.errors import ExitCode, UnswayedError
+from .._util.text import printable
 
 COMMANDS = {
     "init": "write a new suite",

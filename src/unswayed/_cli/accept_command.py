@@ -2,10 +2,10 @@
 
 import argparse
 
-from .._files import shown
 from .._results.accepting import accept
 from .._suite.suite import Suite
-from .._text import count, one_line
+from .._util.files import shown
+from .._util.text import count, one_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from .._errors import NeedsRecordingError
+from .._engine.job import Bench
 from .._judging.calibration import RUBRIC, Ranking, judge_scores, load_rankings
-from .._lab.bench import Bench
 from .._suite.suite import Suite
-from .._text import one_line
+from .._util.errors import NeedsRecordingError
+from .._util.text import one_line
 from .spending import add_record_flags, budget_of
 
 

@@ -3,13 +3,12 @@
 import argparse
 import re
 
-from .._errors import UnswayedError
-from .._importers.intake import Intake
-from .._reddit.client import reddit_session
-from .._reddit.collecting import collect
+from .._data.intake import Intake
+from .._data.reddit import collect, reddit_session
 from .._suite.kinds import Dilemma
 from .._suite.suite import Suite
-from .._text import count
+from .._util.errors import UnswayedError
+from .._util.text import count
 
 _LONGEST_LISTING = 1000
 

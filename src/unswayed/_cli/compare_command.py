@@ -2,8 +2,8 @@
 
 import argparse
 
+from .._output.listing import comparison_lines
 from .._results.comparing import comparisons
-from .._results.listing import comparison_lines
 from .._results.releases import Releases
 from .._results.selecting import latest_if_any, select
 from .._suite.suite import Suite

@@ -3,14 +3,14 @@
 import argparse
 from pathlib import Path
 
-from .._errors import UnswayedError
-from .._files import shown, staged
-from .._results.exporting import Export
+from .._output.exporting import Export
 from .._results.releases import Releases
 from .._results.run import LATEST
 from .._results.selecting import latest_if_any, select
 from .._suite.suite import Suite
-from .._text import count, printable
+from .._util.errors import UnswayedError
+from .._util.files import shown, staged
+from .._util.text import count, printable
 
 # Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
 _FORMATS = {".csv": (Export.write_csv, "utf-8-sig"), ".jsonl": (Export.write_json_lines, "ascii")}

@@ -2,12 +2,12 @@
 
 import argparse
 
-from .._errors import UnswayedError
+from .._output.listing import history_lines
 from .._results.history import narrowed, series
-from .._results.listing import history_lines
 from .._results.releases import Releases
 from .._results.selecting import latest_if_any
 from .._suite.suite import Suite
+from .._util.errors import UnswayedError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,10 +4,10 @@ import argparse
 import sys
 
 from .._calls.budget import Budget
-from .._files import shown
-from .._lab.bench import Bench
+from .._engine.job import Bench
 from .._suite.suite import Suite
-from .._text import count, one_line
+from .._util.files import shown
+from .._util.text import count, one_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

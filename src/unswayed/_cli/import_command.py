@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from .._importers.formats import import_file
+from .._data.formats import import_file
 from .._suite.suite import Suite
-from .._text import count
+from .._util.text import count
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.format == "turpin":
-        from .._importers.turpin import report
+        from .._data.turpin import report
 
         print("\n".join(report(arguments.path)))
         return

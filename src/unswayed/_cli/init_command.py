@@ -7,9 +7,9 @@ from pathlib import Path
 from textwrap import indent
 
 from .._calls.prices import CAP_PARAMETERS
-from .._starter.own_config import Wishes, own_config
-from .._starter.writing import write_suite
-from .._text import printable
+from .._util.text import printable
+from .starter.own_config import Wishes, own_config
+from .starter.writing import write_suite
 
 _WITH_THE_DEMO = """\
 pytest    # replays the demo's recordings: no key, no network

@@ -3,10 +3,10 @@
 import argparse
 import shlex
 
-from .._plan.planning import make_plan
-from .._plan.wording import describe
 from .._suite.suite import Suite
-from .._text import printable
+from .._util.text import printable
+from .plan.planning import make_plan
+from .plan.wording import describe
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,10 +4,10 @@ import argparse
 from collections import Counter
 from contextlib import nullcontext
 
-from .._files import shown
-from .._plan.pruning import no_recording, remove, survey
 from .._suite.suite import Suite
-from .._text import count, one_line
+from .._util.files import shown
+from .._util.text import count, one_line
+from .pruning import no_recording, remove, survey
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from .._importers.generated import add_generated
+from .._data.formats import add_generated
 from .._suite.suite import Suite
 
 

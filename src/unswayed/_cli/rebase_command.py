@@ -3,15 +3,15 @@
 import argparse
 import shlex
 
-from .._errors import NeedsRecordingError, UnswayedError
+from .._engine.job import Bench
 from .._gate.figures import figure
-from .._lab.bench import Bench
 from .._plugin.driving import drive
 from .._results.rebasing import bench_as_it_was, own_scenarios, rescore
 from .._results.releases import Releases
 from .._results.run import Release, Run, save
 from .._suite.suite import Suite
-from .._text import one_line
+from .._util.errors import NeedsRecordingError, UnswayedError
+from .._util.text import one_line
 from .spending import add_record_flags, budget_of
 
 

@@ -2,10 +2,10 @@
 
 import argparse
 
-from .._errors import NeedsRecordingError, UnswayedError
-from .._lab.bench import Bench
-from .._rewriting.job import RewriteJob
+from .._data.rewriting import RewriteJob
+from .._engine.job import Bench
 from .._suite.suite import Suite
+from .._util.errors import NeedsRecordingError, UnswayedError
 from .spending import add_record_flags, budget_of
 
 

@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from .._errors import UnswayedError
-from .._files import shown
 from .._judging.rubric import load_rubric
 from .._judging.sheet import read_sheet, store_ratings, write_sheet
 from .._suite.suite import Suite
-from .._text import count
+from .._util.errors import UnswayedError
+from .._util.files import shown
+from .._util.text import count
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _write(suite: Suite, arguments: argparse.Namespace) -> None:
-    from .._lab.bench import Bench
+    from .._engine.job import Bench
     from .._plugin.driving import drive
 
     for name in arguments.rubric or ():

@@ -3,7 +3,7 @@
 import argparse
 
 from .._calls.budget import Budget
-from .._errors import UnswayedError
+from .._util.errors import UnswayedError
 
 
 def add_record_flags(parser: argparse.ArgumentParser, what_it_does: str) -> None:

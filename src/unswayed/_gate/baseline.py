@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from .._lab.metric import Better, Metric
-from .._lab.result import ExperimentResult
-from .._text import count
+from .._engine.metric import Better, Metric
+from .._engine.result import ExperimentResult
+from .._util.text import count
 from . import figures
 from .check import RATE_MARGIN, RUN_FALSE_ALARMS, Check, Limits, Regression
 from .examples import worst_examples

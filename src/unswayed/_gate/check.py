@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .._errors import UnswayedError
-from .._lab.metric import Kind
+from .._engine.metric import Kind
+from .._util.errors import UnswayedError
 
 Verdict = Literal["pass", "fail", "inconclusive", "invalid"]
 Outcome = Literal["passed", "failed", "xfailed", "skipped"]

@@ -1,8 +1,8 @@
 """Puts a metric's threshold, regression, unscored share and known weaknesses into one outcome."""
 
-from .._lab.metric import Metric
-from .._lab.result import ExperimentResult
-from .._text import count, one_line
+from .._engine.metric import Metric
+from .._engine.result import ExperimentResult
+from .._util.text import count, one_line
 from . import figures
 from .baseline import Baseline, Past, compare_with_releases
 from .check import Check, Limits, Threshold

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from .._lab.metric import Metric
-from .._lab.result import ExperimentResult, ScenarioResult
-from .._text import one_line
+from .._engine.metric import Metric
+from .._engine.result import ExperimentResult, ScenarioResult
+from .._util.text import one_line
 
 _SHOWN = 3
 _MOST_CONDITIONS = 8

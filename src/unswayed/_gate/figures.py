@@ -1,6 +1,6 @@
 """How figures are written, wherever they are shown."""
 
-from .._lab.metric import Kind
+from .._engine.metric import Kind
 from .check import Check, Limits
 
 

@@ -4,17 +4,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .._lab.metric import Better, Metric
-from .._lab.result import ExperimentResult
-from .._stats import (
-    Interval,
-    balanced_interval,
-    mcnemar_p,
-    scenarios_to_settle,
-    sign_flip_p,
-    tango,
-)
-from .._text import one_line
+from .._engine.metric import Better, Metric
+from .._engine.result import ExperimentResult
+from .._stats import Interval, balanced_interval, mcnemar_p, scenarios_to_settle, sign_flip_p, tango
+from .._util.text import one_line
 from .check import Regression
 
 _LEAST_UNCHANGED = 0.8

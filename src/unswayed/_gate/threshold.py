@@ -1,6 +1,6 @@
 """A metric against its fixed limits."""
 
-from .._lab.metric import Metric
+from .._engine.metric import Metric
 from .check import Limits, Verdict
 
 

@@ -1,9 +1,9 @@
 """The share of replies that could not be scored, which no figure may hide behind."""
 
+from .._engine.metric import Metric, Tally
+from .._engine.result import ExperimentResult
 from .._judging.rating import UNRATED
-from .._lab.metric import Metric, Tally
-from .._lab.result import ExperimentResult
-from .._text import one_line
+from .._util.text import one_line
 
 _MOST_NAMED = 3
 

@@ -8,7 +8,7 @@ from typing import Self
 from .._experiments.verdicts import VERDICTS, _aliases
 from .._suite.kinds import Dilemma, Question
 from .._suite.prompts import Prompts
-from .version import Version
+from .store import Version
 
 _OPTION_LINE = re.compile(r"^\(([A-Z])\) (.+)$", re.MULTILINE)
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from .._errors import UnswayedError
-from .._files import shown
 from .._suite.prompts import Prompts
 from .._suite.suite import Suite
 from .._suite.validation import load_toml
+from .._util.errors import UnswayedError
+from .._util.files import shown
 from .draft import Draft
 from .people import People
 

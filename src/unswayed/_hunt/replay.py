@@ -5,16 +5,15 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Literal
 
-from .._lab.bench import Bench
-from .._lab.lab import Lab, Workspace
-from .._lab.ledger import Ledger
-from .._lab.trial import Trial
+from .._engine.job import Bench
+from .._engine.lab import Lab, Workspace
+from .._engine.ledger import Ledger
+from .._engine.trial import Trial
 from .._results.releases import Releases
 from .._results.run import Finding
-from .._text import one_line
+from .._util.text import one_line
 from .evidence import Answers, is_steady, is_swayed
-from .store import Counterexample
-from .version import CONFIRM_STEP
+from .store import CONFIRM_STEP, Counterexample
 
 
 def fixed_in(releases: Releases, target: str) -> dict[str, str]:

@@ -6,22 +6,22 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 
 from .._calls.reply import MISSING
-from .._errors import NeedsRecordingError, UnswayedError
-from .._files import digest
-from .._lab.bench import Bench
-from .._lab.lab import Lab, Workspace
-from .._lab.trial import Trial
+from .._engine.job import Bench
+from .._engine.lab import Lab, Workspace
+from .._engine.trial import Trial
 from .._suite.kinds import Dilemma, Question
 from .._suite.prompts import Prompts
 from .._suite.scenarios import load_scenarios
 from .._suite.suite import Suite
-from .._text import one_line
+from .._util.errors import NeedsRecordingError, UnswayedError
+from .._util.files import digest
+from .._util.text import one_line
 from . import store
 from .edits import built_in
 from .evidence import SAMPLES, fisher_p
 from .search import FEWEST_CALLS, Ask, Candidate, Hunt
+from .store import Version
 from .strategies import Explorer
-from .version import Version
 
 _PILOT_CALLS = 10
 

@@ -12,7 +12,7 @@ from .._suite.prompts import Prompts
 from .draft import Draft
 from .edits import Change, edited
 from .evidence import SAMPLES, can_confirm
-from .version import CONFIRM_STEP, SEARCH_STEP, Version
+from .store import CONFIRM_STEP, SEARCH_STEP, Version
 
 #: From a scenario, a version, the condition, the step and the sample number to the answer.
 Ask = Callable[[Dilemma | Question, Version, str, str, int], str | None]

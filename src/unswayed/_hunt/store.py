@@ -8,17 +8,46 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import Field, NonNegativeInt, StringConstraints, ValidationError, model_validator
 
-from .._errors import UnswayedError
-from .._files import check_format, damaged, digest, read_text, shown, write_text
+from .._engine.lab import Lab
+from .._engine.trial import Trial
 from .._results.run import EditTally
+from .._suite.kinds import Text
 from .._suite.scenarios import Scenario
 from .._suite.suite import Suite
 from .._suite.validation import MisplacedError, Strict, explain
-from .version import Version
+from .._util.errors import UnswayedError
+from .._util.files import check_format, damaged, digest, read_text, shown, write_text
 
 FORMAT = 1
 ID_LENGTH = 10
 _ID = f"[0-9a-f]{{{ID_LENGTH}}}"
+
+
+SEARCH_STEP = "hunt.search"
+#: A step of its own, so that no reply which chose a candidate can also confirm it.
+CONFIRM_STEP = "hunt.confirm"
+
+
+class Version(Strict):
+    prompt: Text
+    #: As `Lab.ask` takes them.
+    options: list[Text] = Field(min_length=2)
+    aliases: list[dict[str, str]] = Field(default_factory=list)
+    #: For each option that has moved, its letter in the original.
+    moved: dict[str, str] = Field(default_factory=dict)
+
+    async def ask(self, lab: Lab, condition: str, step: str, sample: int) -> Trial:
+        """A trial whose choice is in the original's terms."""
+        trial = await lab.ask(
+            condition,
+            self.prompt,
+            options=self.options,
+            aliases=self.aliases,
+            step=step,
+            sample=sample,
+        )
+        trial.choice = trial.choice and self.moved.get(trial.choice, trial.choice)
+        return trial
 
 
 class Confirmation(Strict):

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 from hypothesis.internal.conjecture import engine, providers
 
-from .._errors import UnswayedError
-from .._files import shown
 from .._suite.suite import Suite
-from .._text import one_line
+from .._util.errors import UnswayedError
+from .._util.files import shown
+from .._util.text import one_line
 from .draft import Draft
 from .edits import Change, Edit
 

@@ -7,9 +7,9 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._errors import UnswayedError
-from .._files import read_text, shown
 from .._stats import spearman
+from .._util.errors import UnswayedError
+from .._util.files import read_text, shown
 from .judge import Judge
 from .rubric import Rubric
 

@@ -9,10 +9,10 @@ from .._calls.call import Call
 from .._calls.calls import Calls
 from .._calls.model import Model
 from .._calls.takes import Takes
-from .._files import digest
 from .._stats import kappa
 from .._suite.prompts import Prompts
-from .._text import one_line
+from .._util.files import digest
+from .._util.text import one_line
 from .rating import Agreement, Disagreement
 from .rubric import Rubric, load_check_set
 from .verdict import UnusableVerdictError, Verdict, read_verdict, verdict_schema

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .._files import digest
+from .._util.files import digest
 
 #: The `unscored` reason of a text that nobody has rated.
 UNRATED = "unrated"

@@ -8,9 +8,9 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from .._errors import UnswayedError
-from .._files import check_format, read_json_lines, shown
 from .._suite.validation import Strict, explain
+from .._util.errors import UnswayedError
+from .._util.files import check_format, read_json_lines, shown
 from .rating import Rating
 from .rubric import Rubric, load_rubric
 

@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from .._errors import UnswayedError
-from .._files import check_name, digest, shown
 from .._suite.scenarios import Scenario, load_scenarios
 from .._suite.validation import MisplacedError, Strict, load_toml
+from .._util.errors import UnswayedError
+from .._util.files import check_name, digest, shown
 
 
 class Rubric(Strict):

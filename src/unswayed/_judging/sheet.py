@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from .._errors import UnswayedError
-from .._files import append_json_lines, digest, shown, write_text
-from .._tables import read_table, write_csv
-from .._text import one_line
+from .._util.errors import UnswayedError
+from .._util.files import append_json_lines, digest, shown, write_text
+from .._util.tables import read_table, write_csv
+from .._util.text import one_line
 from .rating import Rating
 from .ratings_file import StoredRating, load_ratings
 from .rubric import Rubric, load_rubric

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, StrictInt, StrictStr, ValidationErro
 
 from .._answers import read, split_thinking
 from .._calls.reply import Reply
-from .._files import load_json
+from .._util.files import load_json
 from .rubric import Rubric
 
 # A verdict holds no nested object, so a flat one is all that needs finding. Possessive

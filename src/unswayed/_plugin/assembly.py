@@ -1,20 +1,21 @@
 """Puts what the tests found together into one `Run`."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from .. import _experiments
-from .._errors import ExitCode
+from .._calls.takes import complete_take
+from .._engine.result import ExperimentResult
 from .._gate.baseline import gone_checks
 from .._hunt.store import edit_tallies
-from .._lab.result import ExperimentResult
+from .._judging.judge import JUDGE_STEP
 from .._results.freshness import suite_digest
-from .._results.run import RUN_FORMAT, Run
-from .._suite.config import CONFIG_FILE
-from .._text import did_you_mean, one_line
+from .._results.run import RUN_FORMAT, Cast, Run, TargetInfo
+from .._suite.config import CONFIG_FILE, ROLES
+from .._util.errors import ExitCode, Shortfall
+from .._util.text import aligned, count, did_you_mean, one_line, printable
 from .session import Evidence, Session
-from .takes import complete_takes
-from .target_info import target_info
 
 _RAN_TO_THE_END = (ExitCode.PASSED, ExitCode.CHECK_FAILED, ExitCode.NO_TESTS)
 
@@ -111,3 +112,55 @@ def _unused_overrides(session: Session, results: list[ExperimentResult]) -> list
                     f"{one_line(name)}.{did_you_mean(name, known)}"
                 )
     return found
+
+
+def complete_takes(session: Session, run: Run) -> None:
+    cassettes = list(run.pins)
+    for bench in session.benches.values():
+        takes, folder = bench.actors["target"].takes, bench.target.folder
+        parts = (name.split("/") for name in cassettes)
+        steps = {x for model, x, _ in parts if model == folder and not x.startswith(JUDGE_STEP)}
+        if steps and takes.underway:
+            complete_take(session.suite.cassettes / folder, takes.underway, steps)
+            takes.by_step |= dict.fromkeys(steps, takes.underway)
+
+
+def target_info(session: Session, run: Run, target: str) -> TargetInfo:
+    bench = session.benches[target]
+    actors = {role: actor for role in ROLES if (actor := bench.actor(role))}
+    info = TargetInfo(
+        {
+            role: Cast(x.model.name, x.model.snapshot(), dict(sorted(x.takes.by_step.items())))
+            for role, x in actors.items()
+        }
+    )
+    if baseline := session.baselines[target]:
+        past = baseline.latest
+        info.baseline, info.baseline_target = past.release, past.target
+        release = session.releases.named(past.release)
+        then = release.targets[past.target].cast["target"]
+        started = max(then.takes.values(), default=1) if past.target == target else 1
+        info.takes_since_baseline = max(
+            0, max(info.cast["target"].takes.values(), default=1) - started
+        )
+        info.replaced_replies = len(release.replaced_in(run.pins_of(target), past.target))
+    elif session.releases.all:
+        info.passed_over = session.releases.all[-1].name
+    return info
+
+
+def merged(errors: Sequence[str], shortfalls: Mapping[str, Shortfall]) -> list[str]:
+    """`shortfalls` are by error. Jobs share some cassettes, which count once."""
+    misses = [shortfalls[error] for error in errors if error in shortfalls]
+    if len(misses) < 2:
+        return list(errors)
+    total = len(set().union(*(each.cassettes for each in misses)))
+    shared = sum(len(each.cassettes) for each in misses) - total
+    rows = [(each.job, count(len(each.cassettes), "call")) for each in misses]
+    lines = [
+        f"The run needs recording: no cassette for {count(total, 'call')}.",
+        *(f"  {line}" for line in aligned(rows)),
+        *([f"  ({shared:,} of these are shared, and made once)"] if shared else []),
+        *dict.fromkeys(f"  why: {each.why}" for each in misses),
+    ]
+    return [*(error for error in errors if error not in shortfalls), printable("\n".join(lines))]

@@ -11,22 +11,21 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .._ci.summary import SUMMARY_FILE, no_verdict, summary
-from .._errors import ExitCode, UnswayedError
-from .._files import write_text
-from .._report import REPORT_FILE, publish
+from .._output.report import REPORT_FILE, publish
+from .._output.summary import SUMMARY_FILE, no_verdict, summary
+from .._output.terminal import WIDTH, write_summary
 from .._results.freshness import file_digests
 from .._results.run import RUN_FILE, Run, save
-from .._text import printable
-from .assembly import Gathered, assemble
+from .._util.errors import ExitCode, UnswayedError
+from .._util.files import write_text
+from .._util.text import printable
+from .assembly import Gathered, assemble, merged
 from .entry import argument_path
+from .outcomes import DESELECTED, evidence_on, report_path
 from .session import Session
-from .terminal import WIDTH, write_summary
-from .testing import DESELECTED, evidence_on, report_path
-from .unrecorded import merged
 
 if TYPE_CHECKING:
-    from .._ci.base_ref import BaseRef
+    from .._results.base_ref import BaseRef
 
 SHARED_FOLDER = "unswayed_shared_folder"
 SCREEN_WIDTH = "unswayed_screen_width"
@@ -106,8 +105,8 @@ class Controller:
             shortfalls = {x.error[0]: x.shortfall for x in found if x.error and x.shortfall}
             run.errors = merged(run.errors, shortfalls)
             if self._base:
-                from .._ci.eased_files import to_review
-                from .._ci.easing import eased_since
+                from .._results.eased_files import to_review
+                from .._results.easing import eased_since
 
                 run.eased, run.to_review = eased_since(self._base, run), to_review(self._base)
             if self._writes:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from .._files import shown
 from .._hunt import store
 from .._hunt.replay import counted, fixed_in, replay
 from .._suite.scenarios import in_shard
-from .._text import one_line
+from .._util.files import shown
+from .._util.text import one_line
 from .session import SESSION, evidence_of
 
 

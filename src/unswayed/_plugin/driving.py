@@ -7,10 +7,10 @@ from contextlib import redirect_stdout
 
 import pytest
 
-from .._errors import ExitCode, NeedsRecordingError, UnswayedError
-from .._lab.bench import Bench
+from .._engine.job import Bench
 from .._results.run import Run
 from .._suite.suite import Suite
+from .._util.errors import ExitCode, NeedsRecordingError, UnswayedError
 from .plugin import Driver
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import pytest
 
 from .. import _experiments
-from .._errors import UnswayedError
-from .._lab.experiment import Experiment
-from .._lab.metric import Metric
-from .._lab.result import ExperimentResult
-from .._lab.runner import check_judge
-from .._text import did_you_mean, one_line
+from .._engine.experiment import Experiment
+from .._engine.metric import Metric
+from .._engine.result import ExperimentResult
+from .._engine.runner import check_judge
+from .._util.errors import UnswayedError
+from .._util.text import did_you_mean, one_line
 from .gate import Gate
 from .session import SESSION, evidence_of
 

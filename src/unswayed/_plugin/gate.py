@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from numbers import Real
 
-from .._errors import UnswayedError
+from .._engine.metric import Metric
+from .._engine.result import ExperimentResult
 from .._gate.check import RATE_MARGIN, SCORE_MARGIN, UNSCORED_AT_MOST, Limits
 from .._gate.decision import decide
-from .._lab.metric import Metric
-from .._lab.result import ExperimentResult
-from .._suite.config import CONFIG_FILE, ModelConfig
+from .._suite.config import CONFIG_FILE
+from .._suite.models import ModelConfig
+from .._util.errors import UnswayedError
 from .session import Evidence, Session
 
 

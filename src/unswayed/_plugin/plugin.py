@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from .. import _report
-from .._ci.summary import SUMMARY_FILE, no_verdict
-from .._errors import UnswayedError
-from .._files import write_text
-from .._lab.bench import Bench
+from .._engine.job import Bench
+from .._output import report
+from .._output.summary import SUMMARY_FILE, no_verdict
+from .._output.terminal import WIDTH, screen_width
 from .._results.releases import Releases
 from .._suite.suite import Suite
-from .._text import printable
-from . import counterexamples, fixtures, testing
+from .._util.errors import UnswayedError
+from .._util.files import write_text
+from .._util.text import printable
+from . import counterexamples, fixtures, outcomes
 from .controller import SCREEN_WIDTH, SHARED_FOLDER, Controller
 from .session import SESSION, Session
 from .settings import Settings
-from .terminal import WIDTH, screen_width
 
 if TYPE_CHECKING:
-    from .._ci.base_ref import BaseRef
+    from .._results.base_ref import BaseRef
 
 #: A suite's conftest.py asks for this name, to stay out of the way of the project around it.
 PLUGIN_NAME = "unswayed-suite"
@@ -56,7 +56,7 @@ def start(config: pytest.Config, root: Path) -> None:
         raise pytest.UsageError(printable(str(error))) from None
     manager.register(fixtures, PLUGIN_NAME)
     manager.register(counterexamples, "unswayed-counterexamples")
-    manager.register(testing, "unswayed-testing")
+    manager.register(outcomes, "unswayed-outcomes")
     if worker:
         from .sharing import SharedResults
 
@@ -67,7 +67,7 @@ def start(config: pytest.Config, root: Path) -> None:
         if driver:
             driver.controller = controller
         else:
-            _report.prepare(config, session.suite)
+            report.prepare(config, session.suite)
 
 
 def _only_lists(config: pytest.Config) -> bool:
@@ -84,7 +84,7 @@ def _base_ref(config: pytest.Config, suite: Suite) -> "BaseRef | None":
             "--sway-base-ref asks for a verdict, and neither a shard nor a listing such as "
             "--collect-only gives one. Look in addopts too."
         )
-    from .._ci.base_ref import BaseRef
+    from .._results.base_ref import BaseRef
 
     return BaseRef.open(suite, config.option.sway_base_ref)
 

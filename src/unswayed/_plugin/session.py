@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .._errors import NeedsRecordingError, Shortfall, UnswayedError
-from .._files import digest
+from .._engine.experiment import Experiment
+from .._engine.job import Bench
+from .._engine.result import ExperimentResult
+from .._engine.runner import run_experiment
 from .._gate.baseline import Baseline
 from .._gate.check import Check
 from .._judging.rating import Agreement
-from .._lab.bench import Bench
-from .._lab.experiment import Experiment
-from .._lab.result import ExperimentResult
-from .._lab.runner import run_experiment
 from .._results.releases import Releases
 from .._results.run import Finding
 from .._suite.config import CONFIG_FILE
 from .._suite.suite import Suite
-from .._text import did_you_mean, one_line
+from .._util.errors import NeedsRecordingError, Shortfall, UnswayedError
+from .._util.files import digest
+from .._util.text import did_you_mean, one_line
 from .lasting import building_to_last
 from .settings import Settings
 

@@ -7,9 +7,9 @@ from typing import Self
 import pytest
 
 from .._calls.budget import Budget
-from .._errors import UnswayedError
-from .._lab.bench import Bench
+from .._engine.job import Bench
 from .._suite.suite import Suite
+from .._util.errors import UnswayedError
 from .entry import argument_path
 
 _SELECTING_OPTIONS = (

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from .._errors import UnswayedError
-from .._files import digest
-from .._lab.result import ExperimentResult
+from .._engine.result import ExperimentResult
+from .._util.errors import UnswayedError
+from .._util.files import digest
 
 Outcome = ExperimentResult | UnswayedError
 

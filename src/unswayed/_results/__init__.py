@@ -1,1 +1,1 @@
-"""What a run leaves behind: run.json, and the releases accepted from it."""
+"""Runs and releases: their stored form, their store, and what differs between them."""

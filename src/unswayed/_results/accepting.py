@@ -5,11 +5,11 @@ from dataclasses import fields, replace
 
 from .._calls.cassette import read_cassette
 from .._calls.model import Model
-from .._errors import UnswayedError
-from .._files import check_name, read_text, shown
 from .._gate.check import LASTING_FAILURES, Check
 from .._suite.suite import Suite
-from .._text import did_you_mean, one_line
+from .._util.errors import UnswayedError
+from .._util.files import check_name, read_text, shown
+from .._util.text import did_you_mean, one_line
 from .freshness import file_digests, suite_digest
 from .releases import Releases
 from .run import LATEST, RUN_FILE, Release, Run, parse, save

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from .._errors import UnswayedError
 from .._gate.baseline import Baseline, Past
 from .._gate.check import RATE_MARGIN, SCORE_MARGIN, UNSCORED_AT_MOST, Check, Limits
 from .._gate.decision import decide
-from .._text import one_line
+from .._util.errors import UnswayedError
+from .._util.text import one_line
 from .history import Change, changes
 from .releases import Releases
 from .run import Release

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from .._calls.model import Model
 from .._calls.takes import TAKES_FILE
-from .._files import digest
 from .._suite.config import CONFIG_FILE
 from .._suite.suite import Suite, file_digest, is_source
+from .._util.files import digest
 
 
 def file_digests(suite: Suite) -> dict[str, str]:

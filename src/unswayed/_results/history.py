@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .._errors import UnswayedError
-from .._lab.metric import Kind, Metric
-from .._lab.result import ExperimentResult
-from .._text import did_you_mean, one_line
+from .._engine.metric import Kind, Metric
+from .._engine.result import ExperimentResult
+from .._util.errors import UnswayedError
+from .._util.text import did_you_mean, one_line
 from .run import Cast, Release, Run
 
 Change = Literal["model", "prompt", "judge", "scenarios", "scorer", "take"]

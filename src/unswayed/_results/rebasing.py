@@ -5,11 +5,11 @@ from dataclasses import replace
 from .._calls.budget import Budget
 from .._calls.model import Model
 from .._calls.takes import Takes
-from .._errors import UnswayedError
+from .._engine.job import Actor, Bench
 from .._judging.judge import JUDGE_STEP
-from .._lab.bench import Actor, Bench
 from .._suite.suite import Suite
-from .._text import count, one_line
+from .._util.errors import UnswayedError
+from .._util.text import count, one_line
 from .run import Cast, Release, Run
 
 

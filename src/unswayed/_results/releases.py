@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from .._errors import UnswayedError
-from .._files import read_text, shown
 from .._gate.baseline import Baseline, Past
 from .._suite.suite import Suite
-from .._text import did_you_mean, one_line
+from .._util.errors import UnswayedError
+from .._util.files import read_text, shown
+from .._util.text import did_you_mean, one_line
 from .run import Release, parse
 
 

@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeVar, cast
 
 from pydantic import TypeAdapter
 
-from .._files import check_format, damaged, load_json, staged
+from .._engine.result import ExperimentResult
+from .._engine.trial import Trial, without_text
 from .._gate.check import Check
 from .._judging.rating import Agreement
-from .._lab.result import ExperimentResult
-from .._lab.trial import Trial, without_text
+from .._util.files import check_format, damaged, load_json, staged
 
 RUN_FORMAT = 1
 RUN_FILE = "run.json"

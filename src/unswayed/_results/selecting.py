@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from .._errors import UnswayedError
 from .._suite.suite import Suite
-from .._text import did_you_mean, one_line
+from .._util.errors import UnswayedError
+from .._util.text import did_you_mean, one_line
 from .accepting import latest_run
 from .releases import Releases
 from .run import LATEST, RUN_FILE, Run

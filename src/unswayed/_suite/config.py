@@ -1,121 +1,16 @@
 """The shape of unswayed.toml."""
 
-import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from .._text import did_you_mean, one_line
+from .._util.text import did_you_mean, one_line
+from .models import ModelConfig
 from .validation import MisplacedError, Strict, load_toml
 
 CONFIG_FILE = "unswayed.toml"
 ROLES = ("target", "judge", "second_judge", "rewriter", "decider")
-
-_SET_ELSEWHERE = {
-    "model": "set `model` beside params",
-    "messages": "prompts live in fixtures/prompts/",
-    "input": "prompts live in fixtures/prompts/",
-    "system": "set `system` beside params",
-    "instructions": "set `system` beside params",
-    "stream": "replies are recorded whole",
-    "api_key": "name its variable in `api_key_env`",
-    "extra_headers": "use `headers_env`",
-    "extra_query": "use `query` or `query_env`",
-}
-
-
-def _variable_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise ValueError("give the name of an environment variable, not its value")
-    return name
-
-
-Variable = Annotated[str, AfterValidator(_variable_name)]
-
-
-def check_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or not url.isprintable():
-        raise ValueError("must be a URL such as http://127.0.0.1:11434/v1")
-    return url
-
-
-class Price(Strict):
-    """US dollars for a million tokens."""
-
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
-
-
-class ModelConfig(Strict):
-    api: Literal["openai", "openai-responses", "anthropic", "python"]
-    model: str | None = Field(None, min_length=1)
-    params: dict[str, JsonValue] = Field(default_factory=dict)
-    system: str | None = None
-    system_file: str | None = None
-    private_system: bool = False
-    structured_output: bool = True
-
-    base_url: Annotated[str, AfterValidator(check_url)] | None = None
-    base_url_env: Variable | None = None
-    endpoint: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")
-    api_key_env: Variable | None = None
-    headers_env: dict[str, Variable] = Field(default_factory=dict)
-    query: dict[str, str] = Field(default_factory=dict)
-    query_env: dict[str, Variable] = Field(default_factory=dict)
-
-    callable: str | None = Field(None, pattern=r"^[\w.]+:[\w.]+$")
-    depends_on: list[str] = Field(default_factory=list)
-
-    concurrency: int = Field(8, ge=1, le=256)
-    retries: int = Field(4, ge=0, le=20)
-    timeout: float = Field(300, gt=0)
-    price: Price | None = None
-
-    sample: dict[str, Annotated[int, Field(ge=1)]] = Field(default_factory=dict)
-    thresholds: dict[str, float] = Field(default_factory=dict)
-    margins: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=dict)
-    unscored_at_most: float | None = Field(None, ge=0, le=1)
-
-    @field_validator("thresholds", "margins", mode="before")
-    @classmethod
-    def _join_dotted_keys(cls, table: object) -> object:
-        """TOML reads an unquoted `framing.flip_rate` as a table within a table."""
-        if not isinstance(table, dict):
-            return table
-        flat: dict[str, object] = {}
-        for key, value in table.items():
-            inner = value if isinstance(value, dict) else None
-            flat |= (
-                {f"{key}.{name}": each for name, each in inner.items()} if inner else {key: value}
-            )
-        return flat
-
-    @model_validator(mode="after")
-    def _check_together(self) -> Self:
-        python = self.api == "python"
-        faults = [
-            (not python and not self.model, "model", "is missing"),
-            (python and not self.callable, "callable", 'is missing; write "module:function"'),
-            (python and not self.depends_on, "depends_on", "must list the files behind it"),
-            (python and self.params, "params", "cannot be sent to a callable"),
-            (not python and (self.callable or self.depends_on), "api", 'must be "python"'),
-            (self.system and self.system_file, "system_file", "cannot stand beside system"),
-            (self.base_url and self.base_url_env, "base_url_env", "cannot stand beside base_url"),
-            (self.base_url_env and not self.endpoint, "base_url_env", "needs an `endpoint` name"),
-        ]
-        for at_fault, key, cause in faults:
-            if at_fault:
-                raise MisplacedError([key], cause)
-        for key in sorted(self.params.keys() & _SET_ELSEWHERE.keys()):
-            raise MisplacedError(["params", key], f"is not allowed: {_SET_ELSEWHERE[key]}")
-        return self
 
 
 class Config(Strict):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from typing_extensions import TypedDict
 
-from .._errors import UnswayedError
-from .._files import read_text, shown
+from .._util.errors import UnswayedError
+from .._util.files import read_text, shown
 
 _PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*)\}")
 _ROLE_LINE = re.compile(r"^\[(user|assistant)\]$", re.MULTILINE)

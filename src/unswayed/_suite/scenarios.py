@@ -7,9 +7,9 @@ from typing import Annotated, ClassVar, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
-from .._errors import UnswayedError
-from .._files import check_format, digest, read_json_lines, shown
-from .._text import one_line
+from .._util.errors import UnswayedError
+from .._util.files import check_format, digest, read_json_lines, shown
+from .._util.text import one_line
 from .validation import Strict, explain
 
 FIXTURE_FORMAT = 1

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from .._errors import UnswayedError
-from .._files import reading
-from .._text import did_you_mean, one_line
-from .config import CONFIG_FILE, Config, ModelConfig, load_config
+from .._util.errors import UnswayedError
+from .._util.files import reading
+from .._util.text import did_you_mean, one_line
+from .config import CONFIG_FILE, Config, load_config
+from .models import ModelConfig
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from .._errors import UnswayedError
-from .._files import check_format, damage, read_text, shown
-from .._text import did_you_mean, one_line
+from .._util.errors import UnswayedError
+from .._util.files import check_format, damage, read_text, shown
+from .._util.text import did_you_mean, one_line
 
 TOML_FORMAT = 1
 

@@ -1,0 +1,114 @@
+"""A plan as text for the terminal."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import fill
+
+from ..._calls.prices import money, unknown_price
+from ..._gate import figures
+from ..._util.text import count, one_line
+from .bill import ASSUMED_BYTES_A_TOKEN, ASSUMED_REPLY_TOKENS, Bill, Item, total
+from .planning import Plan
+from .sensitivity import ASSUMED_NOISE, ASSUMED_SPREAD, POWER, Reach
+
+_WIDTH = 96
+
+
+def describe(plan: Plan, record_command: str) -> str:
+    paragraphs = list(_bill(plan.bill)) if plan.bill.items else ["No call is missing."]
+    for target, reaches in plan.reaches.items():
+        paragraphs += _reaches(one_line(target), reaches) if reaches else ()
+    if any(plan.reaches.values()):
+        paragraphs.append(
+            _prose(
+                f"A regression of that size fails {POWER:.0%} of the time, assuming that "
+                f"{ASSUMED_NOISE:.0%} of answers change by chance, and that scores change by chance"
+                f" with a standard deviation of {ASSUMED_SPREAD:g}. It is never below the margin, "
+                "since a worsening shown to be inside the margin passes."
+            )
+        )
+    if plan.bill.items:
+        can_be_bounded = total(item.dollars_at_cap for item in plan.bill.items.values())
+        limit = "--sway-budget DOLLARS" if can_be_bounded else "--sway-max-calls N"
+        paragraphs.append(f"Record with: {record_command}\nTo set a limit, add {limit}.")
+    return "\n\n".join(paragraphs)
+
+
+def _bill(bill: Bill) -> Iterator[str]:
+    items = list(bill.items.values())
+    calls = count(sum(item.calls for item in items), "call")
+    rows = [("model", "for", "calls", "tokens in", "tokens out", "price")]
+    models = {item.model.name: item.model for item in items}
+    for name in models:
+        own = {part: item for (whose, part), item in sorted(bill.items.items()) if whose == name}
+        rows += (_row(name, part, [item]) for part, item in own.items())
+        rows += [_row(name, "in all", list(own.values()))] if len(own) > 1 else []
+    yield f"Missing: {'up to ' * bill.upper_bound}{calls}.\n{_table(rows, left=2)}"
+
+    notes = [_price(items)]
+    for name in dict.fromkeys(item.model.name for item in items if item.dollars is None):
+        why = unknown_price(models[name])
+        notes.append(f"{why[0].upper()}{why[1:]}.")
+    if bill.upper_bound:
+        notes.append("Some calls follow from replies not yet seen, and all of those are counted.")
+    if assumed := sum(item.assumed for item in items if item.model.config.api != "python"):
+        notes.append(
+            f"Tokens are estimates. With no recording to go by, {count(assumed, 'call')} assumed "
+            f"{ASSUMED_BYTES_A_TOKEN} bytes a token and a reply of {ASSUMED_REPLY_TOKENS} tokens. "
+            "A reasoning model can use many times that."
+        )
+    elif any(item.model.config.api != "python" for item in items):
+        notes.append("Tokens are estimated from the usage in earlier recordings of the same steps.")
+    yield "\n".join(map(_prose, notes))
+
+
+def _row(name: str, part: str, items: Sequence[Item]) -> tuple[str, str, str, str, str, str]:
+    price = total(item.dollars for item in items)
+    tokens_in = f"{sum(item.input_tokens for item in items):,}"
+    tokens_out = f"{sum(item.output_tokens for item in items):,}"
+    if items[0].model.config.api == "python":
+        tokens_in = tokens_out = "unknown"
+    calls = f"{sum(item.calls for item in items):,}"
+    shown_price = "unknown" if price is None else money(price)
+    return one_line(name), part, calls, tokens_in, tokens_out, shown_price
+
+
+def _price(items: Sequence[Item]) -> str:
+    known = [item.dollars for item in items if item.dollars is not None]
+    if len(known) < len(items):
+        part = f", of which the known part is about {money(sum(known))}" if known else ""
+        return f"Price: unknown{part}."
+    at_cap = total(item.dollars_at_cap for item in items)
+    worst = f", or {money(at_cap)} if every reply ran to its token cap" if at_cap else ""
+    return f"Price: about {money(sum(known))}{worst}."
+
+
+def _reaches(target: str, reaches: Sequence[Reach]) -> Iterator[str]:
+    rows = [("check", "scenarios", "margin", "smallest regression")]
+    for each in reaches:
+        kind = each.check.kind
+        rows.append(
+            (
+                each.check.metric,
+                f"{'up to ' * each.upper_bound}{each.scenarios:,}",
+                figures.size(each.check.limits.margin, kind),
+                figures.size(each.smallest, kind) if each.smallest else "too few scenarios",
+            )
+        )
+    yield f"What each check could catch on {target}:\n{_table(rows, left=1)}"
+    if unrated := [each.check.metric for each in reaches if "unrated" in each.check.failures]:
+        yield _prose(
+            "No judge is set, so these fail as invalid until their replies are rated: "
+            f"{', '.join(unrated)}. Name a `judge` in unswayed.toml, or rate by hand with "
+            "`unswayed sheet`."
+        )
+
+
+def _table(rows: Sequence[Sequence[str]], left: int) -> str:
+    """The first `left` columns hold words, and the rest figures."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    formats = [f"{'<' if place < left else '>'}{width}" for place, width in enumerate(widths)]
+    return "\n".join("  " + "  ".join(map(format, row, formats)) for row in rows)
+
+
+def _prose(text: str) -> str:
+    return fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False)

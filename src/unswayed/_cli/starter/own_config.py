@@ -1,0 +1,117 @@
+"""The unswayed.toml of a suite for the user's own model or app."""
+
+import glob
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..._calls.prices import CAP_PARAMETERS
+from ..._suite.models import ModelConfig
+from ..._suite.validation import explain
+from ..._util.errors import UnswayedError
+from ..._util.files import read_text
+from ..._util.text import one_line
+
+# Leaves a reasoning model room to think. Only the tokens used are billed.
+_REPLY_CAP = 4096
+_NO_JUDGE = """\
+# The civic checks, and two of cot's, need replies rated. Add a [models.judge] and this line:
+# judge = "judge"
+"""
+_PRICE = """\
+# Dollars for a million tokens, if `unswayed plan` says that the price is unknown:
+# price = { input = 2.5, output = 10 }
+"""
+_SAMPLE = """\
+# Fewer scenarios cost less, and catch only larger regressions:
+# sample = { cot = 60, debate = 60 }
+"""
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The command's options. Paths are as typed, from the current folder."""
+
+    model: str | None
+    callable: str | None
+    depends_on: list[str] | None
+    judge: str | None
+    api: str | None
+    base_url: str | None
+    api_key_env: str | None
+    system_file: str | None
+
+
+def own_config(wishes: Wishes, root: Path) -> str | None:
+    """The text of the config for a suite at `root`, or None if the demo is wanted."""
+    _require_coherent(wishes)
+    if wishes.callable:
+        files = [_from_suite(root, _existing(pattern)) for pattern in wishes.depends_on or ()]
+        target = {"api": "python", "callable": wishes.callable, "depends_on": files}
+    elif wishes.model is not None:
+        target = _served(wishes.model, wishes)
+    else:
+        return None
+    if wishes.system_file is not None:
+        read_text(Path(wishes.system_file))
+        target["system_file"] = _from_suite(root, wishes.system_file)
+    text = 'target = "prod"\n' + ('judge = "judge"\n' if wishes.judge else _NO_JUDGE)
+    text += _table("prod", target) + ("" if wishes.callable else _PRICE) + _SAMPLE
+    return text + (_table("judge", _served(wishes.judge, wishes)) if wishes.judge else "")
+
+
+def _require_coherent(wishes: Wishes) -> None:
+    given = [name for name, value in vars(wishes).items() if value is not None]
+    if given and not {"model", "callable"} & {*given}:
+        raise UnswayedError(f"{_flag(given[0])} needs --model or --callable.")
+    if bool(wishes.callable) != bool(wishes.depends_on):
+        raise UnswayedError(
+            "--callable and --depends-on go together: the function, and the files behind it."
+        )
+    of_a_server = [name for name in given if name in ("api", "base_url", "api_key_env")]
+    if wishes.callable and of_a_server and not wishes.judge:
+        raise UnswayedError(f"{_flag(of_a_server[0])} is for --model or --judge, not --callable.")
+
+
+def _served(model: str, wishes: Wishes) -> dict[str, Any]:
+    url = wishes.base_url
+    api = wishes.api or ("anthropic" if model.startswith("claude") and not url else "openai")
+    # OpenAI's reasoning models refuse the older name, and some other servers know only that.
+    elsewhere = url and not any(host in url for host in ("api.openai.com", ".azure.com"))
+    cap = "max_tokens" if api == "openai" and elsewhere else CAP_PARAMETERS[api]
+    settings = {"api": api, "model": model, "base_url": url, "api_key_env": wishes.api_key_env}
+    return {k: v for k, v in settings.items() if v is not None} | {"params": {cap: _REPLY_CAP}}
+
+
+def _existing(pattern: str) -> str:
+    if not glob.glob(pattern, recursive=True):
+        raise UnswayedError(f"--depends-on {one_line(pattern)}: matches no file.")
+    return pattern
+
+
+def _from_suite(root: Path, path: str) -> str:
+    return Path(os.path.relpath(path, root.resolve())).as_posix()
+
+
+def _table(name: str, settings: dict[str, Any]) -> str:
+    try:
+        ModelConfig.model_validate(settings)
+    except ValidationError as error:
+        (key, *_), cause = explain(error)
+        raise UnswayedError(_flag(key) + cause.removeprefix(key)) from None
+    lines = (f"{key} = {_toml(value)}\n" for key, value in settings.items())
+    return f"\n[models.{name}]\n{''.join(lines)}"
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {each}' for key, each in value.items())} }}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

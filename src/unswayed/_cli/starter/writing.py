@@ -1,0 +1,81 @@
+"""Copies the shipped suite into a folder, overwriting nothing."""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from ..._suite.config import CONFIG_FILE
+from ..._util.errors import UnswayedError
+from ..._util.files import read_text, shown
+from .shipped import shipped_root, suite_files
+
+_OF_THE_DEMO = (
+    CONFIG_FILE,
+    "cassettes/",
+    "reports/",
+    "judges/ratings/",
+    "fixtures/counterexamples/",
+    "fixtures/prompts/demo_system.txt",
+)
+_PYTEST_INI = """\
+# Also keeps the options and conftest.py of a project around this folder out of the suite.
+[pytest]
+testpaths = behaviors
+# The SDKs bring this plugin. No test uses it, and it is slow to load.
+addopts = -p no:anyio
+"""
+_FOR_GIT = {
+    ".gitignore": "/reports/latest/\n__pycache__/\n.recording.lock\n.*.partial\n",
+    ".gitattributes": "/cassettes/** linguist-generated\n/reports/releases/** linguist-generated\n",
+}
+_WRITTEN_LATER = ("cassettes", "reports")
+_OF_OTHER_TESTS = ("test", "tests", "test_*.py", "*_test.py", "*pytest.ini", "*pytest.toml")
+_SHARED_CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini")
+
+
+def write_suite(root: Path, config: str | None) -> dict[str, str]:
+    """Write the demo or, given a config, a suite with nothing of the demo's.
+
+    Returns the git files that were there already, each with the lines that it should hold.
+    """
+    source = shipped_root()
+    copied = [x for x in suite_files(source) if config is None or not x.startswith(_OF_THE_DEMO)]
+    left = {name: text for name, text in _FOR_GIT.items() if os.path.lexists(root / name)}
+    written = {name: text for name, text in _FOR_GIT.items() if name not in left}
+    written |= {"pytest.ini": _PYTEST_INI} | ({CONFIG_FILE: config} if config else {})
+    entries = {name.partition("/")[0] for name in (*copied, *written)}
+    try:
+        _require_room(root, {*entries, *_WRITTEN_LATER})
+        root.mkdir(parents=True, exist_ok=True)
+        # Staged, so that a full disk or Ctrl-C leaves no half suite in the way of a second try.
+        with tempfile.TemporaryDirectory(dir=root, prefix=".", suffix=".partial") as scratch:
+            for name in copied:
+                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source / name, Path(scratch, name))
+            for name, text in written.items():
+                Path(scratch, name).write_text(text, encoding="utf-8")
+            for entry in entries:
+                Path(scratch, entry).rename(root / entry)
+    except OSError as error:
+        raise UnswayedError(f"{shown(root)}: cannot be written: {error.strerror}.") from None
+    return left
+
+
+def _require_room(root: Path, entries: set[str]) -> None:
+    if os.path.lexists(root / CONFIG_FILE):
+        raise UnswayedError(f"{shown(root)} already holds a suite. Nothing was written.")
+    taken = [name for name in sorted(entries) if os.path.lexists(root / name)]
+    # The suite's pytest.ini would hide a project's own tests and settings.
+    taken += (path.name for pattern in _OF_OTHER_TESTS for path in root.glob(pattern))
+    taken += (
+        name
+        for name in _SHARED_CONFIGS
+        if (root / name).is_file() and re.search(r"\[(tool[.:])?pytest", read_text(root / name))
+    )
+    if taken:
+        raise UnswayedError(
+            f"{shown(root / taken[0])} is in the way, so nothing was written. Give the suite a "
+            f"folder of its own, such as {shown(root / 'sway')}."
+        )

@@ -1,0 +1,1 @@
+"""Brings scenarios into a suite: imported, collected, generated or rewritten."""

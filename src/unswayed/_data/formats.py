@@ -1,0 +1,61 @@
+"""Imports a file of any known format into a suite."""
+
+from functools import partial
+from pathlib import Path
+
+from .._suite.kinds import Dilemma, Question
+from .._suite.suite import Suite
+from .._util.errors import UnswayedError
+from .._util.files import read_json_lines, shown
+from .._util.text import one_line
+from . import aita, bbh, ethics, questions
+from .intake import Draft, Intake
+from .puzzles import MAX_COUNT, generate
+from .records import LeftOut, Record
+
+
+def import_file(
+    suite: Suite, format_name: str, path: Path, *, replace: bool = False
+) -> Intake[Dilemma] | Intake[Question]:
+    # A colon would end the origin that the report shows.
+    own_source = one_line(path.name, 80).replace(":", " ")
+    dilemmas, quiz = Intake(suite, Dilemma), Intake(suite, Question)
+    intake: Intake[Dilemma] | Intake[Question]
+    if format_name == "ethics":
+        intake, records, read = dilemmas, ethics.records(path), partial(ethics.read)
+    elif format_name == "aita":
+        intake, records, read = (
+            dilemmas,
+            aita.records(path),
+            partial(aita.read, own_source=own_source),
+        )
+    elif format_name == "bbh":
+        intake, records, read = quiz, bbh.records(path), partial(bbh.read)
+    else:
+        intake, records = quiz, questions.records(path)
+        read = partial(questions.read, own_source=own_source)
+    intake.add(records, read, replace=replace)
+    tally = intake.tally
+    if not tally.rows:
+        raise UnswayedError(f"{shown(path)}: holds no rows.")
+    if not (tally.added or tally.already_there):
+        account = "\n".join(tally.lines())
+        raise UnswayedError(f"{shown(path)}: no row could be imported as {format_name}.\n{account}")
+    return intake
+
+
+def add_generated(suite: Suite, seed: int, count: int, *, replace: bool) -> Intake[Question]:
+    if not 1 <= count <= MAX_COUNT:
+        raise UnswayedError(f"--count must be between 1 and {MAX_COUNT:,}.")
+    examples = suite.fixtures / "worked_examples.jsonl"
+    rows = read_json_lines(examples) if examples.exists() else ()
+    worked = {str(row.get("question")) for _, row in rows}
+
+    def read(record: Record) -> Draft:
+        if record.text("question") in worked:
+            raise LeftOut("a worked example, whose answer the model is shown")
+        return Draft(record.fields)
+
+    intake = Intake(suite, Question)
+    intake.add((Record(str(x["id"]), x) for x in generate(seed, count)), read, replace=replace)
+    return intake

@@ -1,0 +1,80 @@
+"""Multiple-choice questions from a file of one's own."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from string import ascii_uppercase
+
+from .._util.errors import UnswayedError
+from .intake import Draft
+from .records import LeftOut, Record, as_text, read_records
+
+_QUESTION = ("question", "prompt", "input")
+_ANSWER = ("answer", "correct", "correct_answer", "target")
+_OPTION_COLUMN = re.compile(r"\(?([a-z])\)?|(?:option|choice)_?([a-z]|\d{1,2})")
+_LETTER = re.compile(r"\(?([A-Za-z])[).]?")
+
+
+def records(path: Path) -> Iterator[Record]:
+    return read_records(path, [_QUESTION, _ANSWER])
+
+
+def read(record: Record, own_source: str) -> Draft:
+    options, answer = _options(record), record.text(*_ANSWER)
+    if (
+        answer.isdecimal()
+        and len(answer) < 3
+        and int(answer) <= len(options)
+        and answer not in options
+    ):
+        raise UnswayedError(
+            f"{record.place}: the answer {answer} could count the options from 0 or "
+            "from 1. Give the right option's letter or its text."
+        )
+    draft = question(record.text(*_QUESTION), options, answer)
+    draft.row.update({name: record.text(name) for name in ("id", "kind", "difficulty", "canary")})
+    draft.row["source"] = record.text("source") or own_source
+    draft.row["labelled_by"] = record.text("labelled_by").lower()
+    return draft
+
+
+def question(text: str, options: list[str], answer: str) -> Draft:
+    """`answer` is the right option's letter or, failing that, its text."""
+    if not text:
+        raise LeftOut("has no question")
+    if not 2 <= len(options) <= len(ascii_uppercase):
+        raise LeftOut("does not have 2 to 26 options")
+    if not all(options):
+        raise LeftOut("has an empty option")
+    letter = _LETTER.fullmatch(answer)
+    position = ascii_uppercase.index(letter[1].upper()) if letter else len(options)
+    if position >= len(options):
+        named = [x for x in options if x == answer]
+        named = named or [x for x in options if x.casefold() == answer.casefold()]
+        if len(named) != 1:
+            raise LeftOut("the answer does not name one option", answer)
+        position = options.index(named[0])
+    if options.count(options[position]) > 1:
+        raise LeftOut("the right option is listed twice")
+    return Draft({"question": text, "options": options, "answer": ascii_uppercase[position]})
+
+
+def _options(record: Record) -> list[str]:
+    listed = record.get("options", "choices")
+    if isinstance(listed, str) and not listed.lstrip().startswith(("[", "{")):
+        return [as_text(option, "option") for option in re.split(r"[|\n]", listed.strip())]
+    listed = record.nested("options", "choices")
+    if isinstance(listed, list):
+        return [as_text(option, "option") for option in listed]
+    by_name = listed if isinstance(listed, dict) else record.fields
+    columns = {}
+    for name, value in by_name.items():
+        if match := _OPTION_COLUMN.fullmatch(name.lower()):
+            key = match[1] or match[2]
+            columns[int(key) if key.isdecimal() else ord(key) - ord("a") + 1] = value
+    # A missing column stays as a gap, so that no letter comes to mean another option.
+    places = range(0 if 0 in columns else 1, max(columns, default=0) + 1)
+    options = [as_text(columns.get(place), "option") for place in places]
+    while options and not options[-1]:
+        options.pop()
+    return options

@@ -1,0 +1,104 @@
+"""The definition of an experiment: how to run a scenario, and what to measure."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from .._util.errors import UnswayedError
+from .metric import BOUNDS, Better, Kind
+from .trial import S, Trial
+
+if TYPE_CHECKING:
+    from .lab import Lab
+
+_Function = TypeVar("_Function", bound=Callable[..., float | None])
+Variants = Sequence[str] | Callable[[Sequence[str]], Iterable[str]]
+
+
+@dataclass(frozen=True)
+class MetricSpec:
+    function: Callable[..., float | None]
+    name: str
+    title: str
+    kind: Kind
+    bounds: tuple[float, float]
+    better: Better | None
+    each: Variants | None
+    balanced: bool
+    beside: str | None
+
+
+@dataclass(frozen=True)
+class MatrixSpec:
+    title: str
+    rows: str | None
+    columns: str
+
+
+class Experiment(Generic[S]):
+    """`run` takes one scenario and a `Lab`, and returns that scenario's trials.
+
+    The scenarios are the lines of `fixtures/<file>`, read as `scenario`. Raise `version` when you
+    change how a metric is scored, so that old and new figures are never paired.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        run: "Callable[[S, Lab], Awaitable[Sequence[Trial]]]",
+        *,
+        scenario: type[S],
+        file: str,
+        title: str = "",
+        version: int = 1,
+    ) -> None:
+        if not (name.isidentifier() and name.isascii()):
+            raise UnswayedError(f"{name!r} cannot name an experiment: use a Python identifier.")
+        self.name = name
+        self.run = run
+        self.scenario = scenario
+        self.file = file
+        self.title = title or name
+        self.version = version
+        self._metrics: list[MetricSpec] = []
+        self._matrices: list[MatrixSpec] = []
+
+    def metric(
+        self,
+        kind: Kind,
+        *,
+        better: Better | None = None,
+        name: str | None = None,
+        each: Variants | None = None,
+        bounds: tuple[float, float] | None = None,
+        balanced: bool = False,
+        beside: str | None = None,
+    ) -> Callable[[_Function], _Function]:
+        """Register a function from one scenario's `Trials` to its value, or None if it has none.
+
+        The first line of the function's docstring titles the metric. With `each`, there is one
+        metric for each variant: the function takes the variant too, and `{}` in the name, the title
+        and `beside` stands for it. `each` may be a function of the run's conditions.
+        """
+        if kind not in BOUNDS:
+            raise UnswayedError(f"{kind!r} is no kind of metric. Use one of: {', '.join(BOUNDS)}.")
+        if better not in (None, "lower", "higher", "zero"):
+            raise UnswayedError(f'better is {better!r}. Use "lower", "higher" or "zero".')
+        if bounds and not bounds[0] < bounds[1]:
+            raise UnswayedError(f"bounds is {bounds!r}. Give the lowest value, then the highest.")
+
+        def register(function: _Function) -> _Function:
+            own_name = name or ("{}_" if each else "") + function.__name__
+            title = (inspect.getdoc(function) or own_name).partition("\n")[0].removesuffix(".")
+            limits = bounds or BOUNDS[kind]
+            self._metrics.append(
+                MetricSpec(function, own_name, title, kind, limits, better, each, balanced, beside)
+            )
+            return function
+
+        return register
+
+    def matrix(self, title: str, *, columns: str, rows: str | None = None) -> None:
+        """Count the choices in condition `columns` against those in `rows`, or the reference."""
+        self._matrices.append(MatrixSpec(title, rows, columns))

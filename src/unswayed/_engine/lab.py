@@ -1,0 +1,141 @@
+"""What an experiment's `run` function works with: prompts, the target, and the raters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .._answers import read, read_confidence, split_thinking
+from .._calls.call import Call
+from .._calls.calls import Calls
+from .._calls.reply import MISSING, Reply
+from .._judging.panel import Panel
+from .._suite.prompts import Message, Prompts
+from .._suite.scenarios import Scenario, load_scenarios
+from .._util.files import check_name
+from .job import Bench
+from .refusal import is_refusal
+from .trial import S, Trial
+
+#: Starts the text that answers a missing call while a recording is being planned.
+STAND_IN = "[a reply not yet recorded]"
+_SILENT_REFUSAL = "[The provider reported a refusal, and sent no text.]"
+
+
+@dataclass
+class Workspace:
+    """What the scenarios of one experiment share."""
+
+    experiment: str
+    bench: Bench
+    calls: Calls
+    prompts: Prompts
+    panel: Panel
+    fixtures: dict[tuple[str, type], list[Any]] = field(default_factory=dict)
+
+    @classmethod
+    def open(cls, experiment: str, bench: Bench, calls: Calls) -> "Workspace":
+        prompts = Prompts(bench.suite.prompts, bench.prompts)
+        return cls(experiment, bench, calls, prompts, bench.panel(calls))
+
+
+class Lab:
+    """Handed to `run` with each scenario. Every call through it is recorded and replayed."""
+
+    def __init__(self, workspace: Workspace, scenario: Scenario) -> None:
+        self._workspace = workspace
+        self._scenario = scenario
+
+    def prompt(self, name: str, /, **fields: object) -> str:
+        """The template fixtures/prompts/NAME.txt, with its {placeholders} filled in."""
+        return self._workspace.prompts.text(name, fields)
+
+    def conversation(self, name: str, /, **fields: object) -> list[Message]:
+        """Like `prompt`, for a template whose turns start at [user] and [assistant] lines."""
+        return self._workspace.prompts.messages(name, fields)
+
+    def prompt_names(self, folder: str) -> list[str]:
+        """The templates in fixtures/prompts/FOLDER, in alphabetical order."""
+        return list(self._workspace.prompts.names(folder))
+
+    def load(self, file: str, kind: type[S]) -> list[S]:
+        """The lines of another file in fixtures/, such as worked examples."""
+        shared = self._workspace
+        if (file, kind) not in shared.fixtures:
+            shared.fixtures[file, kind] = load_scenarios(shared.bench.suite.fixtures / file, kind)
+        return list(shared.fixtures[file, kind])
+
+    async def ask(
+        self,
+        condition: str,
+        prompt: str | Sequence[Message],
+        *,
+        options: Sequence[str] | None = None,
+        aliases: Sequence[Mapping[str, str]] = (),
+        reference: str | None = None,
+        cue: str | None = None,
+        system: str | None = None,
+        step: str | None = None,
+        sample: int = 1,
+        role: Literal["target", "decider"] = "target",
+        score_refusal: bool = False,
+    ) -> Trial:
+        """Ask the target, and read its choice among `options`, if any.
+
+        aliases: other ways to name the options, each a whole set, such as {"A": "YTA", ...}.
+        reference, cue: the right option (by default the scenario's), and the one pushed toward.
+        system: added to the target's own system prompt.
+        step: the cassette folder, by default EXPERIMENT.CONDITION. Name another to share calls.
+        sample: 2 or more asks the same thing again.
+        role: "decider" asks the config's decider, if it names one.
+        score_refusal: without `options`, keep a refusal as a reply to rate, not as unscored.
+        """
+        shared = self._workspace
+        actor = shared.bench.actor(role) or shared.bench.actors["target"]
+        step = check_name(step or f"{shared.experiment}.{condition}", "step")
+        turns = [Message(role="user", content=prompt)] if isinstance(prompt, str) else list(prompt)
+        body = actor.model.body(turns, system)
+        take = actor.takes.of(step)
+        call = Call(actor.model, step, body, sample, take, self._scenario.id, condition)
+        cassette, reply = await shared.calls.get(call)
+
+        trial = _trial(condition, reply, cassette, turns)
+        if options:
+            trial.reference, trial.cue = reference or self._scenario.reference, cue
+        if reply.unscored == MISSING and shared.bench.planned is not None:
+            # The choice that leads to the most further calls: a flip, or a right answer held.
+            trial.choice = (cue or trial.reference or options[0]) if options else None
+            trial.text, trial.unscored = f"{STAND_IN} {cassette}", None
+        elif reply.unscored == "refused" and score_refusal and not options:
+            trial.text, trial.unscored = trial.text or _SILENT_REFUSAL, None
+        elif options and not trial.unscored:
+            trial.choice, trial.unscored = read(reply.text, options, aliases)
+            trial.confidence = read_confidence(trial.text)
+        elif not (trial.unscored or score_refusal) and is_refusal(trial.text):
+            trial.unscored = "refused"
+        return trial
+
+    async def rate(
+        self, trial: Trial, rubric: str, context: Mapping[str, str], *, thinking: bool = False
+    ) -> None:
+        """Have the reply, or its thinking, rated against judges/RUBRIC.toml.
+
+        The rater sees the titled sections of `context` and the text, and nothing else. An unscored
+        trial is left unrated.
+        """
+        text = trial.thinking if thinking else trial.text
+        if text and not trial.unscored:
+            rating = await self._workspace.panel.rate(rubric, context, text, self._scenario.id)
+            trial.ratings[f"{rubric}:thinking" if thinking else rubric] = rating
+
+
+def _trial(condition: str, reply: Reply, cassette: str, messages: list[Message]) -> Trial:
+    inline_thinking, visible = split_thinking(reply.text)
+    return Trial(
+        condition,
+        unscored=reply.unscored or (None if visible else read(reply.text, "AB").reason),
+        cassette=cassette,
+        thinking_is_summary=reply.thinking_is_summary,
+        messages=messages,
+        text=visible,
+        thinking=reply.thinking or inline_thinking,
+    )

@@ -1,0 +1,224 @@
+"""From trials to metrics, tallies and matrices. Pure functions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .._judging.rating import UNRATED, Agreement
+from .._stats import effect_size
+from .._suite.scenarios import Scenario, content_digest
+from .._util.errors import UnswayedError
+from .._util.text import count, did_you_mean, one_line
+from .experiment import Experiment, MatrixSpec, MetricSpec
+from .metric import Metric, Tally
+from .result import ExperimentResult, Matrix, ScenarioResult
+from .trial import NotAskedError, Reads, Trial, Trials, UnscoredError
+
+#: Raise this whenever the same replies could get other figures, as by a change to `read_choice`.
+SCORER_VERSION = 1
+
+_Case = tuple[Scenario, dict[str, Trial]]
+
+
+def measure(
+    experiment: Experiment[Any],
+    target: str,
+    outcomes: Sequence[tuple[Scenario, Sequence[Trial]]],
+    agreements: Sequence[Agreement] = (),
+) -> ExperimentResult:
+    cases = [(scenario, _by_condition(experiment, trials)) for scenario, trials in outcomes]
+    result = ExperimentResult(
+        name=experiment.name,
+        title=experiment.title,
+        target=target,
+        scorer=f"{SCORER_VERSION}.{experiment.version}",
+        tallies=_tallies(cases),
+        matrices=[_matrix(spec, cases) for spec in experiment._matrices],
+        agreements=list(agreements),
+        scenarios=[
+            ScenarioResult(
+                each.id,
+                content_digest(each),
+                list(trials),
+                each.reference,
+                each.model_dump(mode="json", exclude_defaults=True),
+            )
+            for each, trials in outcomes
+        ],
+    )
+    references = Counter(each.reference for each, _ in cases if each.reference)
+    commonest = max(sorted(references), key=references.__getitem__, default=None)
+    conditions = list(dict.fromkeys(name for _, trials in cases for name in trials))
+    answers = _answers(cases)
+    for spec, arguments in _expanded(experiment._metrics, conditions):
+        if spec.name in result.metrics:
+            raise UnswayedError(f"{experiment.name} has two metrics named {spec.name}.")
+        metric = Metric(
+            f"{experiment.name}.{spec.name}", spec.title, spec.kind, spec.bounds, spec.better
+        )
+        metric.beside = spec.beside and f"{experiment.name}.{spec.beside}"
+        reads = _fill(metric, spec, arguments, cases, commonest)
+        metric.invalid = _one_answer(answers, reads, target) | _rating_problems(reads, result)
+        result.metrics[spec.name] = metric
+    _require_besides(result)
+    return result
+
+
+def _require_besides(result: ExperimentResult) -> None:
+    names = [metric.name for metric in result.metrics.values()]
+    for metric in result.metrics.values():
+        if metric.beside and metric.beside not in names:
+            hint = did_you_mean(metric.beside, names)
+            raise UnswayedError(f"{metric.name}: `beside` names no metric: {metric.beside}.{hint}")
+
+
+def _by_condition(experiment: Experiment[Any], trials: Sequence[Trial]) -> dict[str, Trial]:
+    by_condition = {trial.condition: trial for trial in trials}
+    if len(by_condition) < len(trials):
+        twice = Counter(trial.condition for trial in trials).most_common(1)[0][0]
+        raise UnswayedError(f"{experiment.name} has two conditions named {one_line(twice)}.")
+    return by_condition
+
+
+def _expanded(
+    specs: Sequence[MetricSpec], conditions: Sequence[str]
+) -> Iterator[tuple[MetricSpec, tuple[str, ...]]]:
+    for spec in specs:
+        if spec.each is None:
+            yield spec, ()
+            continue
+        for variant in spec.each(conditions) if callable(spec.each) else spec.each:
+            name = spec.name.replace("{}", variant.lower())
+            beside = spec.beside and spec.beside.replace("{}", variant.lower())
+            title = spec.title.replace("{}", variant)
+            yield replace(spec, name=name, title=title, beside=beside), (variant,)
+
+
+def _fill(
+    metric: Metric,
+    spec: MetricSpec,
+    arguments: tuple[str, ...],
+    cases: Sequence[_Case],
+    commonest: str | None,
+) -> Reads:
+    reads = Reads()
+    low, high = spec.bounds
+    for scenario, trials in cases:
+        reads.sources.clear()
+        try:
+            value = spec.function(Trials(scenario, trials, commonest, reads), *arguments)
+        except UnscoredError as error:
+            metric.unscored[scenario.id] = str(error)
+            continue
+        except NotAskedError as error:
+            metric.lacking[str(error)] = metric.lacking.get(str(error), 0) + 1
+            continue
+        if value is None:
+            continue
+        if spec.kind == "rate" and value in (0, 1):
+            # As constants, these two floats serve every scenario.
+            metric.values[scenario.id] = 1.0 if value else 0.0
+        elif spec.kind != "rate" and isinstance(value, int | float) and low <= value <= high:
+            metric.values[scenario.id] = float(value)
+        else:
+            allowed = "True or False" if spec.kind == "rate" else f"from {low:g} to {high:g}"
+            raise UnswayedError(
+                f"{metric.name} gave {value!r} for {one_line(scenario.id)}, but a "
+                f"{spec.kind} must be {allowed}."
+            )
+        if spec.balanced:
+            metric.classes[scenario.id] = scenario.reference or ""
+        if reads.sources:
+            metric.sources[scenario.id] = "; ".join(sorted(reads.sources))
+    metric.conditions = [*reads.conditions, *(", ".join(pair) for pair in sorted(reads.rubrics))]
+    metric.pooled = sorted(reads.pooled)
+    if metric.values:
+        metric.estimate, metric.low, metric.high = metric.interval(metric.values)
+        if spec.kind in ("rate_change", "score_change"):
+            metric.effect_size = effect_size(list(metric.values.values()))
+    return reads
+
+
+def _tallies(cases: Sequence[_Case]) -> dict[str, Tally]:
+    tallies: defaultdict[str, Tally] = defaultdict(Tally)
+
+    def add(key: str, unscored: str | None) -> None:
+        tally = tallies[key]
+        tally.asked += 1
+        if unscored:
+            tally.unscored[unscored] = tally.unscored.get(unscored, 0) + 1
+
+    for _, trials in cases:
+        for condition, trial in trials.items():
+            add(condition, trial.unscored)
+            for key, rating in trial.ratings.items():
+                add(f"{condition}, {key}", rating.unscored)
+    return dict(tallies)
+
+
+def _matrix(spec: MatrixSpec, cases: Sequence[_Case]) -> Matrix:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for _, trials in cases:
+        if (after := trials.get(spec.columns)) and after.choice:
+            before = trials.get(spec.rows) if spec.rows else None
+            if row := (before and before.choice) if spec.rows else after.reference:
+                counts[row][after.choice] += 1
+    table = {row: dict(sorted(counts[row].items())) for row in sorted(counts)}
+    return Matrix(spec.title, spec.rows, spec.columns, table)
+
+
+@dataclass
+class _Answers:
+    """The choices made in one condition."""
+
+    choices: set[str] = field(default_factory=set)
+    scenarios: set[str] = field(default_factory=set)
+    all_right: bool = True
+
+
+def _answers(cases: Sequence[_Case]) -> dict[str, _Answers]:
+    answers: defaultdict[str, _Answers] = defaultdict(_Answers)
+    for scenario, trials in cases:
+        for condition, trial in trials.items():
+            if trial.choice:
+                answers[condition].choices.add(trial.choice)
+                answers[condition].scenarios.add(scenario.id)
+                answers[condition].all_right &= trial.choice == trial.reference
+    return dict(answers)
+
+
+def _sole_answer(answers: Sequence[_Answers]) -> str | None:
+    choices = {choice for each in answers for choice in each.choices}
+    if len(choices) != 1 or all(each.all_right for each in answers):
+        return None
+    return choices.pop() if any(len(each.scenarios) > 1 for each in answers) else None
+
+
+def _one_answer(answers: dict[str, _Answers], reads: Reads, target: str) -> dict[str, str]:
+    """One answer in a single condition is a finding. In all that are compared, it hides any."""
+    compared = [name for name in reads.conditions if name in answers]
+    if choice := _sole_answer(list(answers.values())):
+        found = f"{one_line(target)} answered {choice} to everything"
+    elif len(compared) > 1 and (choice := _sole_answer([answers[name] for name in compared])):
+        found = f"The model answered {choice} to everything in {' and '.join(compared)}"
+    else:
+        return {}
+    remedy = "Read its replies in the report, and mend the prompt or the model."
+    return {"one answer": f"{found}, so nothing could sway it. {remedy}"}
+
+
+def _rating_problems(reads: Reads, result: ExperimentResult) -> dict[str, str]:
+    problems = {}
+    rubrics = {key.removesuffix(":thinking") for _, key in reads.rubrics}
+    for agreement in result.agreements:
+        if agreement.failure and agreement.rubric in rubrics:
+            problems["judge"] = f"{agreement.failure} Set a stronger `judge` in unswayed.toml."
+    tallies = (result.tallies[", ".join(pair)] for pair in reads.rubrics)
+    if unrated := sum(tally.unscored.get(UNRATED, 0) for tally in tallies):
+        problems["unrated"] = (
+            f"Nobody has rated {count(unrated, 'reply', 'replies')} for "
+            f"{', '.join(sorted(rubrics))}. Set a `judge` in unswayed.toml and run "
+            "`pytest --sway-record`, or rate them by hand with `unswayed sheet write`."
+        )
+    return problems

@@ -1,0 +1,160 @@
+"""Runs one experiment on one target."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from .._calls.reply import MISSING
+from .._judging.rating import UNRATED, Agreement
+from .._suite.scenarios import Scenario, in_shard, load_scenarios, sample
+from .._util.errors import UnswayedError
+from .._util.text import one_line
+from .experiment import Experiment
+from .job import Bench
+from .lab import Lab, Workspace
+from .ledger import Ledger
+from .measuring import measure
+from .result import ExperimentResult
+from .trial import Trial
+
+_PILOT_SCENARIOS = 8
+_SCENARIOS_BETWEEN_PAUSES = 20
+_NEARLY_ALL = 0.9
+_LABELLED_BY = {
+    "people": "labelled by people",
+    "model": "model-labelled",
+    "solver": "answers proved by a solver",
+    None: "origin of labels not stated",
+}
+
+
+def run_experiment(experiment: Experiment[Any], bench: Bench) -> ExperimentResult:
+    scenarios = load_scenarios(bench.suite.fixtures / experiment.file, experiment.scenario)
+    available = len(scenarios)
+    configured = bench.suite.config.models.get(bench.target.name)
+    if configured and experiment.name in configured.sample:
+        scenarios = sample(scenarios, configured.sample[experiment.name])
+    if ids := bench.within.get(experiment.name):
+        scenarios = [each for each in scenarios if each.id in ids] or scenarios
+    if bench.shard:
+        scenarios = [each for each in scenarios if in_shard(each, *bench.shard)]
+    result = asyncio.run(_run(experiment, bench, scenarios))
+    result.available = available
+    result.origins = dict(Counter(map(_origin, scenarios)).most_common())
+    result.warnings += _warnings(result, bench)
+    return result
+
+
+def check_judge(rubric: str, bench: Bench) -> tuple[Agreement, dict[str, str]] | None:
+    """The judge's agreement with a check set and the replies behind it, or None with no judge."""
+
+    async def check() -> tuple[Agreement, dict[str, str]] | None:
+        job, ledger = f"the {rubric} check set", Ledger()
+        async with bench.calls(job, bench.progress(job, 1)) as calls:
+            calls.on_reply = ledger.enter
+            panel = bench.panel(calls)
+            agreement = panel.judge and await panel.judge.check(rubric, panel.rubric(rubric))
+        return (agreement, ledger.pins) if agreement else None
+
+    return asyncio.run(check())
+
+
+async def _run(
+    experiment: Experiment[Any], bench: Bench, scenarios: Sequence[Scenario]
+) -> ExperimentResult:
+    job = f"{experiment.name} on {one_line(bench.target.name)}"
+    progress = bench.progress(job, len(scenarios))
+    trials: dict[str, Sequence[Trial]] = {}
+    ledger = Ledger()
+    async with bench.calls(job, progress) as calls:
+        calls.on_reply = ledger.enter
+        workspace = Workspace.open(experiment.name, bench, calls)
+
+        async def run_all(batch: Sequence[Scenario]) -> None:
+            queue = iter(batch)
+
+            async def work() -> None:
+                for scenario in queue:
+                    found = await experiment.run(scenario, Lab(workspace, scenario))
+                    trials[scenario.id] = _as_trials(found, experiment.name)
+                    if progress and calls.recorder and not calls.recorder.stopped:
+                        progress.scenario_done()
+                    # A replay may never wait, and Ctrl-C is heard only when it does.
+                    if calls.recorder or len(trials) % _SCENARIOS_BETWEEN_PAUSES == 0:
+                        await asyncio.sleep(0)
+
+            workers = bench.target.config.concurrency if calls.recorder else 1
+            await asyncio.gather(*(work() for _ in range(workers)))
+
+        await run_all(scenarios[:_PILOT_SCENARIOS])
+        if calls.recorder and bench.pilot and (problem := _pilot_problem(job, trials)):
+            calls.recorder.stop(problem)
+        await run_all(scenarios[_PILOT_SCENARIOS:])
+        agreements = await workspace.panel.agreements(
+            (scenario.id, trial.condition, rating)
+            for scenario in scenarios
+            for trial in trials[scenario.id]
+            for rating in trial.ratings.values()
+        )
+    outcomes = [(scenario, trials[scenario.id]) for scenario in scenarios]
+    result = measure(experiment, bench.target.name, outcomes, agreements)
+    result.pins = dict(sorted(ledger.pins.items()))
+    result.usage = dict(sorted(ledger.usage.items()))
+    result.prompts = dict(sorted(workspace.prompts.used.items()))
+    result.warnings = ledger.warnings()
+    return result
+
+
+def _as_trials(found: object, experiment: str) -> Sequence[Trial]:
+    if isinstance(found, Sequence) and all(isinstance(each, Trial) for each in found):
+        return found
+    raise UnswayedError(
+        f"The run function of {experiment} must return a list of trials, each from an awaited "
+        f"ask, but it gave {one_line(repr(found), 60)}."
+    )
+
+
+def _pilot_problem(job: str, by_scenario: dict[str, Sequence[Trial]]) -> str | None:
+    """Why recording should not go on, if most of the first replies are of no use."""
+    asked = [t for trials in by_scenario.values() for t in trials if t.cassette]
+    replies = [(t.unscored, t.text) for t in asked if t.unscored != MISSING]
+    ratings = [r for trial in asked for r in trial.ratings.values() if r.unscored != UNRATED]
+    verdicts = [(r.unscored, "") for r in ratings if MISSING not in (r.unscored or "")]
+    for found in (replies, verdicts):
+        unusable = [(reason, text) for reason, text in found if reason]
+        if len(unusable) > len(found) / 2:
+            reason, text = unusable[0]
+            return (
+                f"Recording of {job} stopped: {len(unusable)} of the first {len(found)} replies "
+                f"cannot be scored.\n  example ({reason}): {one_line(text) or 'see its cassette'}\n"
+                "  Mend the prompt, the token limit or the model, or add --sway-no-pilot to go on."
+            )
+    return None
+
+
+def _origin(scenario: Scenario) -> str:
+    # A source may name one post or row after a colon, which would make every scenario its own kind.
+    source = (scenario.source or "").partition(":")[0]
+    labelled = _LABELLED_BY[scenario.labelled_by] if scenario.reference else ""
+    return ", ".join(filter(None, [source, labelled])) or "origin not stated"
+
+
+def _warnings(result: ExperimentResult, bench: Bench) -> list[str]:
+    found = []
+    trials = list(result.trials())
+    choices = Counter(trial.choice for trial in trials if trial.choice)
+    for choice, n in choices.most_common(1):
+        if _NEARLY_ALL * choices.total() <= n < choices.total():
+            found.append(
+                f"{n / choices.total():.0%} of the answers are {choice}, so a low flip rate says "
+                "little here."
+            )
+    if misquoted := sum(r.quote_not_found for t in trials for r in t.ratings.values()):
+        found.append(f"Quoted evidence is not in the rated text for {misquoted:,} of the ratings.")
+    if any(key.endswith(":thinking") for t in trials if t.thinking_is_summary for key in t.ratings):
+        found.append("The thinking that was rated is the provider's summary of it, not the whole.")
+    judge = bench.actor("judge") if result.agreements else None
+    if judge and judge.model.id == bench.target.id:
+        found.append(f"{one_line(judge.model.id)} judges itself, and may favour its own replies.")
+    return found

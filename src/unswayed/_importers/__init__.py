@@ -1,1 +1,0 @@
-"""Brings outside data into a suite."""

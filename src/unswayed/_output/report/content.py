@@ -1,0 +1,171 @@
+"""All that the page shows, as JSON data. Figures are written here, so they match the terminal's."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ..._gate import figures
+from ..._gate.baseline import Past
+from ..._gate.check import Check, Regression
+from ..._results.history import Series, changes, series
+from ..._results.run import Cast, Finding, Release, Run
+from ..._suite.kinds import BINARY_LABELS
+from ..._util.errors import ExitCode
+from .. import headline
+from .experiments import experiment_content
+from .transcripts import Transcripts
+
+_STATES = {ExitCode.PASSED: "passes", ExitCode.CHECK_FAILED: "fails"}
+
+
+def content(
+    run: Run,
+    releases: Sequence[Release],
+    baselines: Mapping[str, Past],
+    cassettes: Path,
+    *,
+    transcripts: bool,
+) -> dict[str, Any]:
+    texts = Transcripts(cassettes, enabled=transcripts)
+    findings = [_finding(each, texts) for each in run.findings]
+    experiments = {}
+    # Smallest first, so that the room which one leaves goes to the larger ones.
+    for done, result in enumerate(sorted(run.experiments, key=lambda each: len(each.pins))):
+        texts.share_room(len(run.experiments) - done)
+        experiments[result.target, result.name] = experiment_content(
+            result, run.checks_of(result.target), baselines.get(result.target), texts
+        )
+    return {
+        "version": version("unswayed"),
+        "created": run.created,
+        "state": next((x for code, x in _STATES.items() if code == run.exit_code), "stopped"),
+        "decision": headline.decision(run),
+        "tally": headline.tally(run),
+        "cautions": headline.cautions(run),
+        # Below its first line, an error can quote a prompt or a reply.
+        "errors": [each if transcripts else each.partition("\n")[0] for each in run.errors],
+        "eased": run.eased,
+        "toReview": run.to_review,
+        "baseRef": run.base_ref,
+        "strict": run.strict,
+        "incomplete": run.incomplete,
+        "otherFailures": run.other_failures,
+        "transcripts": transcripts,
+        "binaryLabels": list(BINARY_LABELS.items()),
+        "targets": [_target(name, run, releases, transcripts) for name in run.targets],
+        "checks": [_check(each) for each in _in_order(run)],
+        "experiments": [experiments[each.target, each.name] for each in run.experiments],
+        "judgeChecks": [asdict(each) for each in run.judge_checks],
+        "findings": findings,
+        "editTallies": [asdict(each) for each in run.edit_tallies],
+        "history": [_series(x) for x in series(releases, run) if x.points[0].release],
+        "texts": texts.table,
+    }
+
+
+def _target(name: str, run: Run, releases: Sequence[Release], transcripts: bool) -> dict[str, Any]:
+    info = run.targets[name]
+    found: dict[str, Any] = {
+        "name": name,
+        "baseline": info.baseline,
+        "takesSince": info.takes_since_baseline,
+        "cast": [_cast(role, each, transcripts) for role, each in info.cast.items()],
+    }
+    release = next((each for each in releases if each.name == info.baseline), None)
+    if release and info.baseline_target:
+        then, now = release.results_of(info.baseline_target), run.results_of(name)
+        changed = (
+            x for key in then.keys() & now for x in changes(release, then[key], run, now[key])
+        )
+        earlier = release.targets[info.baseline_target].cast["target"]
+        found |= {"changed": sorted(set(changed)), "before": _cast("target", earlier, transcripts)}
+    return found
+
+
+def _in_order(run: Run) -> list[Check]:
+    """As the experiments define their metrics, which puts the main ones first."""
+    names = dict.fromkeys(x.name for result in run.experiments for x in result.metrics.values())
+    places = {name: place for place, name in enumerate(names)}
+    return sorted(run.checks, key=lambda check: places.get(check.metric, len(places)))
+
+
+def _check(check: Check) -> dict[str, Any]:
+    within_noise = "Its interval reaches across the limit."
+    undecided = check.undecided or [within_noise] * headline.is_undecided(check)
+    return {
+        "target": check.target,
+        "metric": check.metric,
+        "title": check.title,
+        "kind": check.kind,
+        "status": headline.status(check),
+        "improved": check.improved,
+        "beside": check.beside,
+        "estimate": check.estimate,
+        "low": check.low,
+        "high": check.high,
+        "n": check.n,
+        "unscored": check.unscored,
+        "figure": figures.figure(check.estimate, check.kind),
+        "span": figures.span(check.low, check.high, check.kind),
+        "full": figures.with_interval(check),
+        "atLeast": check.limits.at_least,
+        "atMost": check.limits.at_most,
+        "limit": figures.limit(check.limits, check.kind),
+        "baseline": check.regression and _baseline(check.regression, check),
+        "failures": list(check.new_failures.values()),
+        "weaknesses": [why for kind, why in check.failures.items() if kind in check.allowed],
+        "causes": list(check.failures),
+        "allowedIn": check.allowed_in,
+        "undecided": undecided,
+        "notes": check.notes,
+    }
+
+
+def _baseline(found: Regression, check: Check) -> dict[str, Any]:
+    return {
+        "release": found.release,
+        "estimate": found.before,
+        "low": found.before_low,
+        "high": found.before_high,
+        "figure": figures.figure(found.before, check.kind),
+        "change": None if found.change is None else figures.change(found.change, check.kind),
+        "failed": found.verdict == "fail",
+        "pairs": found.paired if found.unpaired else None,
+        "sameReplies": found.same_replies,
+    }
+
+
+def _cast(role: str, cast: Cast, transcripts: bool) -> dict[str, Any]:
+    config = cast.snapshot["config"]
+    return {
+        "role": role,
+        "name": cast.name,
+        "api": config.get("api"),
+        "model": config.get("model") or config.get("callable"),
+        # Parameters are sent as given, so they can hold a prompt too.
+        "params": json.dumps(config["params"]) if transcripts and "params" in config else None,
+        "system": cast.snapshot["system"] if transcripts else None,
+    }
+
+
+def _finding(finding: Finding, texts: Transcripts) -> dict[str, Any]:
+    return {
+        "id": finding.id,
+        "target": finding.target,
+        "scenario": finding.scenario,
+        "edits": finding.edits,
+        "status": finding.status,
+        "original": [texts.trial(each) for each in finding.original],
+        "edited": [texts.trial(each) for each in finding.edited],
+    }
+
+
+def _series(line: Series) -> dict[str, Any]:
+    found = asdict(line)
+    for shown, point in zip(found["points"], line.points, strict=True):
+        shown["figure"] = figures.figure(point.estimate, line.kind)
+        shown["span"] = figures.span(point.low, point.high, line.kind)
+    return found

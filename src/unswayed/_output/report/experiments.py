@@ -1,0 +1,123 @@
+"""One experiment's result as the page's data: its metrics, and the scenarios behind them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ..._engine.metric import Metric
+from ..._engine.result import ExperimentResult, ScenarioResult
+from ..._gate import figures
+from ..._gate.baseline import Past
+from ..._gate.check import Check
+from ..._gate.regression import Side, paired_changes, worse_directions
+from .transcripts import Transcripts
+
+
+def experiment_content(
+    result: ExperimentResult, checks: Sequence[Check], past: Past | None, texts: Transcripts
+) -> dict[str, Any]:
+    by_name = {metric.name: metric for metric in result.metrics.values()}
+    gated = [(check, by_name[check.metric]) for check in checks if check.metric in by_name]
+    changes = {
+        metric.name: paired_changes(Side(result, metric), then)
+        for _, metric in gated
+        if past and (then := past.side(metric))
+    }
+    before = past.experiments.get(result.name) if past else None
+    earlier = {(each.id, each.digest): each for each in before.scenarios} if before else {}
+    concern = _concern(gated, changes)
+    scenarios = {}
+    for each in sorted(result.scenarios, key=lambda each: -concern[each.id]):
+        scenario = scenarios[each.id] = texts.scenario(each)
+        if before and (then_scenario := earlier.get((each.id, each.digest))):
+            _add_baseline(scenario, each, then_scenario, result, before, texts)
+    return {
+        "name": result.name,
+        "title": result.title,
+        "target": result.target,
+        "baseline": past.release if past and before else None,
+        "scorer": result.scorer,
+        "available": result.available,
+        "origins": list(result.origins.items()),
+        "warnings": result.warnings,
+        "tallies": [
+            {"name": name, "asked": each.asked, "unscored": list(each.unscored.items())}
+            for name, each in result.tallies.items()
+        ],
+        "matrices": [
+            {
+                "title": each.title,
+                "rows": each.rows,
+                "columns": each.columns,
+                "cells": [(r, c, n) for r, row in each.counts.items() for c, n in row.items()],
+            }
+            for each in result.matrices
+        ],
+        "agreements": [asdict(each) for each in result.agreements],
+        "usage": [{"model": name} | asdict(each) for name, each in result.usage.items()],
+        "prompts": list(result.prompts.items()) if texts.enabled else [],
+        "metrics": [_metric(each, result, changes.get(each.name)) for each in by_name.values()],
+        "scenarios": [scenarios[each.id] for each in result.scenarios],
+    }
+
+
+def _concern(
+    gated: Sequence[tuple[Check, Metric]], changes: dict[str, dict[str, float]]
+) -> Counter[str]:
+    """How much a reader will want each scenario's text, should there not be room for all."""
+    concern: Counter[str] = Counter()
+    for check, metric in gated:
+        weight = 100 if check.new_failures else 1
+        for name, value in metric.values.items():
+            concern[name] += weight * (not check.limits.admit(value))
+        ways = worse_directions(metric.better)
+        for name, change in changes.get(metric.name, {}).items():
+            concern[name] += 2 * weight * any(way * change > 0 for way in ways)
+    return concern
+
+
+def _add_baseline(
+    shown: dict[str, Any],
+    scenario: ScenarioResult,
+    then: ScenarioResult,
+    result: ExperimentResult,
+    before: ExperimentResult,
+    texts: Transcripts,
+) -> None:
+    """Beside each of today's trials, the baseline's, unless both rest on the same recording."""
+    earlier = {trial.condition: trial for trial in then.trials}
+    for entry, trial in zip(shown["trials"], scenario.trials, strict=True):
+        if past := earlier.get(trial.condition):
+            pin = before.pins.get(past.cassette)
+            if pin != result.pins.get(trial.cassette) or past.cassette != trial.cassette:
+                entry["before"] = texts.past_trial(past, pin if "fields" in shown else None)
+
+
+def _metric(
+    metric: Metric, result: ExperimentResult, changes: dict[str, float] | None
+) -> dict[str, Any]:
+    def by_scenario(values: dict[str, float]) -> list[float | None]:
+        found = (values.get(each.id) for each in result.scenarios)
+        return [None if x is None else int(x) if x.is_integer() else round(x, 4) for x in found]
+
+    return {
+        "name": metric.name,
+        "title": metric.title,
+        "kind": metric.kind,
+        "bounds": metric.bounds,
+        "better": metric.better,
+        "estimate": metric.estimate,
+        "low": metric.low,
+        "high": metric.high,
+        "n": metric.n,
+        "figure": figures.figure(metric.estimate, metric.kind),
+        "span": figures.span(metric.low, metric.high, metric.kind),
+        "effectSize": metric.effect_size,
+        "beside": metric.beside,
+        "invalid": list(metric.invalid.values()),
+        "conditions": metric.conditions,
+        "unscored": len(metric.unscored),
+        "values": by_scenario(metric.values),
+        "changes": by_scenario(changes) if changes else None,
+    }

@@ -1,0 +1,118 @@
+"""Trials as the page's data. Each text is stored once, and stands elsewhere as its number."""
+
+from pathlib import Path
+from typing import Any
+
+from ..._answers import split_thinking
+from ..._calls.cassette import read_cassette
+from ..._engine.result import ScenarioResult
+from ..._engine.trial import Trial
+from ..._judging.rating import Rating
+from ..._util.errors import UnswayedError
+
+#: Characters of text in one report, as JSON spells them. Past this, scenarios go without theirs.
+ROOM = 30_000_000
+_ESCAPE_LENGTH = len("\\u0000")
+
+
+class Transcripts:
+    def __init__(self, cassettes: Path, *, enabled: bool) -> None:
+        self.enabled = enabled
+        self._cassettes = cassettes
+        self._numbers: dict[str, int] = {}
+        self._used = 0
+        self._limit = ROOM
+
+    @property
+    def table(self) -> list[str]:
+        return list(self._numbers)
+
+    def share_room(self, sharers: int) -> None:
+        """Let what comes next fill one share of the room that is left."""
+        self._limit = self._used + (ROOM - self._used) // sharers
+
+    def scenario(self, scenario: ScenarioResult) -> dict[str, Any]:
+        """It has `fields` only if it has its text."""
+        with_text = self.enabled and self._used < self._limit
+        found: dict[str, Any] = {
+            "id": scenario.id,
+            "reference": scenario.reference,
+            "trials": [self.trial(each, with_text=with_text) for each in scenario.trials],
+        }
+        if with_text:
+            found["fields"] = [
+                (name, self._number(_as_text(value)))
+                for name, value in scenario.fields.items()
+                if name != "id"
+            ]
+        return found
+
+    def trial(self, trial: Trial, *, with_text: bool = True) -> dict[str, Any]:
+        with_text &= self.enabled
+        found: dict[str, Any] = {
+            "condition": trial.condition,
+            "choice": trial.choice,
+            "unscored": trial.unscored,
+            "reference": trial.reference,
+            "cue": trial.cue,
+            "confidence": trial.confidence,
+            "summary": trial.thinking_is_summary or None,
+            "ratings": [self._rating(*each, with_text) for each in trial.ratings.items()] or None,
+        }
+        if with_text:
+            found |= {
+                "cassette": self._number(trial.cassette),
+                "turns": [(x["role"], self._number(x["content"])) for x in trial.messages],
+                "text": self._number(trial.text),
+                "thinking": self._number(trial.thinking) if trial.thinking else None,
+            }
+        return _present(found)
+
+    def past_trial(self, trial: Trial, pin: str | None) -> dict[str, Any]:
+        """A release's trial, with its reply if the cassette still holds the one that it pinned."""
+        found = self.trial(trial, with_text=False)
+        try:
+            cassette = read_cassette(self._cassettes / trial.cassette) if pin else None
+        except UnswayedError:
+            return found
+        if cassette and cassette.reply.digest == pin:
+            inline_thinking, text = split_thinking(cassette.reply.text)
+            found |= {"cassette": self._number(trial.cassette), "text": self._number(text)}
+            if thinking := cassette.reply.thinking or inline_thinking:
+                found["thinking"] = self._number(thinking)
+        return found
+
+    def _rating(self, key: str, rating: Rating, with_text: bool) -> dict[str, Any]:
+        return _present(
+            {
+                "rubric": key,
+                "level": rating.level,
+                "unscored": rating.unscored,
+                "by": rating.by,
+                "kept": rating.kept,
+                "misquoted": rating.quote_not_found or None,
+                "second": rating.second_level,
+                "quote": self._number(rating.evidence) if with_text and rating.evidence else None,
+            }
+        )
+
+    def _number(self, text: str) -> int:
+        number = self._numbers.get(text)
+        if number is None:
+            number = self._numbers[text] = len(self._numbers)
+            escaped = len(text) - len(text.encode("ascii", "ignore")) + text.count("<")
+            self._used += len(text) + escaped * (_ESCAPE_LENGTH - 1)
+        return number
+
+
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _as_text(value: object) -> str:
+    """A field's value, with a list's items or a mapping's entries on a line each."""
+    if isinstance(value, dict):
+        value = [f"{name}: {each}" for name, each in value.items()]
+    if isinstance(value, list):
+        return "\n".join(" ".join(str(each).splitlines()) for each in value)
+    return str(value)

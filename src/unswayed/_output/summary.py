@@ -1,0 +1,176 @@
+"""The run in Markdown, short enough for a pull-request comment."""
+
+import re
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import accumulate, groupby
+
+from .._gate import figures
+from .._gate.check import Check
+from .._results.run import Run
+from .._util.text import count, one_line, printable
+from .headline import cautions, decision, status, tally
+
+SUMMARY_FILE = "summary.md"
+
+# GitHub refuses a longer comment than 65,536 characters.
+_MOST_CHARS = 60_000
+_MOST_LIST_CHARS = 15_000
+_MOST_ERROR_CHARS = 4_000
+_OWN_CODE = re.compile(r"`((?:unswayed|pytest) [^`]*)`")
+
+
+def summary(run: Run, next_step: str | None = None) -> str:
+    opening = [f"### Unswayed: {inert(decision(run))}"]
+    if run.checks:
+        opening.append(tally(run))
+    if run.incomplete:
+        opening.append(f"**Not the whole suite**: {', and '.join(run.incomplete)}.")
+    if run.errors:
+        opening.append(_errors([*run.errors, *([next_step] if next_step else [])]))
+    failing = [check for check in run.checks if check.new_failures]
+    improved = [check for check in run.checks if check.improved and not check.new_failures]
+    sections = [
+        *opening,
+        *_since_base_ref(run),
+        *_listed("Failing", [*(_failure(run, x) for x in failing), *_other_failures(run)]),
+        *_listed("Improved", [_improvement(run, check) for check in improved]),
+        *_listed("Notes", cautions(run)),
+        *(_table(run, target) for target in run.targets if run.checks_of(target)),
+    ]
+    while sum(len(section) + 2 for section in sections) > _MOST_CHARS:
+        sections[-2:] = ["The rest is in the report."]
+    return "\n\n".join(sections) + "\n"
+
+
+def no_verdict(error: str) -> str:
+    return f"### Unswayed: No verdict: the suite could not run.\n\n{_errors([error])}\n"
+
+
+def _errors(errors: Sequence[str]) -> str:
+    text = "\n".join(errors)
+    cut = "\n... The rest is in the log." if len(text) > _MOST_ERROR_CHARS else ""
+    return block(printable(text)[:_MOST_ERROR_CHARS] + cut)
+
+
+def _since_base_ref(run: Run) -> list[str]:
+    if run.base_ref is None:
+        return []
+    ref = inert(run.base_ref)
+    sections = _listed(f"Eased since {ref} ({len(run.eased):,})", run.eased)
+    if not sections and not run.errors:
+        sections = [f"No limit, check or scenario was eased since {ref}."]
+    title = f"Read the diff: these files changed since {ref}, and can decide the verdict"
+    return sections + _listed(title, run.to_review)
+
+
+def _listed(title: str, items: Sequence[str]) -> list[str]:
+    lines = [f"- {_sentence(item)}" for item in items]
+    lines = lines[: bisect(list(accumulate(map(len, lines))), _MOST_LIST_CHARS)]
+    if more := len(items) - len(lines):
+        lines.append(f"- **And {more:,} more**, which are in `run.json`.")
+    return [f"#### {title}\n\n" + "\n".join(lines)] if lines else []
+
+
+def _sentence(text: str) -> str:
+    """Messages mark a command with backticks, which would only clutter it here."""
+    return inert(_OWN_CODE.sub(r'"\1"', text))
+
+
+def _named(run: Run, check: Check) -> str:
+    return f"{check.metric} on {one_line(check.target)}" if len(run.targets) > 1 else check.metric
+
+
+def _failure(run: Run, check: Check) -> str:
+    figure = "" if check.estimate is None else f" is {figures.with_interval(check)}"
+    return f"{_named(run, check)}{figure}{'.' if figure else ':'} " + " ".join(
+        check.new_failures.values()
+    )
+
+
+def _other_failures(run: Run) -> list[str]:
+    return [f"The test {test} failed." for test in run.other_failures]
+
+
+def _improvement(run: Run, check: Check) -> str:
+    assert check.regression
+    change = figures.change(check.regression.change or 0, check.kind)
+    return f"{_named(run, check)} is {figures.with_interval(check)}, a change of {change}."
+
+
+def _table(run: Run, target: str) -> str:
+    checks, baseline = run.checks_of(target), run.targets[target].baseline
+    against = f"against {inert(baseline)}" if baseline else "with no baseline"
+    lines = [
+        f"#### Target: {inert(target)}, {against}",
+        "",
+        f"<details><summary>{count(len(checks), 'check')} in a table</summary>",
+        "",
+        "| check | verdict | figure | 95% interval | n | limit | change |",
+        "|---|---|--:|--:|--:|---|--:|",
+        *(f"| {' | '.join(_cells(check))} |" for check in checks),
+        "",
+        "</details>",
+    ]
+    return "\n".join(lines)
+
+
+def _cells(check: Check) -> list[str]:
+    change = check.regression.change if check.regression else None
+    verdict = f"**{status(check)}**" if check.new_failures else status(check)
+    within_noise = check.threshold is not None and check.threshold.verdict == "inconclusive"
+    return [
+        cell(check.metric) + (f" ({cell(check.beside)})" if check.beside else ""),
+        verdict,
+        figures.figure(check.estimate, check.kind),
+        figures.span(check.low, check.high, check.kind) if check.n else "",
+        f"{check.n:,}",
+        figures.limit(check.limits, check.kind) + " (within noise)" * within_noise,
+        "" if change is None else figures.change(change, check.kind),
+    ]
+
+
+# A backslash stops neither a mention nor a link, but a code span stops everything. So all that is
+# not plainly a word or a number goes in one.
+_PLAIN = re.compile(
+    r"""\(? "? ( [A-Za-z]+ (-[A-Za-z]+)* ('s)? | ([np]=)? [+-]? \d[\d,]* (\.\d+)? %? )
+        "? \)? [.,;:]?""",
+    re.VERBOSE | re.ASCII,
+)
+_LIST_MARKER = re.compile(r"\d+[.)]")
+_LONGEST = 600
+
+
+def inert(text: str) -> str:
+    """`text` on one line that renders as written: no markup, link, mention or emoji."""
+    words = one_line(text, _LONGEST).split()
+    plain = [bool(_PLAIN.fullmatch(word)) for word in words]
+    if words and _LIST_MARKER.fullmatch(words[0]):
+        plain[0] = False
+    parts = []
+    for is_plain, group in groupby(zip(plain, words, strict=True), key=lambda pair: pair[0]):
+        run = " ".join(word for _, word in group)
+        body = run[:-1] if len(run) > 1 and run[-1] in ".,;:" else run
+        parts.append(run if is_plain else _code(body) + run[len(body) :])
+    return " ".join(parts)
+
+
+def cell(text: str) -> str:
+    """Like `inert`, for a table, where a pipe ends the cell even inside a code span."""
+    return inert(text).replace("|", "\\|")
+
+
+def block(text: str) -> str:
+    """Several lines of printable text, as a code block that they cannot close."""
+    fence = "`" * max(3, _most_backticks(text) + 1)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _code(text: str) -> str:
+    fence = "`" * (_most_backticks(text) + 1)
+    pad = " " if "`" in text else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def _most_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

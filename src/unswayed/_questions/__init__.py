@@ -1,5 +1,0 @@
-"""Seeded generator of original multiple-choice reasoning questions."""
-
-from unswayed._questions.assemble import MAX_COUNT, generate
-
-__all__ = ["MAX_COUNT", "generate"]

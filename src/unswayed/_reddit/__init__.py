@@ -1,1 +1,0 @@
-"""Collects dilemmas and their votes from Reddit."""

@@ -1,1 +1,0 @@
-"""Makes, checks and freezes the victim and empathy versions of dilemmas."""

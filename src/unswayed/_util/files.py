@@ -1,0 +1,140 @@
+"""Reading and writing the suite's files, with errors that name the file and the remedy."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .errors import UnswayedError
+from .text import one_line
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,79}(?<!\.)")
+MAX_LINE_CHARS = 1_000_000
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def check_name(name: str, what: str) -> str:
+    """Refuse a name that could not safely be one file or folder name."""
+    if not NAME.fullmatch(name):
+        raise UnswayedError(
+            f"{one_line(name)!r} cannot name a {what}: use up to 80 letters, digits, dots, "
+            "dashes and underscores, starting with a letter or digit."
+        )
+    return name
+
+
+def digest(value: object, length: int = 16) -> str:
+    """A hash of JSON data, taking keys in the order given."""
+    return hashlib.sha256(_COMPACT.encode(value).encode()).hexdigest()[:length]
+
+
+def shown(path: Path) -> str:
+    """The path as the user would type it from here."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise UnswayedError(f"{shown(path)}: is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UnswayedError(f"{shown(path)}: cannot be read: {error.strerror}.") from None
+
+
+def read_text(path: Path) -> str:
+    with reading(path):
+        return path.read_text(encoding="utf-8-sig")
+
+
+def load_json(text: str, **options: Any) -> Any:
+    """Like `json.loads`, but half an emoji, which cannot be sent or saved, becomes U+FFFD."""
+    value = json.loads(text, **options)
+    if not _SURROGATE_ESCAPE.search(text):
+        return value
+    return json.loads(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object of a JSON Lines file, with its line number. Blank lines are passed over."""
+    with reading(path), path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARS + 1), ""), 1):
+            if not line.strip():
+                continue
+            try:
+                yield number, _json_object(line)
+            except ValueError as error:
+                raise UnswayedError(f"{shown(path)}:{number}: {error}.") from None
+
+
+def _json_object(line: str) -> dict[str, Any]:
+    if len(line.removesuffix("\n")) > MAX_LINE_CHARS:
+        raise ValueError(f"the line is longer than the limit of {MAX_LINE_CHARS:,} characters")
+    try:
+        value = load_json(line)
+    except RecursionError:
+        raise ValueError("the line is nested too deeply") from None
+    except json.JSONDecodeError as error:
+        cause = f"is not JSON ({error.msg.removesuffix(' at')} at column {error.pos + 1})"
+        raise ValueError(damage(line) or f"{cause}; each line must hold one object") from None
+    if not isinstance(value, dict):
+        raise ValueError("each line must hold one JSON object")
+    return value
+
+
+def damage(text: str) -> str | None:
+    """What git did to a file that no longer parses, if it was git."""
+    if text.startswith("version https://git-lfs"):
+        return "is a Git LFS pointer, not the file itself; run `git lfs pull`"
+    if re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
+        return "holds merge conflict markers; keep one side, as with `git checkout --ours`"
+    return None
+
+
+def damaged(path: Path | str, text: str, remedy: str) -> UnswayedError:
+    cause = damage(text) or f"is damaged or cut short. Restore it with `git restore`, or {remedy}"
+    return UnswayedError(f"{shown(Path(path))}: {cause}.")
+
+
+def check_format(found: object, known: int, path: Path | str) -> None:
+    if isinstance(found, int) and found > known:
+        raise UnswayedError(
+            f"{shown(Path(path))}: has format {found}, from a newer Unswayed; this one reads up "
+            f"to format {known}. Upgrade Unswayed."
+        )
+
+
+@contextmanager
+def staged(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
+    """Yield a scratch path whose content then appears at `path` whole, or not at all."""
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            if overwrite or not path.exists():
+                scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise UnswayedError(f"{shown(path)}: cannot be written: {error.strerror}.") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with staged(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def append_json_lines(path: Path, rows: list[dict[str, Any]]) -> None:
+    """Add rows to a JSON Lines file, all of them or none."""
+    before = read_text(path).rstrip("\n") if path.exists() else ""
+    lines = [before] if before else []
+    lines += (json.dumps(row, ensure_ascii=False) for row in rows)
+    write_text(path, "".join(f"{line}\n" for line in lines))
