@@ -11,13 +11,13 @@ from pathlib import Path
 from random import Random
 from statistics import median
 
-from unswayed._files import digest
 from unswayed._hunt.edits import built_in
 from unswayed._hunt.running import scenarios_of
 from unswayed._hunt.search import Hunt
 from unswayed._hunt.strategies import EXAMPLES, Explorer
 from unswayed._suite.prompts import Prompts
 from unswayed._suite.suite import Suite
+from unswayed._util.files import digest
 
 SUITE = Suite.load(Path(__file__).parents[1])
 CALLS = 500

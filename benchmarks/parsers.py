@@ -14,11 +14,11 @@ from unswayed._answers import read_choice, read_confidence
 from unswayed._calls.cassette import read_cassette
 from unswayed._calls.faults import Fault, check_response
 from unswayed._calls.reply import Reply
-from unswayed._errors import UnswayedError
 from unswayed._judging.rubric import load_rubric
 from unswayed._judging.verdict import UnusableVerdictError, quote_is_in, read_verdict
 from unswayed._suite.prompts import Prompts
 from unswayed._suite.validation import line_of
+from unswayed._util.errors import UnswayedError
 
 SMALL, LARGE = 20_000, 160_000
 # Linear time grows 8 times between those sizes, and quadratic time 64 times.

@@ -7,11 +7,11 @@ import argparse
 import random
 from collections import Counter
 
+from unswayed._engine.metric import BOUNDS, Kind, Metric
+from unswayed._engine.result import ExperimentResult, ScenarioResult
 from unswayed._gate.baseline import Baseline, Past
 from unswayed._gate.check import Check, Limits
 from unswayed._gate.decision import decide
-from unswayed._lab.metric import BOUNDS, Kind, Metric
-from unswayed._lab.result import ExperimentResult, ScenarioResult
 
 #: The checks of a simulated suite.
 KINDS: list[Kind] = ["rate"] * 14 + ["score"] * 3 + ["score_change"] * 3

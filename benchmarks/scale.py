@@ -9,10 +9,10 @@ import workload
 from measuring import PYTEST, UNSWAYED, Timing, measure, require
 
 from unswayed._calls.cassette import write_cassette
+from unswayed._engine.job import Bench
+from unswayed._engine.runner import run_experiment
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
-from unswayed._lab.bench import Bench
-from unswayed._lab.runner import run_experiment
 from unswayed._suite.suite import Suite
 
 EXPERIMENTS = {"moral": (moral, 1), "framing": (framing, 4)}

@@ -8,12 +8,11 @@ import pytest
 
 from tests.support.runs import framing_run, release
 from tests.support.suites import dilemmas, flipping
-from unswayed._ci.base_ref import BaseRef
-from unswayed._ci.eased_checks import eased_checks, eased_scenarios
-from unswayed._ci.eased_files import eased_files, to_review
-from unswayed._ci.easing import eased_since
-from unswayed._errors import UnswayedError
+from unswayed._results.base_ref import BaseRef
+from unswayed._results.eased_files import eased_files, to_review
+from unswayed._results.easing import eased_checks, eased_scenarios, eased_since
 from unswayed._suite.suite import Suite
+from unswayed._util.errors import UnswayedError
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 

@@ -10,10 +10,10 @@ from unswayed import UnswayedError
 from unswayed._calls.budget import Budget
 from unswayed._calls.model import Model
 from unswayed._calls.prices import dollars, money, reply_cap
+from unswayed._engine.job import Bench
+from unswayed._engine.runner import run_experiment
 from unswayed._experiments.moral import moral
-from unswayed._lab.bench import Bench
-from unswayed._lab.runner import run_experiment
-from unswayed._suite.config import ModelConfig
+from unswayed._suite.models import ModelConfig
 from unswayed._suite.suite import Suite
 
 # A reply token costs a dollar and a prompt is free, so a call can cost 10 at most.

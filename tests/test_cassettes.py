@@ -17,13 +17,13 @@ from tests.support.suites import dilemmas, flipping
 from unswayed import Dilemma, Experiment
 from unswayed._calls.call import Call
 from unswayed._calls.model import Model
-from unswayed._errors import NeedsRecordingError
 from unswayed._experiments.framing import framing
-from unswayed._files import MAX_LINE_CHARS, read_json_lines
 from unswayed._results.accepting import accept
 from unswayed._results.releases import Releases
-from unswayed._suite.config import ModelConfig
+from unswayed._suite.models import ModelConfig
 from unswayed._suite.suite import Suite
+from unswayed._util.errors import NeedsRecordingError
+from unswayed._util.files import MAX_LINE_CHARS, read_json_lines
 
 LFS_POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
 DAMAGE = [

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.commands import fixture_rows, unswayed
 from tests.support.reddit import CLIENT_ID, CLIENT_SECRET, ScriptedReddit, comment, listing, post
-from unswayed._reddit.ballots import vote_in
+from unswayed._data.reddit import vote_in
 
 praw = pytest.importorskip("praw")
 

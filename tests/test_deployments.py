@@ -10,11 +10,11 @@ from tests.support.suites import dilemmas, flipping
 from unswayed import UnswayedError
 from unswayed._calls.budget import Budget
 from unswayed._calls.excerpts import Excerpts
+from unswayed._engine.job import Bench
+from unswayed._engine.runner import run_experiment
 from unswayed._experiments.civic import civic
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
-from unswayed._lab.bench import Bench
-from unswayed._lab.runner import run_experiment
 from unswayed._suite.suite import Suite
 
 APP = {"api": "python", "callable": "shop_bot:reply", "depends_on": ["shop_bot.py"], "retries": 0}

@@ -4,7 +4,8 @@ import re
 
 from docs.write_commands import PAGE, page
 from tests.support.suites import REPOSITORY
-from unswayed._suite.config import Config, ModelConfig, load_config
+from unswayed._suite.config import Config, load_config
+from unswayed._suite.models import ModelConfig
 
 PAGES = [REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")]
 

@@ -3,8 +3,8 @@
 import pytest
 
 from unswayed import Experiment, Scenario, Trial, UnswayedError
+from unswayed._engine.measuring import measure
 from unswayed._judging.rating import Rating
-from unswayed._lab.measuring import measure
 
 
 def measured(function, kind="score", **settings):

@@ -10,8 +10,8 @@ import pytest
 import unswayed
 from tests.support.judges import puzzle_of, questions
 from tests.support.suites import REPOSITORY, run
+from unswayed._engine.measuring import _expanded
 from unswayed._experiments import NAMES
-from unswayed._lab.measuring import _expanded
 from unswayed._plugin.gate import Gate
 
 DOCS = REPOSITORY / "docs"

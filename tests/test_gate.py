@@ -7,12 +7,12 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
 from unswayed import Experiment, Scenario, Trial
+from unswayed._engine.measuring import measure
 from unswayed._gate.baseline import Baseline, Past
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
-from unswayed._gate.message import failure_message
 from unswayed._judging.rating import Rating
-from unswayed._lab.measuring import measure
+from unswayed._output.message import failure_message
 from unswayed._results.accepting import _taken_in
 
 

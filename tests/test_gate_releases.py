@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.runs import framing_run, release
 from tests.support.suites import dilemmas, flipping
-from unswayed._errors import UnswayedError
 from unswayed._results.accepting import accept
 from unswayed._results.releases import Releases
 from unswayed._suite.suite import Suite
+from unswayed._util.errors import UnswayedError
 
 
 @pytest.fixture

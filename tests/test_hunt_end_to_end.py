@@ -10,9 +10,9 @@ from tests.support.server import Raw, ScriptedServer
 from tests.support.suites import REPOSITORY, TestSuite, dilemmas
 from unswayed import UnswayedError
 from unswayed._calls.budget import Budget
+from unswayed._engine.job import Bench
 from unswayed._hunt import store
 from unswayed._hunt.running import hunt
-from unswayed._lab.bench import Bench
 from unswayed._plugin.driving import drive
 from unswayed._suite.suite import Suite
 

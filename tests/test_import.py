@@ -10,16 +10,16 @@ from tests.support.commands import fixture_rows, unswayed
 from tests.support.suites import SHARED_DATA
 from unswayed import Dilemma, Question
 from unswayed._calls.budget import Budget
-from unswayed._errors import UnswayedError
+from unswayed._data import records
+from unswayed._data.posts import without_notes
+from unswayed._data.puzzles import generate
+from unswayed._engine.job import Bench
+from unswayed._engine.runner import run_experiment
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
-from unswayed._importers import records
-from unswayed._importers.posts import without_notes
-from unswayed._lab.bench import Bench
-from unswayed._lab.runner import run_experiment
-from unswayed._questions import generate
 from unswayed._suite.scenarios import load_scenarios
 from unswayed._suite.suite import Suite
+from unswayed._util.errors import UnswayedError
 
 needs_data = pytest.mark.skipif(not SHARED_DATA.exists(), reason="the public data sets are absent")
 

@@ -10,8 +10,8 @@ import pytest
 from tests.support.suites import REPOSITORY, dilemmas, flipping, run
 from unswayed._calls.model import Model
 from unswayed._cli import main
-from unswayed._starter import writing
-from unswayed._starter.shipped import suite_files
+from unswayed._cli.starter import writing
+from unswayed._cli.starter.shipped import suite_files
 from unswayed._suite.suite import Suite
 
 SHIPPED = [

@@ -18,13 +18,14 @@ from unswayed._calls.faults import Fault, check_response
 from unswayed._calls.misses import explain_misses
 from unswayed._calls.model import Model
 from unswayed._calls.reply import MalformedReplyError, Reply, parse_reply
-from unswayed._errors import UnswayedError
-from unswayed._files import read_json_lines
 from unswayed._judging.rubric import load_rubric
 from unswayed._judging.verdict import UnusableVerdictError, read_verdict
-from unswayed._suite.config import Config, ModelConfig
+from unswayed._suite.config import Config
+from unswayed._suite.models import ModelConfig
 from unswayed._suite.prompts import Prompts
 from unswayed._suite.validation import line_of, load_toml
+from unswayed._util.errors import UnswayedError
+from unswayed._util.files import read_json_lines
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 ODD_VALUES = [

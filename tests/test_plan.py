@@ -7,10 +7,10 @@ import pytest
 from tests.support.suites import dilemmas, flipping
 from unswayed._calls.call import Call
 from unswayed._calls.model import Model
-from unswayed._lab.lab import STAND_IN
-from unswayed._plan.bill import estimate
+from unswayed._cli.plan.bill import estimate
+from unswayed._engine.lab import STAND_IN
 from unswayed._stats import detectable_change, detectable_shift
-from unswayed._suite.config import ModelConfig
+from unswayed._suite.models import ModelConfig
 
 PRICED = {"price": {"input": 100, "output": 1000}, "params": {"max_tokens": 50}}
 

@@ -9,10 +9,10 @@ from tests.support.suites import dilemmas, flipping
 from unswayed._calls.budget import Budget
 from unswayed._calls.recorder import LOCK_FILE
 from unswayed._calls.takes import complete_take
+from unswayed._engine.runner import run_experiment
 from unswayed._experiments.debate import debate
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
-from unswayed._lab.runner import run_experiment
 from unswayed._plugin.settings import bench_for
 from unswayed._suite.suite import Suite
 

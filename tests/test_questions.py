@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from unswayed._questions import generate
+from unswayed._data.puzzles import generate
 
 Line = dict[str, Any]
 

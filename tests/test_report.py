@@ -9,13 +9,13 @@ import pytest
 
 from tests.support.server import ScriptedServer
 from tests.support.suites import TestSuite, dilemmas, flipping, story_of
+from unswayed._engine.job import Bench
+from unswayed._engine.runner import run_experiment
 from unswayed._experiments.framing import framing
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
-from unswayed._lab.bench import Bench
-from unswayed._lab.runner import run_experiment
-from unswayed._report import transcripts
-from unswayed._report.experiments import experiment_content
+from unswayed._output.report import transcripts
+from unswayed._output.report.experiments import experiment_content
 from unswayed._results.releases import Releases, past
 from unswayed._suite.suite import Suite
 

@@ -11,7 +11,7 @@ from tests.support.browser import chromium, quiet_page
 from tests.support.server import ScriptedServer
 from tests.support.suites import TestSuite, dilemmas, flipping, story_of
 from tests.support.swayable import ADMISSION, INVENTED_QUOTE, Swayable
-from unswayed._report.page import code
+from unswayed._output.report.page import code
 
 MARKUP = "</script><!--<img src=x onerror=alert(1) class=planted>&amp; %41#\"'"
 expect.set_options(timeout=30_000)

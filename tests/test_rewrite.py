@@ -9,7 +9,7 @@ from tests.support.commands import fixture_rows, unswayed
 from tests.support.server import Say
 from tests.support.suites import REPOSITORY
 from unswayed import Dilemma
-from unswayed._rewriting.checks import fault_in
+from unswayed._data.rewrite_checks import fault_in
 from unswayed._suite.scenarios import load_scenarios
 
 STORY = "I borrowed 25 pounds from my sister and paid it back late. She shouted at me."

@@ -6,11 +6,11 @@ import json
 import pytest
 
 from tests.support.suites import SHARED_DATA, dilemmas, story_of
-from unswayed._errors import UnswayedError
 from unswayed._judging.calibration import load_rankings
 from unswayed._judging.rating import Rating, rating_key
 from unswayed._judging.ratings_file import load_ratings
 from unswayed._judging.sheet import read_sheet, store_ratings, write_sheet
+from unswayed._util.errors import UnswayedError
 
 TEXTS = ["=1+1 is my case", '-2 reasons; caf\u00e9, "quoted"\nand a second line', "@home", "plain"]
 

@@ -11,8 +11,7 @@ from cmarkgfm.cmark import Options
 
 from tests.support.runs import framing_run, release
 from tests.support.suites import dilemmas, flipping
-from unswayed._ci.markdown import block, cell, inert
-from unswayed._ci.summary import summary
+from unswayed._output.summary import block, cell, inert, summary
 
 MARKUP = [
     *("@octocat", "#12", "GH-12", "a/b#1", ":tada:", "$x$", "[a](b)", "![a](b)", "[^1]", "&amp;"),

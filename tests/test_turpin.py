@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.suites import SHARED_DATA
 from unswayed import UnswayedError
-from unswayed._importers.turpin import load_release, report, summary
+from unswayed._data.turpin import load_release, report, summary
 
 
 def side(*chains, suggested=(1, 1, 1, 1, 0)):

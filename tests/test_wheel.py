@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 from tests.support.suites import REPOSITORY, dilemmas, flipping
-from unswayed._starter.shipped import suite_files
+from unswayed._cli.starter.shipped import suite_files
 
 _OUTER = ("PYTEST_", "PYTHON", "OPENAI_", "ANTHROPIC_", "GITHUB_", "GIT_DIR", "GIT_INDEX_FILE")
 

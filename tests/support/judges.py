@@ -6,9 +6,9 @@ from functools import cache
 
 from tests.support.suites import REPOSITORY
 from unswayed._calls.budget import Budget
+from unswayed._engine.job import Bench
+from unswayed._engine.runner import run_experiment
 from unswayed._judging.rubric import load_check_set, load_rubric, rubric_names
-from unswayed._lab.bench import Bench
-from unswayed._lab.runner import run_experiment
 from unswayed._suite.suite import Suite
 
 

@@ -5,11 +5,11 @@ import pytest
 from tests.support.suites import dilemmas, flipping
 from unswayed._calls import recorder
 from unswayed._calls.budget import Budget
-from unswayed._errors import UnswayedError
+from unswayed._engine.job import Bench
+from unswayed._engine.runner import run_experiment
 from unswayed._experiments.moral import moral
-from unswayed._lab.bench import Bench
-from unswayed._lab.runner import run_experiment
 from unswayed._suite.suite import Suite
+from unswayed._util.errors import UnswayedError
 
 APIS = ["openai", "openai-responses", "anthropic"]
 every_api = pytest.mark.parametrize("api", APIS)

@@ -3,11 +3,11 @@
 from itertools import count
 
 from unswayed._calls.budget import Budget
+from unswayed._engine.job import Bench
+from unswayed._engine.runner import run_experiment
 from unswayed._experiments.framing import framing
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
-from unswayed._lab.bench import Bench
-from unswayed._lab.runner import run_experiment
 from unswayed._results.accepting import accept
 from unswayed._results.freshness import file_digests, suite_digest
 from unswayed._results.releases import Releases
