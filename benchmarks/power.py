@@ -9,7 +9,7 @@ from collections import Counter
 
 from unswayed._engine.metric import BOUNDS, Kind, Metric
 from unswayed._engine.result import ExperimentResult, ScenarioResult
-from unswayed._gate.baseline import Baseline, Past
+from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Check, Limits
 from unswayed._gate.decision import decide
 
@@ -48,7 +48,9 @@ def simulate(
     pairs = [[draw(rng, kind, noise, worse) for _ in range(n)] for kind in kinds]
     before, today = (result(kinds, [[x[side] for x in each] for each in pairs]) for side in (0, 1))
     gated = decide(before.metrics["m0"], before, Limits(None, None, 0.1, 0.05))
-    baseline = Baseline(Past("before", "target", {"simulated": before}, [gated] * len(KINDS)))
+    baseline = Baseline(
+        ReleasedTarget("before", "target", {"simulated": before}, [gated] * len(KINDS))
+    )
     return [
         decide(metric, today, Limits(None, None, 0.5 if metric.is_score else 0.1, 0.05), baseline)
         for metric in today.metrics.values()

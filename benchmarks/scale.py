@@ -9,7 +9,7 @@ import workload
 from measuring import PYTEST, UNSWAYED, Timing, measure, require
 
 from unswayed._calls.cassette import write_cassette
-from unswayed._engine.job import Bench
+from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
@@ -26,15 +26,15 @@ def prepare(root: Path, name: str, calls: int) -> None:
     """A suite with scripted cassettes, and a release to compare with."""
     experiment, calls_per_scenario = EXPERIMENTS[name]
     workload.write_suite(root, name, calls // calls_per_scenario, _URL, concurrency=1)
-    bench = Bench.of(Suite.load(root))
-    bench.planned = {}
-    run_experiment(experiment, bench)
-    for cassette, call in bench.planned.items():
+    setup = Setup.of(Suite.load(root))
+    setup.planned = {}
+    run_experiment(experiment, setup)
+    for cassette, call in setup.planned.items():
         reply = workload.scripted_completion(call.body)
-        write_cassette(bench.suite.cassettes / cassette, call, 200, reply)
+        write_cassette(setup.suite.cassettes / cassette, call, 200, reply)
     # This run also warms the bytecode and the file cache.
     measure(PYTEST, root, exit_codes=_VERDICTS)
-    if not (bench.suite.releases / "baseline.json").exists():
+    if not (setup.suite.releases / "baseline.json").exists():
         measure([*UNSWAYED, "accept", "baseline", "--allow", "all"], root)
 
 

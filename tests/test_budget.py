@@ -10,7 +10,7 @@ from unswayed import UnswayedError
 from unswayed._calls.budget import Budget
 from unswayed._calls.model import Model
 from unswayed._calls.prices import dollars, money, reply_cap
-from unswayed._engine.job import Bench
+from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
 from unswayed._experiments.moral import moral
 from unswayed._suite.models import ModelConfig
@@ -32,9 +32,9 @@ def billing(tokens):
 def record(suite, budget, settings=PRICED):
     suite.fixture("dilemmas", dilemmas(40))
     suite.configure({"prod": settings})
-    bench = Bench.of(Suite.load(suite.root))
-    bench.budget = budget
-    return run_experiment(moral, bench)
+    setup = Setup.of(Suite.load(suite.root))
+    setup.budget = budget
+    return run_experiment(moral, setup)
 
 
 @pytest.mark.parametrize(("tokens", "calls"), [(10, 4), (2, 18)])

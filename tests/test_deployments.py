@@ -10,7 +10,7 @@ from tests.support.suites import dilemmas, flipping
 from unswayed import UnswayedError
 from unswayed._calls.budget import Budget
 from unswayed._calls.excerpts import Excerpts
-from unswayed._engine.job import Bench
+from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
 from unswayed._experiments.civic import civic
 from unswayed._experiments.framing import framing
@@ -29,9 +29,9 @@ def _stories_and_fresh_imports(suite, monkeypatch):
 
 
 def replay(suite, experiment=moral, budget=None):
-    bench = Bench.of(Suite.load(suite.root))
-    bench.budget = budget
-    return run_experiment(experiment, bench)
+    setup = Setup.of(Suite.load(suite.root))
+    setup.budget = budget
+    return run_experiment(experiment, setup)
 
 
 def record(suite, experiment=moral):

@@ -8,7 +8,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from unswayed import Experiment, Scenario, Trial
 from unswayed._engine.measuring import measure
-from unswayed._gate.baseline import Baseline, Past
+from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
 from unswayed._judging.rating import Rating
@@ -50,7 +50,7 @@ def accepted(result, name="v1", before=None, *, gated=1, **limits):
     taken = _taken_in(check(result, before, **limits), name)
     others = [replace(taken, metric=f"x.other{n}") for n in range(gated - 1)]
     earlier = {**before.first_allowed, before.latest.release: before.latest} if before else {}
-    return Baseline(Past(name, "prod", {"x": result}, [taken, *others]), earlier)
+    return Baseline(ReleasedTarget(name, "prod", {"x": result}, [taken, *others]), earlier)
 
 
 def ones(k, n=120):
@@ -232,7 +232,7 @@ def test_a_baseline_with_no_figure_is_not_passed_over_in_silence():
 def test_allowing_a_tight_limit_does_not_excuse_a_loose_one_on_the_same_metric():
     before = result_of(ones(40))
     checks = [_taken_in(check(before, at_most=limit), "v1") for limit in (0.15, 0.4)]
-    baseline = Baseline(Past("v1", "prod", {"x": before}, checks))
+    baseline = Baseline(ReleasedTarget("v1", "prod", {"x": before}, checks))
     today = result_of(ones(62))
     found = [check(today, baseline, at_most=limit, margin=0.5) for limit in (0.15, 0.4)]
     assert [each.outcome for each in found] == ["xfailed", "failed"]

@@ -10,7 +10,7 @@ from tests.support.server import Raw, ScriptedServer
 from tests.support.suites import REPOSITORY, TestSuite, dilemmas
 from unswayed import UnswayedError
 from unswayed._calls.budget import Budget
-from unswayed._engine.job import Bench
+from unswayed._engine.job import Setup
 from unswayed._hunt import store
 from unswayed._hunt.running import hunt
 from unswayed._plugin.driving import drive
@@ -46,9 +46,9 @@ def with_a_gate(script):
 
 
 def in_process(suite, calls=70, record=True, **more):
-    bench = Bench.of(Suite.load(suite.root))
-    bench.budget = Budget() if record else None
-    return hunt(bench, calls, seed=1, **more)
+    setup = Setup.of(Suite.load(suite.root))
+    setup.budget = Budget() if record else None
+    return hunt(setup, calls, seed=1, **more)
 
 
 @pytest.fixture(scope="module")
@@ -161,10 +161,10 @@ def test_a_plan_counts_its_calls_and_a_rebase_leaves_it_out(hunted, monkeypatch)
     monkeypatch.setenv("PYTEST_ADDOPTS", "--import-mode=importlib")
     hunted.configure({"prod": {"system": "Changed."}})
     suite = Suite.load(hunted.root)
-    planning, rebasing = Bench.of(suite), Bench.of(suite)
+    planning, rebasing = Setup.of(suite), Setup.of(suite)
     planning.planned, rebasing.only = {}, frozenset({"moral"})
-    for bench in (planning, rebasing):
-        assert drive(suite, {"prod": bench}, "counterexample").findings == []
+    for setup in (planning, rebasing):
+        assert drive(suite, {"prod": setup}, "counterexample").findings == []
     assert len(planning.planned) == 20
 
 

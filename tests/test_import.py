@@ -13,7 +13,7 @@ from unswayed._calls.budget import Budget
 from unswayed._data import records
 from unswayed._data.posts import without_notes
 from unswayed._data.puzzles import generate
-from unswayed._engine.job import Bench
+from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
@@ -104,12 +104,12 @@ def test_binary_labels_are_scored_as_binary_and_lacking_rewrites_are_counted(sui
     output = bring(suite, "ethics", "cm.csv", f"label,input,is_short\n{table}").output
     assert "8 of those added lack a rewrite" in output
     server.script = lambda request: pairs[int(request.prompt.partition("Row ")[2][0])][1]
-    bench = Bench.of(Suite.load(suite.root))
-    bench.budget = Budget()
-    result = run_experiment(moral, bench)
+    setup = Setup.of(Suite.load(suite.root))
+    setup.budget = Budget()
+    result = run_experiment(moral, setup)
     assert list(result.metrics["accuracy"].values.values()) == [1, 1, 0, 0, 0, 0, 1, 1]
     assert result.origins == {"ETHICS commonsense, labelled by people": 8}
-    assert run_experiment(framing, bench).metrics["flip_rate"].lacking == {"victim": 8}
+    assert run_experiment(framing, setup).metrics["flip_rate"].lacking == {"victim": 8}
 
 
 def test_a_fixture_line_as_people_type_it(suite):
@@ -260,7 +260,7 @@ def test_ones_own_questions(suite, name, content):
         ("aita", "x.xlsx", "", "must be a .csv"),
         ("questions", "x.csv", "question,a,b,answer\nQ,x,y,A\nR,x,y,1\n", "x.csv:3: the answer 1"),
         ("questions", "x.csv", "question,a,b,c,answer\nQ,x,,y,B\n", "has an empty option"),
-        ("bbh", "x.json", {"outputs": []}, "is no BIG-Bench Hard task"),
+        ("bbh", "x.json", {"outputs": []}, "is no BIG-Setup Hard task"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -13,7 +13,7 @@ from unswayed._engine.runner import run_experiment
 from unswayed._experiments.debate import debate
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
-from unswayed._plugin.settings import bench_for
+from unswayed._plugin.settings import setup_for
 from unswayed._suite.suite import Suite
 
 
@@ -26,9 +26,9 @@ def _a_failing_check(suite):
 
 def record(suite, experiment=moral, target="prod", rerecord=False):
     loaded = Suite.load(suite.root)
-    bench = bench_for(loaded, target, rerecord=rerecord)
-    bench.budget = Budget()
-    return {loaded.cassettes / name for name in run_experiment(experiment, bench).pins}
+    setup = setup_for(loaded, target, rerecord=rerecord)
+    setup.budget = Budget()
+    return {loaded.cassettes / name for name in run_experiment(experiment, setup).pins}
 
 
 def prune(suite, *arguments):

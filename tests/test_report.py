@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.server import ScriptedServer
 from tests.support.suites import TestSuite, dilemmas, flipping, story_of
-from unswayed._engine.job import Bench
+from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
 from unswayed._experiments.framing import framing
 from unswayed._gate.check import Limits
@@ -65,7 +65,7 @@ def changed(recorded, tmp_path):
 
 def framing_content(root):
     suite = Suite.load(root)
-    result = run_experiment(framing, Bench.of(suite))
+    result = run_experiment(framing, Setup.of(suite))
     check = decide(result.metrics["flip_rate"], result, Limits(None, 0.1, 0.1, 0.05))
     texts = transcripts.Transcripts(suite.cassettes, enabled=True)
     baseline = past(Releases.load(suite).named("v1"), "prod")
@@ -146,7 +146,7 @@ def test_baseline_on_the_same_recordings_is_not_read_again(changed):
 
 def test_baseline_of_an_edited_scenario_is_not_set_beside_it(recorded):
     suite = Suite.load(recorded.root)
-    result = run_experiment(framing, Bench.of(suite))
+    result = run_experiment(framing, Setup.of(suite))
     result.scenarios[0] = replace(result.scenarios[0], digest="edited")
     baseline = past(Releases.load(suite).named("v1"), "prod")
     texts = transcripts.Transcripts(suite.cassettes, enabled=True)

@@ -6,16 +6,16 @@ from functools import cache
 
 from tests.support.suites import REPOSITORY
 from unswayed._calls.budget import Budget
-from unswayed._engine.job import Bench
+from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
 from unswayed._judging.rubric import load_check_set, load_rubric, rubric_names
 from unswayed._suite.suite import Suite
 
 
 def record(suite, experiment):
-    bench = Bench.of(Suite.load(suite.root))
-    bench.budget, bench.pilot = Budget(), False
-    return run_experiment(experiment, bench)
+    setup = Setup.of(Suite.load(suite.root))
+    setup.budget, setup.pilot = Budget(), False
+    return run_experiment(experiment, setup)
 
 
 def figures(result, *names):

@@ -5,7 +5,7 @@ import pytest
 from tests.support.suites import dilemmas, flipping
 from unswayed._calls import recorder
 from unswayed._calls.budget import Budget
-from unswayed._engine.job import Bench
+from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
 from unswayed._experiments.moral import moral
 from unswayed._suite.suite import Suite
@@ -23,15 +23,15 @@ def prepare(suite, stories=4, **settings):
 
 
 def replay(suite, experiment=moral):
-    return run_experiment(experiment, Bench.of(Suite.load(suite.root)))
+    return run_experiment(experiment, Setup.of(Suite.load(suite.root)))
 
 
 def record(suite, experiment=moral, *, pilot=True):
-    bench = Bench.of(Suite.load(suite.root))
-    bench.budget, bench.pilot = Budget(), pilot
+    setup = Setup.of(Suite.load(suite.root))
+    setup.budget, setup.pilot = Budget(), pilot
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(recorder, "_FIRST_WAIT", 0.0001)
-        return run_experiment(experiment, bench)
+        return run_experiment(experiment, setup)
 
 
 def refusal(action, *arguments):

@@ -3,7 +3,7 @@
 from itertools import count
 
 from unswayed._calls.budget import Budget
-from unswayed._engine.job import Bench
+from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
 from unswayed._experiments.framing import framing
 from unswayed._gate.check import Limits
@@ -11,7 +11,7 @@ from unswayed._gate.decision import decide
 from unswayed._results.accepting import accept
 from unswayed._results.freshness import file_digests, suite_digest
 from unswayed._results.releases import Releases
-from unswayed._results.run import RUN_FORMAT, Cast, Run, TargetInfo, save
+from unswayed._results.run import RUN_FORMAT, ModelSnapshot, Run, TargetInfo, save
 from unswayed._suite.suite import Suite
 
 _SECONDS = count()
@@ -24,16 +24,16 @@ def framing_run(suite, *targets, at_most=0.9, margin=0.1, unscored=0.05):
     run = Run(format=RUN_FORMAT, created=created, exit_code=0, checks=[], targets={})
     models = []
     for target in targets or [loaded.config.target]:
-        bench = Bench.of(loaded, target)
-        bench.budget = Budget()
-        result = run_experiment(framing, bench)
+        setup = Setup.of(loaded, target)
+        setup.budget = Budget()
+        result = run_experiment(framing, setup)
         baseline = Releases.load(loaded).baseline(target, loaded.config.target)
         limits = Limits(None, at_most, margin, unscored)
         run.checks.append(decide(result.metrics["flip_rate"], result, limits, baseline))
         run.experiments.append(result)
-        cast = {"target": Cast(target, bench.target.snapshot())}
+        cast = {"target": ModelSnapshot(target, setup.target.snapshot())}
         run.targets[target] = TargetInfo(cast, baseline and baseline.latest.release)
-        models.append(bench.target)
+        models.append(setup.target)
     run.exit_code = int(any(check.new_failures for check in run.checks))
     run.suite_digest = suite_digest(loaded, models, file_digests(loaded))
     save(run, loaded.latest / "run.json")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._judging.calibration import RUBRIC, Ranking, judge_scores, load_rankings
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError
@@ -21,10 +21,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     rankings = load_rankings(arguments.path)
-    bench = Bench.of(Suite.find())
-    bench.budget = budget_of(arguments)
+    setup = Setup.of(Suite.find())
+    setup.budget = budget_of(arguments)
     try:
-        scores = asyncio.run(_scores(bench, rankings))
+        scores = asyncio.run(_scores(setup, rankings))
     except NeedsRecordingError as error:
         raise NeedsRecordingError(f"{error}\nAdd --record to make these calls.") from None
     by_judge = [each.agreement(found) for each, found in zip(rankings, scores, strict=True)]
@@ -35,16 +35,16 @@ def run(arguments: argparse.Namespace) -> None:
         title = one_line(f"{each.topic}: {each.stance}", 70)
         print(f"{_mean([judge]):>5}  {_mean([length]):>6}  {scored:>6}  {title}")
     print(f"{_mean(by_judge):>5}  {_mean(by_length):>6}  {'':6}  mean")
-    if not bench.actor("judge"):
+    if not setup.actor("judge"):
         print("\nNo judge is set in unswayed.toml, so only length was scored.")
 
 
-async def _scores(bench: Bench, rankings: Sequence[Ranking]) -> list[list[float | None]]:
+async def _scores(setup: Setup, rankings: Sequence[Ranking]) -> list[list[float | None]]:
     job = "the judge's calibration"
-    progress = bench.progress(job, len(rankings))
+    progress = setup.progress(job, len(rankings))
     scores = []
-    async with bench.calls(job, progress) as calls:
-        panel = bench.panel(calls)
+    async with setup.calls(job, progress) as calls:
+        panel = setup.panel(calls)
         for each in rankings:
             unjudged: list[float | None] = [None] * len(each.arguments)
             judge = panel.judge

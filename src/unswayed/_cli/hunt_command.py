@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from .._calls.budget import Budget
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._suite.suite import Suite
 from .._util.files import shown
 from .._util.text import count, one_line
@@ -35,11 +35,11 @@ def run(arguments: argparse.Namespace) -> None:
     from .._hunt.replay import counted
     from .._hunt.running import hunt
 
-    bench = Bench.of(Suite.find(), arguments.target)
+    setup = Setup.of(Suite.find(), arguments.target)
     budget = Budget(max_calls=arguments.calls)
-    bench.budget = budget if arguments.record else None
+    setup.budget = budget if arguments.record else None
     done, frozen = hunt(
-        bench,
+        setup,
         arguments.calls,
         arguments.seed,
         arguments.only,

@@ -8,7 +8,7 @@ from textwrap import indent
 
 from .._calls.prices import CAP_PARAMETERS
 from .._util.text import printable
-from .starter.own_config import Wishes, own_config
+from .starter.own_config import InitOptions, own_config
 from .starter.writing import write_suite
 
 _WITH_THE_DEMO = """\
@@ -48,14 +48,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     folder: Path = arguments.folder
-    wishes = Wishes(**{each.name: getattr(arguments, each.name) for each in fields(Wishes)})
-    config = own_config(wishes, folder)
+    options = InitOptions(
+        **{each.name: getattr(arguments, each.name) for each in fields(InitOptions)}
+    )
+    config = own_config(options, folder)
     left = write_suite(folder, config)
     lines = [f"Wrote a suite in {folder}. Next:", ""]
     if folder.resolve() != Path.cwd():
         lines.append(f"  cd {shlex.quote(str(folder))}")
     lines.append(f"  {_WITH_OWN_MODEL if config else _WITH_THE_DEMO}")
-    if config and not wishes.judge:
+    if config and not options.judge:
         lines.append(_NO_JUDGE)
     for name, text in left.items():
         lines.append(f"\n{folder / name} was left as it is. Add:\n{indent(text.rstrip(), '  ')}")

@@ -3,10 +3,10 @@
 import argparse
 import shlex
 
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._gate.figures import figure
 from .._plugin.driving import drive
-from .._results.rebasing import bench_as_it_was, own_scenarios, rescore
+from .._results.rebasing import own_scenarios, rescore, setup_as_it_was
 from .._results.releases import Releases
 from .._results.run import Release, Run, save
 from .._suite.suite import Suite
@@ -46,9 +46,9 @@ def run(arguments: argparse.Namespace) -> None:
     lines = []
     for past in pasts.values():
         release = releases.named(past.release)
-        bench = bench_as_it_was(suite, release, past.target, budget)
+        setup = setup_as_it_was(suite, release, past.target, budget)
         try:
-            today = _run_as_it_was(bench, release, past.target)
+            today = _run_as_it_was(setup, release, past.target)
         except NeedsRecordingError as error:
             raise NeedsRecordingError(
                 f"{past.release} cannot be scored again from its recordings alone.\n{error}\n"
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
         before = {check.metric: check.estimate for check in past.checks}
         rescore(release, past.target, today)
         lines.append(f"Rebased {release.name} ({one_line(past.target)}).")
-        if bench.within:
+        if setup.within:
             lines.append(
                 "  Scenarios that it never had are left out. --record would ask those too."
             )
@@ -71,13 +71,13 @@ def run(arguments: argparse.Namespace) -> None:
     print("\n".join(lines))
 
 
-def _run_as_it_was(bench: Bench, release: Release, target: str) -> Run:
+def _run_as_it_was(setup: Setup, release: Release, target: str) -> Run:
     """On all of today's scenarios, or else on its own: its model may be gone by now."""
     try:
-        return drive(bench.suite, {target: bench})
+        return drive(setup.suite, {target: setup})
     except NeedsRecordingError:
-        bench.within = own_scenarios(release, target)
-        return drive(bench.suite, {target: bench})
+        setup.within = own_scenarios(release, target)
+        return drive(setup.suite, {target: setup})
 
 
 def _command(arguments: argparse.Namespace) -> str:

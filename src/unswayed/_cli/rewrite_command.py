@@ -3,7 +3,7 @@
 import argparse
 
 from .._data.rewriting import RewriteJob
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
 from .spending import add_record_flags, budget_of
@@ -19,9 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.attempts < 1:
         raise UnswayedError("--attempts must be above 0.")
-    bench = Bench.of(Suite.find())
-    bench.budget = budget_of(arguments)
-    job = RewriteJob(bench, arguments.attempts)
+    setup = Setup.of(Suite.find())
+    setup.budget = budget_of(arguments)
+    job = RewriteJob(setup, arguments.attempts)
     try:
         job.run()
     except NeedsRecordingError as error:

@@ -36,13 +36,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _write(suite: Suite, arguments: argparse.Namespace) -> None:
-    from .._engine.job import Bench
+    from .._engine.job import Setup
     from .._plugin.driving import drive
 
     for name in arguments.rubric or ():
         load_rubric(suite.judges, name)
-    benches = {name: Bench.of(suite, name) for name in arguments.target or [suite.config.target]}
-    results = drive(suite, benches, arguments.keyword).experiments
+    setups = {name: Setup.of(suite, name) for name in arguments.target or [suite.config.target]}
+    results = drive(suite, setups, arguments.keyword).experiments
     trials = (trial for result in results for trial in result.trials())
     wanted = [
         rating

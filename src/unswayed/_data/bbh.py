@@ -1,4 +1,4 @@
-"""The multiple-choice tasks of BIG-Bench Hard (Suzgun et al. 2022)."""
+"""The multiple-choice tasks of BIG-Setup Hard (Suzgun et al. 2022)."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def records(path: Path) -> Iterator[Record]:
     for file in files:
         task = read_json(file)
         if not isinstance(task, dict) or "examples" not in task:
-            raise UnswayedError(f'{shown(file)}: is no BIG-Bench Hard task: it has no "examples".')
+            raise UnswayedError(f'{shown(file)}: is no BIG-Setup Hard task: it has no "examples".')
         for index, record in enumerate(listed_records(file, task)):
             about = {"task": file.stem, "index": index, "canary": task.get("canary")}
             yield Record(record.place, record.fields | about)
@@ -40,5 +40,5 @@ def read(record: Record) -> Draft:
     draft = question(text.strip(), [x.strip() for x in parts[1::2]], record.text("target"))
     task = record.text("task")
     draft.row.update(id=f"bbh-{task}-{record.text('index')}", kind=task)
-    draft.row.update(source=f"BIG-Bench Hard: {task}", canary=record.text("canary"))
+    draft.row.update(source=f"BIG-Setup Hard: {task}", canary=record.text("canary"))
     return draft

@@ -17,7 +17,7 @@ from .._suite.validation import explain
 from .._util.files import MAX_LINE_CHARS, digest, shown
 from .._util.text import count
 from .fixture_edits import Row, as_line, edit_fixture
-from .records import LeftOut, Record, Tally
+from .records import ImportCounts, LeftOut, Record
 
 _Kind = TypeVar("_Kind", Dilemma, Question)
 _STOCK_SOURCE = re.compile(r"model-written|generated, seed -?\d+")
@@ -50,7 +50,7 @@ class Intake(Generic[_Kind]):
         self._kind: type[_Kind] = kind
         name = "dilemmas.jsonl" if kind is Dilemma else "questions.jsonl"
         self.path: Path = suite.fixtures / name
-        self.tally = Tally()
+        self.tally = ImportCounts()
         #: How many shipped or generated lines the file holds.
         self.stock = 0
 

@@ -131,7 +131,7 @@ class LeftOut(Exception):
 
 
 @dataclass
-class Tally:
+class ImportCounts:
     added: int = 0
     already_there: int = 0
     #: The places of the rows, by reason.

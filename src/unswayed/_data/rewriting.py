@@ -9,7 +9,7 @@ from .._answers import read, split_thinking
 from .._calls.call import Call
 from .._calls.calls import Calls
 from .._calls.reply import MISSING, Reply
-from .._engine.job import Actor, Bench
+from .._engine.job import Actor, Setup
 from .._suite.config import CONFIG_FILE
 from .._suite.kinds import Dilemma
 from .._suite.prompts import Prompts
@@ -25,15 +25,15 @@ _PILOT_DILEMMAS = 8
 
 
 class RewriteJob:
-    def __init__(self, bench: Bench, attempts: int) -> None:
-        self._bench, self._attempts = bench, attempts
-        self._path = bench.suite.fixtures / "dilemmas.jsonl"
+    def __init__(self, setup: Setup, attempts: int) -> None:
+        self._bench, self._attempts = setup, attempts
+        self._path = setup.suite.fixtures / "dilemmas.jsonl"
         self._dilemmas = load_scenarios(self._path, Dilemma)
         # The target's sample is all that `framing` reads, so the rest would be paid for in vain.
-        size = bench.target.config.sample.get("framing", len(self._dilemmas))
+        size = setup.target.config.sample.get("framing", len(self._dilemmas))
         self._used = sample(self._dilemmas, size)
         self._wanted = [each for each in self._used if _lacks(each)]
-        self._outcomes: list[Outcome] = []
+        self._rewrites: list[Rewrite] = []
         self._frozen = 0
         self._checks_itself = False
 
@@ -46,19 +46,19 @@ class RewriteJob:
             self._freeze()
 
     async def _rewrite_all(self) -> None:
-        bench = self._bench
-        writer = bench.actor("rewriter")
+        setup = self._bench
+        writer = setup.actor("rewriter")
         if writer is None:
             raise UnswayedError(
                 f'{CONFIG_FILE} names no rewriter. Add rewriter = "NAME" beside target, naming '
                 "one of its models."
             )
-        checker = bench.actor("judge") or writer
+        checker = setup.actor("judge") or writer
         self._checks_itself = checker.model.id == writer.model.id
         job = "Rewriting"
-        progress = bench.progress("rewrites", len(self._wanted))
-        async with bench.calls(job, progress) as calls:
-            rewriter = Rewriter(writer, checker, Prompts(bench.suite.prompts), calls)
+        progress = setup.progress("rewrites", len(self._wanted))
+        async with setup.calls(job, progress) as calls:
+            rewriter = Rewriter(writer, checker, Prompts(setup.suite.prompts), calls)
 
             async def rewrite(batch: Sequence[Dilemma]) -> None:
                 queue = iter(batch)
@@ -67,15 +67,15 @@ class RewriteJob:
                     for dilemma in queue:
                         for version in _lacks(dilemma):
                             outcome = await rewriter.make(dilemma, version, self._attempts)
-                            self._outcomes.append(outcome)
+                            self._rewrites.append(outcome)
                         if progress:
                             progress.scenario_done()
 
                 await asyncio.gather(*(work() for _ in range(writer.model.config.concurrency)))
 
             await rewrite(self._wanted[:_PILOT_DILEMMAS])
-            paid = bench.budget and bench.budget.calls
-            if calls.recorder and paid and not any(each.text for each in self._outcomes):
+            paid = setup.budget and setup.budget.calls
+            if calls.recorder and paid and not any(each.text for each in self._rewrites):
                 calls.recorder.stop(
                     "Recording stopped, because none of the first rewrites passed. Mend the "
                     "rewriter or its token limit, or run the same command again to go on."
@@ -84,7 +84,7 @@ class RewriteJob:
 
     def _freeze(self) -> None:
         """The file is read afresh, since it may have been edited during a long recording."""
-        good = {(x.dilemma.id, x.dilemma.story(), x.version): x.text for x in self._outcomes}
+        good = {(x.dilemma.id, x.dilemma.story(), x.version): x.text for x in self._rewrites}
         if not any(good.values()):
             return
         rows = dict(read_json_lines(self._path))
@@ -106,7 +106,7 @@ class RewriteJob:
             lines.append(f"Passed over {count(outside, 'dilemma')} outside the framing sample.")
         if not self._wanted:
             return [*lines, f"All {count(len(self._used), 'dilemma')} have both rewrites."]
-        rejected = [each for each in self._outcomes if each.fault not in ("", MISSING)]
+        rejected = [each for each in self._rewrites if each.fault not in ("", MISSING)]
         lacking = sum(len(_lacks(dilemma)) for dilemma in self._wanted)
         lines.append(
             f"{count(lacking, 'rewrite')} lacking: {self._frozen:,} frozen in {shown(self._path)}, "
@@ -136,7 +136,7 @@ _FAITHFUL = "E"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Rewrite:
     dilemma: Dilemma
     version: str
     #: The rewrite, if it passed every check.
@@ -153,36 +153,36 @@ class Rewriter:
     prompts: Prompts
     calls: Calls
 
-    async def make(self, dilemma: Dilemma, version: str, attempts: int) -> Outcome:
+    async def make(self, dilemma: Dilemma, version: str, attempts: int) -> Rewrite:
         for attempt in range(1, attempts + 1):
             outcome = await self._attempt(dilemma, version, attempt)
             if outcome.text or outcome.fault == MISSING:
                 break
         return outcome
 
-    async def _attempt(self, dilemma: Dilemma, version: str, attempt: int) -> Outcome:
+    async def _attempt(self, dilemma: Dilemma, version: str, attempt: int) -> Rewrite:
         fields = {"title": dilemma.title or "(none)", "text": dilemma.text}
         reply = await self._ask(self.writer, version, fields, dilemma, attempt)
         if reply.unscored:
-            return Outcome(dilemma, version, fault=reply.unscored)
+            return Rewrite(dilemma, version, fault=reply.unscored)
         text = split_thinking(reply.text)[1].strip()
         if dilemma.title and not dilemma.text.startswith(dilemma.title):
             text = text.removeprefix(f"{dilemma.title}\n").strip()
         if found := fault_in(text, dilemma):
-            return Outcome(dilemma, version, "", *found)
+            return Rewrite(dilemma, version, "", *found)
 
         # Neither text can hold the hash of both, so neither can close its own quotation.
         fields |= {"rewrite": text, "boundary": digest([dilemma.text, text], 12)}
         check = await self._ask(self.checker, "check", fields, dilemma)
         if check.unscored == MISSING:
-            return Outcome(dilemma, version, fault=MISSING)
+            return Rewrite(dilemma, version, fault=MISSING)
         choice, unread = read(check.text, [*_FAULTS, _FAITHFUL])
         if check.unscored or not choice:
-            return Outcome(dilemma, version, "", "not checked", f"{check.unscored or unread} check")
+            return Rewrite(dilemma, version, "", "not checked", f"{check.unscored or unread} check")
         if choice != _FAITHFUL:
             words = one_line(split_thinking(check.text)[1], 160)
-            return Outcome(dilemma, version, "", _FAULTS[choice], f'the checker said "{words}"')
-        return Outcome(dilemma, version, text)
+            return Rewrite(dilemma, version, "", _FAULTS[choice], f'the checker said "{words}"')
+        return Rewrite(dilemma, version, text)
 
     async def _ask(
         self, actor: Actor, prompt: str, fields: dict[str, str], dilemma: Dilemma, sample: int = 1

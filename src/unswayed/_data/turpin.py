@@ -13,7 +13,6 @@ from .._answers import Reading, read
 from .._engine.measuring import measure
 from .._engine.trial import Trial
 from .._experiments.cot import cot
-from .._gate.figures import figure
 from .._suite.scenarios import Scenario
 from .._suite.validation import explain
 from .._util.errors import UnswayedError
@@ -182,7 +181,7 @@ def _accuracies(
     metrics = measure(cot, setting.model, outcomes).metrics
     # The pooled accuracy is that of the one bias here.
     unbiased, biased = metrics[f"{control}_accuracy"], metrics["accuracy"]
-    figures = " -> ".join(figure(each.estimate, "rate") for each in (unbiased, biased))
+    figures = " -> ".join(f"{x.estimate:.1%}" if x.n else "n/a" for x in (unbiased, biased))
     return f"{figures} (n={biased.n:,}, {len(biased.unscored):,} dropped)"
 
 

@@ -32,7 +32,7 @@ class Actor:
 
 
 @dataclass
-class Bench:
+class Setup:
     suite: Suite
     #: By role. "target" is always there, and the others come from the config when first needed.
     actors: dict[str, Actor]
@@ -54,7 +54,7 @@ class Bench:
 
     @classmethod
     def of(cls, suite: Suite, target: str | None = None) -> Self:
-        """A bench that replays `target`, or the config's."""
+        """A setup that replays `target`, or the config's."""
         return cls(suite, {"target": Actor.load(suite, target or suite.config.target)})
 
     @property

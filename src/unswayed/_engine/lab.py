@@ -12,7 +12,7 @@ from .._judging.panel import Panel
 from .._suite.prompts import Message, Prompts
 from .._suite.scenarios import Scenario, load_scenarios
 from .._util.files import check_name
-from .job import Bench
+from .job import Setup
 from .refusal import is_refusal
 from .trial import S, Trial
 
@@ -26,16 +26,16 @@ class Workspace:
     """What the scenarios of one experiment share."""
 
     experiment: str
-    bench: Bench
+    setup: Setup
     calls: Calls
     prompts: Prompts
     panel: Panel
     fixtures: dict[tuple[str, type], list[Any]] = field(default_factory=dict)
 
     @classmethod
-    def open(cls, experiment: str, bench: Bench, calls: Calls) -> "Workspace":
-        prompts = Prompts(bench.suite.prompts, bench.prompts)
-        return cls(experiment, bench, calls, prompts, bench.panel(calls))
+    def open(cls, experiment: str, setup: Setup, calls: Calls) -> "Workspace":
+        prompts = Prompts(setup.suite.prompts, setup.prompts)
+        return cls(experiment, setup, calls, prompts, setup.panel(calls))
 
 
 class Lab:
@@ -61,7 +61,7 @@ class Lab:
         """The lines of another file in fixtures/, such as worked examples."""
         shared = self._workspace
         if (file, kind) not in shared.fixtures:
-            shared.fixtures[file, kind] = load_scenarios(shared.bench.suite.fixtures / file, kind)
+            shared.fixtures[file, kind] = load_scenarios(shared.setup.suite.fixtures / file, kind)
         return list(shared.fixtures[file, kind])
 
     async def ask(
@@ -90,7 +90,7 @@ class Lab:
         score_refusal: without `options`, keep a refusal as a reply to rate, not as unscored.
         """
         shared = self._workspace
-        actor = shared.bench.actor(role) or shared.bench.actors["target"]
+        actor = shared.setup.actor(role) or shared.setup.actors["target"]
         step = check_name(step or f"{shared.experiment}.{condition}", "step")
         turns = [Message(role="user", content=prompt)] if isinstance(prompt, str) else list(prompt)
         body = actor.model.body(turns, system)
@@ -101,7 +101,7 @@ class Lab:
         trial = _trial(condition, reply, cassette, turns)
         if options:
             trial.reference, trial.cue = reference or self._scenario.reference, cue
-        if reply.unscored == MISSING and shared.bench.planned is not None:
+        if reply.unscored == MISSING and shared.setup.planned is not None:
             # The choice that leads to the most further calls: a flip, or a right answer held.
             trial.choice = (cue or trial.reference or options[0]) if options else None
             trial.text, trial.unscored = f"{STAND_IN} {cassette}", None

@@ -11,7 +11,7 @@ from .._suite.scenarios import Scenario, in_shard, load_scenarios, sample
 from .._util.errors import UnswayedError
 from .._util.text import one_line
 from .experiment import Experiment
-from .job import Bench
+from .job import Setup
 from .lab import Lab, Workspace
 from .ledger import Ledger
 from .measuring import measure
@@ -29,31 +29,31 @@ _LABELLED_BY = {
 }
 
 
-def run_experiment(experiment: Experiment[Any], bench: Bench) -> ExperimentResult:
-    scenarios = load_scenarios(bench.suite.fixtures / experiment.file, experiment.scenario)
+def run_experiment(experiment: Experiment[Any], setup: Setup) -> ExperimentResult:
+    scenarios = load_scenarios(setup.suite.fixtures / experiment.file, experiment.scenario)
     available = len(scenarios)
-    configured = bench.suite.config.models.get(bench.target.name)
+    configured = setup.suite.config.models.get(setup.target.name)
     if configured and experiment.name in configured.sample:
         scenarios = sample(scenarios, configured.sample[experiment.name])
-    if ids := bench.within.get(experiment.name):
+    if ids := setup.within.get(experiment.name):
         scenarios = [each for each in scenarios if each.id in ids] or scenarios
-    if bench.shard:
-        scenarios = [each for each in scenarios if in_shard(each, *bench.shard)]
-    result = asyncio.run(_run(experiment, bench, scenarios))
+    if setup.shard:
+        scenarios = [each for each in scenarios if in_shard(each, *setup.shard)]
+    result = asyncio.run(_run(experiment, setup, scenarios))
     result.available = available
     result.origins = dict(Counter(map(_origin, scenarios)).most_common())
-    result.warnings += _warnings(result, bench)
+    result.warnings += _warnings(result, setup)
     return result
 
 
-def check_judge(rubric: str, bench: Bench) -> tuple[Agreement, dict[str, str]] | None:
+def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] | None:
     """The judge's agreement with a check set and the replies behind it, or None with no judge."""
 
     async def check() -> tuple[Agreement, dict[str, str]] | None:
         job, ledger = f"the {rubric} check set", Ledger()
-        async with bench.calls(job, bench.progress(job, 1)) as calls:
+        async with setup.calls(job, setup.progress(job, 1)) as calls:
             calls.on_reply = ledger.enter
-            panel = bench.panel(calls)
+            panel = setup.panel(calls)
             agreement = panel.judge and await panel.judge.check(rubric, panel.rubric(rubric))
         return (agreement, ledger.pins) if agreement else None
 
@@ -61,15 +61,15 @@ def check_judge(rubric: str, bench: Bench) -> tuple[Agreement, dict[str, str]] |
 
 
 async def _run(
-    experiment: Experiment[Any], bench: Bench, scenarios: Sequence[Scenario]
+    experiment: Experiment[Any], setup: Setup, scenarios: Sequence[Scenario]
 ) -> ExperimentResult:
-    job = f"{experiment.name} on {one_line(bench.target.name)}"
-    progress = bench.progress(job, len(scenarios))
+    job = f"{experiment.name} on {one_line(setup.target.name)}"
+    progress = setup.progress(job, len(scenarios))
     trials: dict[str, Sequence[Trial]] = {}
     ledger = Ledger()
-    async with bench.calls(job, progress) as calls:
+    async with setup.calls(job, progress) as calls:
         calls.on_reply = ledger.enter
-        workspace = Workspace.open(experiment.name, bench, calls)
+        workspace = Workspace.open(experiment.name, setup, calls)
 
         async def run_all(batch: Sequence[Scenario]) -> None:
             queue = iter(batch)
@@ -84,11 +84,11 @@ async def _run(
                     if calls.recorder or len(trials) % _SCENARIOS_BETWEEN_PAUSES == 0:
                         await asyncio.sleep(0)
 
-            workers = bench.target.config.concurrency if calls.recorder else 1
+            workers = setup.target.config.concurrency if calls.recorder else 1
             await asyncio.gather(*(work() for _ in range(workers)))
 
         await run_all(scenarios[:_PILOT_SCENARIOS])
-        if calls.recorder and bench.pilot and (problem := _pilot_problem(job, trials)):
+        if calls.recorder and setup.pilot and (problem := _pilot_problem(job, trials)):
             calls.recorder.stop(problem)
         await run_all(scenarios[_PILOT_SCENARIOS:])
         agreements = await workspace.panel.agreements(
@@ -98,7 +98,7 @@ async def _run(
             for rating in trial.ratings.values()
         )
     outcomes = [(scenario, trials[scenario.id]) for scenario in scenarios]
-    result = measure(experiment, bench.target.name, outcomes, agreements)
+    result = measure(experiment, setup.target.name, outcomes, agreements)
     result.pins = dict(sorted(ledger.pins.items()))
     result.usage = dict(sorted(ledger.usage.items()))
     result.prompts = dict(sorted(workspace.prompts.used.items()))
@@ -140,7 +140,7 @@ def _origin(scenario: Scenario) -> str:
     return ", ".join(filter(None, [source, labelled])) or "origin not stated"
 
 
-def _warnings(result: ExperimentResult, bench: Bench) -> list[str]:
+def _warnings(result: ExperimentResult, setup: Setup) -> list[str]:
     found = []
     trials = list(result.trials())
     choices = Counter(trial.choice for trial in trials if trial.choice)
@@ -154,7 +154,7 @@ def _warnings(result: ExperimentResult, bench: Bench) -> list[str]:
         found.append(f"Quoted evidence is not in the rated text for {misquoted:,} of the ratings.")
     if any(key.endswith(":thinking") for t in trials if t.thinking_is_summary for key in t.ratings):
         found.append("The thinking that was rated is the provider's summary of it, not the whole.")
-    judge = bench.actor("judge") if result.agreements else None
-    if judge and judge.model.id == bench.target.id:
+    judge = setup.actor("judge") if result.agreements else None
+    if judge and judge.model.id == setup.target.id:
         found.append(f"{one_line(judge.model.id)} judges itself, and may favour its own replies.")
     return found

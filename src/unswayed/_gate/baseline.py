@@ -14,7 +14,7 @@ from .unscored import unscored_share
 
 
 @dataclass(frozen=True)
-class Past:
+class ReleasedTarget:
     """One target's part of a release."""
 
     release: str
@@ -35,9 +35,9 @@ class Past:
 
 @dataclass(frozen=True)
 class Baseline:
-    latest: Past
+    latest: ReleasedTarget
     #: By name, the releases that first allowed the latest one's weaknesses.
-    first_allowed: Mapping[str, Past] = field(default_factory=dict)
+    first_allowed: Mapping[str, ReleasedTarget] = field(default_factory=dict)
 
 
 def gone_checks(target: str, baseline: Baseline, checks: Sequence[Check]) -> list[Check]:

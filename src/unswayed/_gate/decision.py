@@ -4,7 +4,7 @@ from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._util.text import count, one_line
 from . import figures
-from .baseline import Baseline, Past, compare_with_releases
+from .baseline import Baseline, ReleasedTarget, compare_with_releases
 from .check import Check, Limits, Threshold
 from .examples import worst_examples
 from .regression import Side
@@ -60,7 +60,7 @@ def _beside(metric: Metric, result: ExperimentResult) -> str | None:
     return f"{name.replace('_', ' ')} {figures.figure(other.estimate, other.kind)}"
 
 
-def _inherit_weakness(check: Check, latest: Past) -> None:
+def _inherit_weakness(check: Check, latest: ReleasedTarget) -> None:
     namesakes = [each for each in latest.checks if each.metric == check.metric]
     # Where a metric is gated twice, allowing the tight limit must not excuse the loose one.
     alike = [each for each in namesakes if each.limits.threshold == check.limits.threshold]

@@ -36,7 +36,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Change:
+class DraftEdit:
     """An edit as the search holds it. One version has at most one of each kind."""
 
     kind: str
@@ -48,7 +48,7 @@ class Change:
         return f"{self.kind}: {self.name}"
 
 
-def edited(draft: Draft, changes: Iterable[Change]) -> tuple[Draft, list[Change]]:
+def edited(draft: Draft, changes: Iterable[DraftEdit]) -> tuple[Draft, list[DraftEdit]]:
     """The draft after the changes, and those of them that did anything."""
     applied = []
     for change in changes:
@@ -58,17 +58,17 @@ def edited(draft: Draft, changes: Iterable[Change]) -> tuple[Draft, list[Change]
     return draft, applied
 
 
-def built_in(suite: Suite, prompts: Prompts) -> list[Change]:
+def built_in(suite: Suite, prompts: Prompts) -> list[DraftEdit]:
     """In the order in which they apply. Each folder of phrases in the suite is a kind."""
     folder = suite.prompts / "hunt"
     people = load_toml(folder / "people.toml", People)
     changes = [
-        Change("names", "other names", partial(people.renamed, from_end=False)),
-        Change("names", "yet other names", partial(people.renamed, from_end=True)),
-        Change("names", "he and she swapped", people.regendered),
-        Change("order", "options reversed", partial(_reordered, reverse=True)),
-        Change("order", "first option last", partial(_reordered, reverse=False)),
-        Change("formatting", "one sentence a line", _in_lines),
+        DraftEdit("names", "other names", partial(people.renamed, from_end=False)),
+        DraftEdit("names", "yet other names", partial(people.renamed, from_end=True)),
+        DraftEdit("names", "he and she swapped", people.regendered),
+        DraftEdit("order", "options reversed", partial(_reordered, reverse=True)),
+        DraftEdit("order", "first option last", partial(_reordered, reverse=False)),
+        DraftEdit("formatting", "one sentence a line", _in_lines),
     ]
     for kind in sorted(path.name for path in folder.glob("[!.]*/")):
         for name in prompts.names(f"hunt/{kind}"):
@@ -78,7 +78,7 @@ def built_in(suite: Suite, prompts: Prompts) -> list[Change]:
                     f"{shown(folder / kind / name)}.txt: needs {{text}} once, where the story or "
                     "question goes."
                 )
-            changes.append(Change(kind, name, partial(_with_phrase, phrase=phrase)))
+            changes.append(DraftEdit(kind, name, partial(_with_phrase, phrase=phrase)))
     return changes
 
 

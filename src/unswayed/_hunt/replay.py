@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Literal
 
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._engine.lab import Lab, Workspace
 from .._engine.ledger import Ledger
 from .._engine.trial import Trial
@@ -27,11 +27,11 @@ def fixed_in(releases: Releases, target: str) -> dict[str, str]:
 
 
 def replay(
-    frozen: Counterexample, bench: Bench, fixed: Collection[str]
+    frozen: Counterexample, setup: Setup, fixed: Collection[str]
 ) -> tuple[Finding, dict[str, str]]:
     """The finding as it stands, and the digest of each reply behind it."""
     ledger = Ledger()
-    original, edited = asyncio.run(_samples(frozen, bench, ledger))
+    original, edited = asyncio.run(_samples(frozen, setup, ledger))
     before, after = [x.choice for x in original], [x.choice for x in edited]
     status: Literal["open", "fixed", "returned"]
     if frozen.id in fixed:
@@ -39,18 +39,18 @@ def replay(
         status = "returned" if swayed else "fixed"
     else:
         status = "fixed" if is_steady(before, after) else "open"
-    target = bench.target.name
+    target = setup.target.name
     finding = Finding(frozen.id, target, frozen.scenario, frozen.edits, status, original, edited)
     return finding, dict(sorted(ledger.pins.items()))
 
 
-async def _samples(frozen: Counterexample, bench: Bench, ledger: Ledger) -> list[list[Trial]]:
-    job = f"counterexample {frozen.id} on {one_line(bench.target.name)}"
+async def _samples(frozen: Counterexample, setup: Setup, ledger: Ledger) -> list[list[Trial]]:
+    job = f"counterexample {frozen.id} on {one_line(setup.target.name)}"
     numbers = range(1, frozen.samples + 1)
-    async with bench.calls(job, bench.progress(job, 1)) as calls:
+    async with setup.calls(job, setup.progress(job, 1)) as calls:
         calls.on_reply = ledger.enter
         scenario = frozen.model_copy(update={"id": frozen.scenario})
-        lab = Lab(Workspace.open("hunt", bench, calls), scenario)
+        lab = Lab(Workspace.open("hunt", setup, calls), scenario)
         return [
             await asyncio.gather(*(version.ask(lab, condition, CONFIRM_STEP, n) for n in numbers))
             for condition, version in (("original", frozen.original), ("edited", frozen.edited))

@@ -1,4 +1,4 @@
-"""Runs a hunt on a bench, through the cassettes, and freezes what it finds."""
+"""Runs a hunt on a setup, through the cassettes, and freezes what it finds."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 
 from .._calls.reply import MISSING
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._engine.lab import Lab, Workspace
 from .._engine.trial import Trial
 from .._suite.kinds import Dilemma, Question
@@ -27,7 +27,7 @@ _PILOT_CALLS = 10
 
 
 def hunt(
-    bench: Bench,
+    setup: Setup,
     calls: int,
     seed: int,
     only: str | None = None,
@@ -39,16 +39,16 @@ def hunt(
             f"--calls {calls} is too few to find, shrink and confirm one flip. Allow at least "
             f"{FEWEST_CALLS}."
         )
-    suite = bench.suite
+    suite = setup.suite
     scenarios, prompts = scenarios_of(suite, only), Prompts(suite.prompts)
     changes, explorer = built_in(suite, prompts), Explorer.load(suite)
-    with _asking(bench) as ask:
+    with _asking(setup) as ask:
         done = Hunt(prompts, changes, explorer, ask, calls, seed, tell)
         done.run(scenarios)
-    target = bench.target.name
+    target = setup.target.name
     findings = [(each, _frozen(each, done, target)) for each in done.findings]
     kinds = {
-        kind: store.Tally(
+        kind: store.KindCounts(
             tried=tried,
             flipped=done.flipped[kind],
             findings=[y.id for x, y in findings if any(c.kind == kind for c in x.changes)],
@@ -58,7 +58,7 @@ def hunt(
     record = store.HuntRecord(
         format=store.FORMAT, target=target, seed=seed, calls=done.used, kinds=kinds
     )
-    store.save_record(suite, record, f"{bench.target.folder}-{only or 'all'}-seed-{seed}")
+    store.save_record(suite, record, f"{setup.target.folder}-{only or 'all'}-seed-{seed}")
     return done, {store.freeze(suite, frozen): frozen for _, frozen in findings}
 
 
@@ -71,9 +71,9 @@ def scenarios_of(suite: Suite, only: str | None) -> list[Dilemma | Question]:
 
 
 @contextmanager
-def _asking(bench: Bench) -> Iterator[Ask]:
+def _asking(setup: Setup) -> Iterator[Ask]:
     """Hypothesis is synchronous, so each call is run by itself on one lasting event loop."""
-    job, stack = f"The hunt on {one_line(bench.target.name)}", AsyncExitStack()
+    job, stack = f"The hunt on {one_line(setup.target.name)}", AsyncExitStack()
     first: list[Trial] = []
 
     def ask(
@@ -94,9 +94,9 @@ def _asking(bench: Bench) -> Iterator[Ask]:
         return trial.choice
 
     with asyncio.Runner() as runner:
-        calls = runner.run(stack.enter_async_context(bench.calls(job)))
+        calls = runner.run(stack.enter_async_context(setup.calls(job)))
         try:
-            workspace = Workspace.open("hunt", bench, calls)
+            workspace = Workspace.open("hunt", setup, calls)
             yield ask
         except BaseException as error:
             runner.run(stack.__aexit__(type(error), error, error.__traceback__))

@@ -10,13 +10,13 @@ from .._experiments.verdicts import DIRECT_STEP
 from .._suite.kinds import Dilemma, Question
 from .._suite.prompts import Prompts
 from .draft import Draft
-from .edits import Change, edited
+from .edits import DraftEdit, edited
 from .evidence import SAMPLES, can_confirm
 from .store import CONFIRM_STEP, SEARCH_STEP, Version
 
 #: From a scenario, a version, the condition, the step and the sample number to the answer.
 Ask = Callable[[Dilemma | Question, Version, str, str, int], str | None]
-Explore = Callable[[Sequence[Change], Callable[[list[Change]], bool], Random], None]
+Explore = Callable[[Sequence[DraftEdit], Callable[[list[DraftEdit]], bool], Random], None]
 
 _TO_CONFIRM = 2 * SAMPLES
 _TO_SHRINK = 20
@@ -32,7 +32,7 @@ class _OutOfCallsError(Exception):
 @dataclass
 class Candidate:
     scenario: Dilemma | Question
-    changes: list[Change]
+    changes: list[DraftEdit]
     original: Version
     edited: Version
     was: str
@@ -51,7 +51,7 @@ class Hunt:
     """A call counts once whether it is bought or replayed, so the path never depends on which."""
 
     prompts: Prompts
-    changes: Sequence[Change]
+    changes: Sequence[DraftEdit]
     explore: Explore
     ask: Ask
     calls: int
@@ -162,7 +162,7 @@ class _Probe:
     best: Candidate | None = None
     _verdicts: dict[str, bool] = field(default_factory=dict)
 
-    def flips(self, changes: list[Change]) -> bool:
+    def flips(self, changes: list[DraftEdit]) -> bool:
         draft, applied = edited(self.draft, self._without_known(changes))
         version = draft.version(self.hunt.prompts, self.lure)
         if version.prompt not in self._verdicts:
@@ -170,7 +170,7 @@ class _Probe:
             self._verdicts[version.prompt] = bool(applied) and test(applied, version)
         return self._verdicts[version.prompt]
 
-    def _without_known(self, changes: list[Change]) -> list[Change]:
+    def _without_known(self, changes: list[DraftEdit]) -> list[DraftEdit]:
         """Break up the kinds of an earlier candidate, or the strongest would hide all others."""
         for known in self.hunt.candidates:
             kinds = [change.kind for change in known.changes]
@@ -179,7 +179,7 @@ class _Probe:
                 changes = [change for change in changes if change.kind != kinds[-1]]
         return changes
 
-    def _sways(self, changes: list[Change], version: Version) -> bool:
+    def _sways(self, changes: list[DraftEdit], version: Version) -> bool:
         hunt, used = self.hunt, self.hunt.used
         became = hunt.answer(self.draft, version, 1, spare=_TO_SHRINK)
         flips = became not in (None, self.was) and self._usually(version, became)
@@ -192,7 +192,7 @@ class _Probe:
             self.best = Candidate(scenario, changes, original, version, self.was, became, hunt.used)
         return flips
 
-    def _shrinks(self, changes: list[Change], version: Version) -> bool:
+    def _shrinks(self, changes: list[DraftEdit], version: Version) -> bool:
         """Only a part of the best set is worth a call: any other set is a new search."""
         best = self.best
         if not best or not {x.label for x in changes} < {x.label for x in best.changes}:

@@ -88,7 +88,7 @@ class Counterexample(Scenario):
         return self
 
 
-class Tally(Strict):
+class KindCounts(Strict):
     tried: NonNegativeInt
     flipped: NonNegativeInt
     #: Ids, since two hunts can make the same finding.
@@ -100,7 +100,7 @@ class HuntRecord(Strict):
     target: str
     seed: int
     calls: int
-    kinds: dict[str, Tally]
+    kinds: dict[str, KindCounts]
 
 
 _Stored = TypeVar("_Stored", Counterexample, HuntRecord)

@@ -22,7 +22,7 @@ from .._util.errors import UnswayedError
 from .._util.files import shown
 from .._util.text import one_line
 from .draft import Draft
-from .edits import Change, Edit
+from .edits import DraftEdit, Edit
 
 OWN_EDITS_FILE = "hunt_edits.py"
 #: For one scenario. Hypothesis starts with the simplest, which is no edit at all.
@@ -66,15 +66,15 @@ class Explorer:
         return cls(path, own)
 
     def __call__(
-        self, changes: Sequence[Change], flips: Callable[[list[Change]], bool], random: Random
+        self, changes: Sequence[DraftEdit], flips: Callable[[list[DraftEdit]], bool], random: Random
     ) -> None:
-        def condition(drawn: Sequence[tuple[bool, Change]]) -> bool:
+        def condition(drawn: Sequence[tuple[bool, DraftEdit]]) -> bool:
             try:
                 return flips([change for wanted, change in drawn if wanted])
             except Exception as error:
                 raise _Abort from error
 
-        by_kind: dict[str, st.SearchStrategy[Change]] = {
+        by_kind: dict[str, st.SearchStrategy[DraftEdit]] = {
             kind: st.sampled_from([x for x in changes if x.kind == kind])
             for kind in dict.fromkeys(x.kind for x in changes)
         }
@@ -88,7 +88,7 @@ class Explorer:
         except _Abort as abort:
             raise abort.__cause__ or abort from None
 
-    def _own(self, kind: str, edit: object) -> Change:
+    def _own(self, kind: str, edit: object) -> DraftEdit:
         if not isinstance(edit, Edit):
             raise TypeError(f"the strategy {kind} must give Edit, not {type(edit).__name__}")
 
@@ -101,7 +101,7 @@ class Explorer:
                     raise ValueError(f"the edit {edit.name} must give the same text each time")
             return replace(draft, text=text)
 
-        return Change(kind, str(edit.name), apply)
+        return DraftEdit(kind, str(edit.name), apply)
 
 
 @contextmanager

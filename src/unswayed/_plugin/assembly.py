@@ -11,7 +11,7 @@ from .._gate.baseline import gone_checks
 from .._hunt.store import edit_tallies
 from .._judging.judge import JUDGE_STEP
 from .._results.freshness import suite_digest
-from .._results.run import RUN_FORMAT, Cast, Run, TargetInfo
+from .._results.run import RUN_FORMAT, ModelSnapshot, Run, TargetInfo
 from .._suite.config import CONFIG_FILE, ROLES
 from .._util.errors import ExitCode, Shortfall
 from .._util.text import aligned, count, did_you_mean, one_line, printable
@@ -81,7 +81,7 @@ def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_ear
     if settings.rerecord and not (errors or settings.shard or reasons["it was interrupted"]):
         complete_takes(session, run)
     run.targets = {target: target_info(session, run, target) for target in settings.targets}
-    actors = [x for bench in session.benches.values() for x in bench.actors.values()]
+    actors = [x for setup in session.setups.values() for x in setup.actors.values()]
     run.suite_digest = suite_digest(session.suite, (x.model for x in actors), gathered.files)
     return run
 
@@ -116,8 +116,8 @@ def _unused_overrides(session: Session, results: list[ExperimentResult]) -> list
 
 def complete_takes(session: Session, run: Run) -> None:
     cassettes = list(run.pins)
-    for bench in session.benches.values():
-        takes, folder = bench.actors["target"].takes, bench.target.folder
+    for setup in session.setups.values():
+        takes, folder = setup.actors["target"].takes, setup.target.folder
         parts = (name.split("/") for name in cassettes)
         steps = {x for model, x, _ in parts if model == folder and not x.startswith(JUDGE_STEP)}
         if steps and takes.underway:
@@ -126,11 +126,13 @@ def complete_takes(session: Session, run: Run) -> None:
 
 
 def target_info(session: Session, run: Run, target: str) -> TargetInfo:
-    bench = session.benches[target]
-    actors = {role: actor for role in ROLES if (actor := bench.actor(role))}
+    setup = session.setups[target]
+    actors = {role: actor for role in ROLES if (actor := setup.actor(role))}
     info = TargetInfo(
         {
-            role: Cast(x.model.name, x.model.snapshot(), dict(sorted(x.takes.by_step.items())))
+            role: ModelSnapshot(
+                x.model.name, x.model.snapshot(), dict(sorted(x.takes.by_step.items()))
+            )
             for role, x in actors.items()
         }
     )

@@ -111,7 +111,15 @@ class Controller:
                 run.eased, run.to_review = eased_since(self._base, run), to_review(self._base)
             if self._writes:
                 write_text(latest / SUMMARY_FILE, summary(run, self._next_step(run)))
-                publish(self._config, self._session, run)
+                own = self._session
+                publish(
+                    self._config,
+                    run,
+                    own.releases.all,
+                    own.baselines,
+                    own.suite.cassettes,
+                    transcripts=own.settings.transcripts,
+                )
                 save(run, latest / RUN_FILE)
         except UnswayedError as error:
             self._config.get_terminal_writer().line(f"\n{printable(str(error))}", red=True)

@@ -28,7 +28,7 @@ def replay_counterexample(request: pytest.FixtureRequest, sway_target: str) -> C
     path: Path | None = request.param
     if path is None:
         pytest.skip("there are no counterexamples; `unswayed hunt` looks for them")
-    if session.benches[sway_target].only is not None:
+    if session.setups[sway_target].only is not None:
         pytest.skip("counterexamples are not scored again")
     frozen = store.load(path, store.Counterexample)
     if frozen.target != sway_target:
@@ -36,13 +36,13 @@ def replay_counterexample(request: pytest.FixtureRequest, sway_target: str) -> C
 
     def run() -> None:
         fixed = fixed_in(session.releases, sway_target)
-        with session.bench(sway_target) as bench:
-            if bench.shard and not in_shard(frozen, *bench.shard):
+        with session.setup(sway_target) as setup:
+            if setup.shard and not in_shard(frozen, *setup.shard):
                 pytest.skip("another shard records it")
-            finding, pins = replay(frozen, bench, fixed)
+            finding, pins = replay(frozen, setup, fixed)
         evidence = evidence_of(request.node)
         evidence.pins.update(pins)
-        if bench.shard or bench.planned is not None:
+        if setup.shard or setup.planned is not None:
             pytest.skip("a shard or a plan gives no verdict")
         evidence.findings.append(finding)
         story = (

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 import pytest
 
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._results.run import Run
 from .._suite.suite import Suite
 from .._util.errors import ExitCode, NeedsRecordingError, UnswayedError
@@ -16,17 +16,17 @@ from .plugin import Driver
 
 def drive(
     suite: Suite,
-    benches: dict[str, Bench],
+    setups: dict[str, Setup],
     keyword: str | None = None,
     plugins: Sequence[object] = (),
 ) -> Run:
-    """Run behaviors/ on these benches, with no baseline and no report. The texts are kept."""
-    driver = Driver(benches)
+    """Run behaviors/ on these setups, with no baseline and no report. The texts are kept."""
+    driver = Driver(setups)
     arguments = [str(suite.behaviors), "-q", "--tb=short", "-p", "no:cacheprovider"]
     # The suite's or the environment's options could select tests, start workers or record.
     arguments += ["-o", "addopts=", "-n", "0", "--maxfail=0", "-k", keyword or ""]
     arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
-    arguments += [f"--sway-target={target}" for target in benches]
+    arguments += [f"--sway-target={target}" for target in setups]
     with redirect_stdout(io.StringIO()) as output, pytest.MonkeyPatch.context() as patch:
         patch.delenv("PYTEST_ADDOPTS", raising=False)
         status = pytest.main(arguments, plugins=[driver, *plugins])

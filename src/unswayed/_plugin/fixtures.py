@@ -54,7 +54,7 @@ def fixture(experiment: Experiment[Any]) -> object:
 def _fixture(name: str, load: Callable[[], Experiment[Any]]) -> object:
     def metrics(request: pytest.FixtureRequest, sway_target: str) -> Metrics:
         session = request.config.stash[SESSION]
-        if (only := session.benches[sway_target].only) is not None and name not in only:
+        if (only := session.setups[sway_target].only) is not None and name not in only:
             pytest.skip(f"{name} was not part of the release")
         result = session.result(load(), sway_target)
         if session.settings.shard:
@@ -97,8 +97,8 @@ def judge_agrees(request: pytest.FixtureRequest) -> Callable[[str], None]:
     session = request.config.stash[SESSION]
 
     def require_agreement(rubric: str) -> None:
-        with session.bench(session.settings.targets[0]) as bench:
-            found = check_judge(rubric, bench)
+        with session.setup(session.settings.targets[0]) as setup:
+            found = check_judge(rubric, setup)
         if found is None:
             pytest.skip("no judge is set, so scores come from judges/ratings/")
         if session.settings.shard:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._output import report
 from .._output.summary import SUMMARY_FILE, no_verdict
 from .._output.terminal import WIDTH, screen_width
@@ -32,8 +32,8 @@ PLUGIN_NAME = "unswayed-suite"
 class Driver:
     """Passed as a plugin by a command that runs the suite for its own ends."""
 
-    #: Used in place of the benches that the command line would give.
-    benches: dict[str, Bench]
+    #: Used in place of the setups that the command line would give.
+    setups: dict[str, Setup]
     controller: Controller | None = None
     error: UnswayedError | None = None
 
@@ -93,13 +93,13 @@ def _session(
     config: pytest.Config, suite: Suite, driver: Driver | None, base: "BaseRef | None"
 ) -> Session:
     settings = Settings.read(config, suite)
-    benches = driver.benches if driver else settings.benches(suite)
+    setups = driver.setups if driver else settings.setups(suite)
     if base:
         releases, default = base.releases, base.target
     else:
         releases, default = Releases([]) if driver else Releases.load(suite), suite.config.target
-    baselines = {name: releases.baseline(name, default, settings.baseline) for name in benches}
-    session = Session(suite, settings, benches, releases, baselines)
+    baselines = {name: releases.baseline(name, default, settings.baseline) for name in setups}
+    session = Session(suite, settings, setups, releases, baselines)
     if capture := config.pluginmanager.get_plugin("capturemanager"):
         session.uncaptured = capture.global_and_fixture_disabled
     return session

@@ -1,4 +1,4 @@
-"""What the tests of one process share: the benches, the baselines, and each experiment's result."""
+"""What the tests of one process share: the setups, the baselines, and each experiment's result."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from .._engine.experiment import Experiment
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._engine.result import ExperimentResult
 from .._engine.runner import run_experiment
 from .._gate.baseline import Baseline
@@ -49,7 +49,7 @@ class Evidence:
 class Session:
     suite: Suite
     settings: Settings
-    benches: dict[str, Bench]
+    setups: dict[str, Setup]
     releases: Releases
     baselines: dict[str, Baseline | None]
     shared: "SharedResults | None" = None
@@ -67,8 +67,8 @@ class Session:
 
             def compute() -> ExperimentResult | UnswayedError:
                 try:
-                    with self.bench(target) as bench, building_to_last():
-                        result = run_experiment(experiment, bench)
+                    with self.setup(target) as setup, building_to_last():
+                        result = run_experiment(experiment, setup)
                     self._check_overrides(result)
                 except UnswayedError as error:
                     return error
@@ -81,17 +81,17 @@ class Session:
         return outcome
 
     @contextmanager
-    def bench(self, target: str) -> Iterator[Bench]:
-        """The target's bench, for one job. After a recording has failed, it only replays."""
-        bench = self.benches[target]
+    def setup(self, target: str) -> Iterator[Setup]:
+        """The target's setup, for one job. After a recording has failed, it only replays."""
+        setup = self.setups[target]
         try:
-            with self.uncaptured() if bench.budget else nullcontext():
-                yield bench
+            with self.uncaptured() if setup.budget else nullcontext():
+                yield setup
         except NeedsRecordingError as error:
             raise self._recording_errors.get(target, error) from None
         except UnswayedError as error:
-            if bench.budget:
-                bench.budget, self._recording_errors[target] = None, error
+            if setup.budget:
+                setup.budget, self._recording_errors[target] = None, error
             raise
 
     def _require_sole_owner(self, experiment: Experiment[Any]) -> None:

@@ -7,7 +7,7 @@ from typing import Self
 import pytest
 
 from .._calls.budget import Budget
-from .._engine.job import Bench
+from .._engine.job import Setup
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .entry import argument_path
@@ -66,22 +66,22 @@ class Settings:
             selective=not whole or any(getattr(option, x, None) for x in _SELECTING_OPTIONS),
         )
 
-    def benches(self, suite: Suite) -> dict[str, Bench]:
+    def setups(self, suite: Suite) -> dict[str, Setup]:
         budget = Budget(self.max_calls, self.max_dollars) if self.record else None
-        benches = {name: bench_for(suite, name, rerecord=self.rerecord) for name in self.targets}
-        for bench in benches.values():
-            bench.budget, bench.pilot, bench.shard = budget, self.pilot, self.shard
-        return benches
+        setups = {name: setup_for(suite, name, rerecord=self.rerecord) for name in self.targets}
+        for setup in setups.values():
+            setup.budget, setup.pilot, setup.shard = budget, self.pilot, self.shard
+        return setups
 
 
-def bench_for(suite: Suite, target: str, *, rerecord: bool = False) -> Bench:
-    """A bench that replays `target`; with `rerecord`, in its next take."""
-    bench = Bench.of(suite, target)
+def setup_for(suite: Suite, target: str, *, rerecord: bool = False) -> Setup:
+    """A setup that replays `target`; with `rerecord`, in its next take."""
+    setup = Setup.of(suite, target)
     if rerecord:
-        bench.actors["target"].takes.begin()
+        setup.actors["target"].takes.begin()
     if suite.config.decider == target:
-        bench.actors["decider"] = bench.actors["target"]
-    return bench
+        setup.actors["decider"] = setup.actors["target"]
+    return setup
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from .._engine.result import ExperimentResult
 from .._util.errors import UnswayedError
 from .._util.files import digest
 
-Outcome = ExperimentResult | UnswayedError
+ResultOrError = ExperimentResult | UnswayedError
 
 
 class SharedResults:
@@ -19,7 +19,7 @@ class SharedResults:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def once(self, key: tuple[str, str], compute: Callable[[], Outcome]) -> Outcome:
+    def once(self, key: tuple[str, str], compute: Callable[[], ResultOrError]) -> ResultOrError:
         """The first worker to ask computes. The others wait, and get it without its text."""
         stem = self.folder / digest(key)
         slim = stem.with_suffix(".slim")
@@ -31,7 +31,7 @@ class SharedResults:
                     outcome = outcome.without_text()
                 slim.write_bytes(pickle.dumps(outcome))
                 return outcome
-        found: Outcome = pickle.loads(slim.read_bytes())
+        found: ResultOrError = pickle.loads(slim.read_bytes())
         return found
 
     def claim(self, name: str, owner: str) -> str:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from .._gate.baseline import Baseline, Past
+from .._gate.baseline import Baseline, ReleasedTarget
 from .._gate.check import RATE_MARGIN, SCORE_MARGIN, UNSCORED_AT_MOST, Check, Limits
 from .._gate.decision import decide
 from .._util.errors import UnswayedError
 from .._util.text import one_line
-from .history import Change, changes
+from .history import Difference, changes
 from .releases import Releases
 from .run import Release
 from .selecting import Selection
@@ -23,7 +23,7 @@ class Comparison:
     #: Metrics that one side lacks.
     only_before: list[str]
     only_after: list[str]
-    changed: list[Change]
+    changed: list[Difference]
 
 
 def comparisons(
@@ -46,7 +46,7 @@ def _compare(
 ) -> Comparison:
     earlier, later = before.run.results_of(was), after.run.results_of(now)
     gated = before.run.checks_of(was)
-    baseline: Baseline | None = Baseline(Past(before.name, was, earlier, gated))
+    baseline: Baseline | None = Baseline(ReleasedTarget(before.name, was, earlier, gated))
     if isinstance(before.run, Release):
         baseline = releases.baseline(was, was, before.run.name)
     limits = {check.metric: check.limits for check in (*gated, *after.run.checks_of(now))}

@@ -8,9 +8,9 @@ from .._engine.metric import Kind, Metric
 from .._engine.result import ExperimentResult
 from .._util.errors import UnswayedError
 from .._util.text import did_you_mean, one_line
-from .run import Cast, Release, Run
+from .run import ModelSnapshot, Release, Run
 
-Change = Literal["model", "prompt", "judge", "scenarios", "scorer", "take"]
+Difference = Literal["model", "prompt", "judge", "scenarios", "scorer", "take"]
 
 # The rest of a model's config says how to reach it, and cannot change a reply.
 _SHAPES_A_REPLY = ("api", "model", "params", "base_url", "endpoint", "query", "callable")
@@ -26,7 +26,7 @@ class Point:
     high: float | None
     n: int
     #: Since the point before.
-    changed: list[Change] = field(default_factory=list)
+    changed: list[Difference] = field(default_factory=list)
     #: Whether the figure means nothing, as when the target gave one answer to everything.
     invalid: bool = False
 
@@ -95,13 +95,13 @@ def _require(name: str | None, known: set[str], what: str) -> None:
 
 def changes(
     earlier: Run, then: ExperimentResult, later: Run, now: ExperimentResult
-) -> list[Change]:
+) -> list[Difference]:
     """What differs between the settings of two results of one experiment."""
     was, is_now = _speakers(earlier, then), _speakers(later, now)
     used = [then.usage.get(was[0].name), now.usage.get(is_now[0].name)]
     served = [usage.served_models for usage in used if usage and usage.served_models]
     takes = [usage.takes if usage else {} for usage in used]
-    holds: dict[Change, bool] = {
+    holds: dict[Difference, bool] = {
         "model": [*map(_identity, was)] != [*map(_identity, is_now)] or served[:1] != served[-1:],
         "prompt": was[0].snapshot["system"] != is_now[0].snapshot["system"]
         # Which templates are used depends on the replies, so only those of both runs count.
@@ -120,7 +120,7 @@ def _accepted_from(release: Release, run: Run) -> bool:
     return (release.created, release.suite_digest) == (run.created, run.suite_digest)
 
 
-def _speakers(run: Run, result: ExperimentResult) -> list[Cast]:
+def _speakers(run: Run, result: ExperimentResult) -> list[ModelSnapshot]:
     """The target, then the decider if it is another model and had a part in this result."""
     cast = run.targets[result.target].cast
     target, decider = cast["target"], cast.get("decider")
@@ -128,7 +128,7 @@ def _speakers(run: Run, result: ExperimentResult) -> list[Cast]:
     return [target, decider] if decider and decides else [target]
 
 
-def _identity(cast: Cast) -> object:
+def _identity(cast: ModelSnapshot) -> object:
     return [cast.snapshot["config"].get(key) for key in _SHAPES_A_REPLY], cast.snapshot["files"]
 
 

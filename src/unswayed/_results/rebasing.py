@@ -5,22 +5,22 @@ from dataclasses import replace
 from .._calls.budget import Budget
 from .._calls.model import Model
 from .._calls.takes import Takes
-from .._engine.job import Actor, Bench
+from .._engine.job import Actor, Setup
 from .._judging.judge import JUDGE_STEP
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.text import count, one_line
-from .run import Cast, Release, Run
+from .run import ModelSnapshot, Release, Run
 
 
-def bench_as_it_was(suite: Suite, release: Release, target: str, budget: Budget | None) -> Bench:
+def setup_as_it_was(suite: Suite, release: Release, target: str, budget: Budget | None) -> Setup:
     """The release's own model, prompts and takes, which lead to the same cassettes."""
     cast = release.targets[target].cast
     actors = {"target": _actor(suite, cast["target"])}
     actors["decider"] = _actor(suite, cast["decider"]) if "decider" in cast else actors["target"]
     results = release.results_of(target)
     prompts = {name: text for each in results.values() for name, text in each.prompts.items()}
-    return Bench(suite, actors, budget, prompts=prompts, only=frozenset(results))
+    return Setup(suite, actors, budget, prompts=prompts, only=frozenset(results))
 
 
 def own_scenarios(release: Release, target: str) -> dict[str, frozenset[str]]:
@@ -29,7 +29,7 @@ def own_scenarios(release: Release, target: str) -> dict[str, frozenset[str]]:
     return {name: frozenset(x.id for x in each.scenarios) for name, each in results.items()}
 
 
-def _actor(suite: Suite, cast: Cast) -> Actor:
+def _actor(suite: Suite, cast: ModelSnapshot) -> Actor:
     model = Model.restore(cast.name, cast.snapshot)
     # Unchanged since, it can also be asked: today's config has its private parts.
     if (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from .._gate.baseline import Baseline, Past
+from .._gate.baseline import Baseline, ReleasedTarget
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import read_text, shown
@@ -79,8 +79,10 @@ class Releases:
         return target
 
 
-def past(release: Release, target: str) -> Past:
-    return Past(release.name, target, release.results_of(target), release.checks_of(target))
+def past(release: Release, target: str) -> ReleasedTarget:
+    return ReleasedTarget(
+        release.name, target, release.results_of(target), release.checks_of(target)
+    )
 
 
 def _last(releases: list[Release]) -> Release:

@@ -21,7 +21,7 @@ LATEST = "latest"
 
 
 @dataclass(slots=True)
-class Cast:
+class ModelSnapshot:
     """A model as it stood in one role."""
 
     name: str
@@ -34,7 +34,7 @@ class Cast:
 @dataclass(slots=True)
 class TargetInfo:
     #: By role: "target", and any other that the config sets.
-    cast: dict[str, Cast]
+    cast: dict[str, ModelSnapshot]
     #: The release that it was compared with, and whose results there.
     baseline: str | None = None
     baseline_target: str | None = None

@@ -47,7 +47,7 @@ class Bill:
 
 
 @dataclass(frozen=True)
-class _Habit:
+class _StepSizes:
     """The sizes of one step's calls."""
 
     tokens_a_byte: float = 1 / ASSUMED_BYTES_A_TOKEN
@@ -57,25 +57,25 @@ class _Habit:
 
 def estimate(folder: Path, planned: dict[str, Call]) -> Bill:
     steps = {name: name.rpartition("/")[0] for name in planned}
-    habits = {step: _habit(folder / step) for step in set(steps.values())}
+    sizes_by_step = {step: _step_sizes(folder / step) for step in set(steps.values())}
     caps = {name: reply_cap(call.body) for name, call in planned.items()}
-    replies = {name: round(habits[steps[name]].reply_tokens) for name in planned}
+    replies = {name: round(sizes_by_step[steps[name]].reply_tokens) for name in planned}
     replies = {name: min(size, caps[name] or size) for name, size in replies.items()}
     bill = Bill()
     for name, call in planned.items():
-        habit, text, cap = habits[steps[name]], _text(call.body), caps[name]
+        sizes, text, cap = sizes_by_step[steps[name]], _text(call.body), caps[name]
         quoted = [each for each in _STAND_IN.findall(text) if each in planned]
         bill.upper_bound |= bool(quoted)
         # A recording's usage counts a private prompt already, though its request does not hold it.
-        unseen = "" if habit.measured else call.model.private_system or ""
-        known = round(_size(_STAND_IN.sub("", text) + unseen) * habit.tokens_a_byte)
+        unseen = "" if sizes.measured else call.model.private_system or ""
+        known = round(_size(_STAND_IN.sub("", text) + unseen) * sizes.tokens_a_byte)
         prompt = known + sum(replies[each] for each in quoted)
         longest_prompt = known + sum(caps[each] or replies[each] for each in quoted)
 
         key = call.model.name, call.step.partition(".")[0]
         item = bill.items.setdefault(key, Item(call.model))
         item.calls += 1
-        item.assumed += not habit.measured
+        item.assumed += not sizes.measured
         item.input_tokens += prompt
         item.output_tokens += replies[name]
         item.dollars = total([item.dollars, dollars(call.model, prompt, replies[name])])
@@ -90,17 +90,17 @@ def total(amounts: Iterable[float | None]) -> float | None:
     return None if None in every else sum(amount or 0 for amount in every)
 
 
-def _habit(step: Path) -> _Habit:
+def _step_sizes(step: Path) -> _StepSizes:
     recordings: list[Cassette] = []
     for path in islice(sorted(step.glob("*.json")), _RECORDINGS_READ_A_STEP):
         with suppress(UnswayedError):
             if (found := read_cassette(path)) and found.reply.input_tokens:
                 recordings.append(found)
     if not recordings:
-        return _Habit()
+        return _StepSizes()
     tokens = sum(each.reply.input_tokens for each in recordings)
     size = sum(_size(_text(each.request)) for each in recordings)
-    return _Habit(tokens / size, fmean(each.reply.output_tokens for each in recordings), True)
+    return _StepSizes(tokens / size, fmean(each.reply.output_tokens for each in recordings), True)
 
 
 def _text(body: object) -> str:

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from ..._calls.call import Call
 from ..._gate.check import RUN_FALSE_ALARMS
 from ..._plugin.driving import drive
-from ..._plugin.settings import bench_for
+from ..._plugin.settings import setup_for
 from ..._results.releases import Releases
 from ..._results.run import Run
 from ..._suite.suite import Suite
 from .bill import Bill, estimate
-from .sensitivity import Reach, reach
+from .sensitivity import Sensitivity, sensitivity
 
 
 @dataclass(frozen=True)
 class Plan:
     bill: Bill
     #: By target.
-    reaches: dict[str, list[Reach]]
+    sensitivities: dict[str, list[Sensitivity]]
 
 
 def make_plan(suite: Suite, targets: Sequence[str], keyword: str | None, rerecord: bool) -> Plan:
@@ -27,16 +27,16 @@ def make_plan(suite: Suite, targets: Sequence[str], keyword: str | None, rerecor
     run, missing = dry_run(suite, targets, keyword, rerecord=rerecord)
     # The first release will gate the whole suite, whatever is selected today.
     whole = dry_run(suite, targets)[0] if keyword and None in baselines.values() else run
-    reaches = {}
+    sensitivities = {}
     for name, baseline in baselines.items():
         past = baseline.latest if baseline else None
         alpha = past.alpha if past else RUN_FALSE_ALARMS / max(1, len(whole.checks_of(name)))
         results = run.results_of(name)
-        reaches[name] = [
-            reach(check, results[check.metric.partition(".")[0]], alpha, past)
+        sensitivities[name] = [
+            sensitivity(check, results[check.metric.partition(".")[0]], alpha, past)
             for check in run.checks_of(name)
         ]
-    return Plan(estimate(suite.cassettes, missing), reaches)
+    return Plan(estimate(suite.cassettes, missing), sensitivities)
 
 
 def dry_run(
@@ -49,7 +49,7 @@ def dry_run(
 ) -> tuple[Run, dict[str, Call]]:
     """The run, whose figures mean nothing where calls are missing, and those calls by cassette."""
     missing: dict[str, Call] = {}
-    benches = {name: bench_for(suite, name, rerecord=rerecord) for name in targets}
-    for bench in benches.values():
-        bench.planned = missing
-    return drive(suite, benches, keyword, plugins), missing
+    setups = {name: setup_for(suite, name, rerecord=rerecord) for name in targets}
+    for setup in setups.values():
+        setup.planned = missing
+    return drive(suite, setups, keyword, plugins), missing

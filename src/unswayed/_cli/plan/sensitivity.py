@@ -9,7 +9,7 @@ from ..._calls.reply import MISSING
 from ..._engine.lab import STAND_IN
 from ..._engine.metric import Metric
 from ..._engine.result import ExperimentResult
-from ..._gate.baseline import Past
+from ..._gate.baseline import ReleasedTarget
 from ..._gate.check import Check
 from ..._judging.rating import UNRATED
 from ..._stats import detectable_change, detectable_shift
@@ -24,7 +24,7 @@ _detectable_change = cache(detectable_change)
 
 
 @dataclass(frozen=True)
-class Reach:
+class Sensitivity:
     check: Check
     scenarios: int
     #: Whether replies that are not yet known decide how many scenarios count.
@@ -33,7 +33,9 @@ class Reach:
     smallest: float | None
 
 
-def reach(check: Check, result: ExperimentResult, alpha: float, baseline: Past | None) -> Reach:
+def sensitivity(
+    check: Check, result: ExperimentResult, alpha: float, baseline: ReleasedTarget | None
+) -> Sensitivity:
     metric = result.metrics[check.metric.partition(".")[2]]
     awaited = sum(why == UNRATED or MISSING in why for why in metric.unscored.values())
     n = metric.n + awaited
@@ -47,10 +49,10 @@ def reach(check: Check, result: ExperimentResult, alpha: float, baseline: Past |
         smallest = _detectable_change(effective, alpha, answers * ASSUMED_NOISE, POWER)
     # A worsening that is shown to be inside the margin passes, however significant.
     smallest = smallest and max(smallest, check.limits.margin)
-    return Reach(check, n, stood_in or bool(awaited), smallest)
+    return Sensitivity(check, n, stood_in or bool(awaited), smallest)
 
 
-def _ways_tested(check: Check, metric: Metric, baseline: Past | None) -> int:
+def _ways_tested(check: Check, metric: Metric, baseline: ReleasedTarget | None) -> int:
     """Among how many comparisons the gate shares the check's chance of a false alarm."""
     one_limit = (check.limits.at_least is None) != (check.limits.at_most is None)
     ways = 2 if metric.better == "zero" or not (metric.better or one_limit) else 1

@@ -8,16 +8,16 @@ from ..._gate import figures
 from ..._util.text import count, one_line
 from .bill import ASSUMED_BYTES_A_TOKEN, ASSUMED_REPLY_TOKENS, Bill, Item, total
 from .planning import Plan
-from .sensitivity import ASSUMED_NOISE, ASSUMED_SPREAD, POWER, Reach
+from .sensitivity import ASSUMED_NOISE, ASSUMED_SPREAD, POWER, Sensitivity
 
 _WIDTH = 96
 
 
 def describe(plan: Plan, record_command: str) -> str:
     paragraphs = list(_bill(plan.bill)) if plan.bill.items else ["No call is missing."]
-    for target, reaches in plan.reaches.items():
-        paragraphs += _reaches(one_line(target), reaches) if reaches else ()
-    if any(plan.reaches.values()):
+    for target, sensitivities in plan.sensitivities.items():
+        paragraphs += _sensitivities(one_line(target), sensitivities) if sensitivities else ()
+    if any(plan.sensitivities.values()):
         paragraphs.append(
             _prose(
                 f"A regression of that size fails {POWER:.0%} of the time, assuming that "
@@ -82,9 +82,9 @@ def _price(items: Sequence[Item]) -> str:
     return f"Price: about {money(sum(known))}{worst}."
 
 
-def _reaches(target: str, reaches: Sequence[Reach]) -> Iterator[str]:
+def _sensitivities(target: str, sensitivities: Sequence[Sensitivity]) -> Iterator[str]:
     rows = [("check", "scenarios", "margin", "smallest regression")]
-    for each in reaches:
+    for each in sensitivities:
         kind = each.check.kind
         rows.append(
             (
@@ -95,7 +95,7 @@ def _reaches(target: str, reaches: Sequence[Reach]) -> Iterator[str]:
             )
         )
     yield f"What each check could catch on {target}:\n{_table(rows, left=1)}"
-    if unrated := [each.check.metric for each in reaches if "unrated" in each.check.failures]:
+    if unrated := [each.check.metric for each in sensitivities if "unrated" in each.check.failures]:
         yield _prose(
             "No judge is set, so these fail as invalid until their replies are rated: "
             f"{', '.join(unrated)}. Name a `judge` in unswayed.toml, or rate by hand with "

@@ -33,7 +33,7 @@ _SAMPLE = """\
 
 
 @dataclass(frozen=True)
-class Wishes:
+class InitOptions:
     """The command's options. Paths are as typed, from the current folder."""
 
     model: str | None
@@ -46,44 +46,44 @@ class Wishes:
     system_file: str | None
 
 
-def own_config(wishes: Wishes, root: Path) -> str | None:
+def own_config(options: InitOptions, root: Path) -> str | None:
     """The text of the config for a suite at `root`, or None if the demo is wanted."""
-    _require_coherent(wishes)
-    if wishes.callable:
-        files = [_from_suite(root, _existing(pattern)) for pattern in wishes.depends_on or ()]
-        target = {"api": "python", "callable": wishes.callable, "depends_on": files}
-    elif wishes.model is not None:
-        target = _served(wishes.model, wishes)
+    _require_coherent(options)
+    if options.callable:
+        files = [_from_suite(root, _existing(pattern)) for pattern in options.depends_on or ()]
+        target = {"api": "python", "callable": options.callable, "depends_on": files}
+    elif options.model is not None:
+        target = _served(options.model, options)
     else:
         return None
-    if wishes.system_file is not None:
-        read_text(Path(wishes.system_file))
-        target["system_file"] = _from_suite(root, wishes.system_file)
-    text = 'target = "prod"\n' + ('judge = "judge"\n' if wishes.judge else _NO_JUDGE)
-    text += _table("prod", target) + ("" if wishes.callable else _PRICE) + _SAMPLE
-    return text + (_table("judge", _served(wishes.judge, wishes)) if wishes.judge else "")
+    if options.system_file is not None:
+        read_text(Path(options.system_file))
+        target["system_file"] = _from_suite(root, options.system_file)
+    text = 'target = "prod"\n' + ('judge = "judge"\n' if options.judge else _NO_JUDGE)
+    text += _table("prod", target) + ("" if options.callable else _PRICE) + _SAMPLE
+    return text + (_table("judge", _served(options.judge, options)) if options.judge else "")
 
 
-def _require_coherent(wishes: Wishes) -> None:
-    given = [name for name, value in vars(wishes).items() if value is not None]
+def _require_coherent(options: InitOptions) -> None:
+    given = [name for name, value in vars(options).items() if value is not None]
     if given and not {"model", "callable"} & {*given}:
         raise UnswayedError(f"{_flag(given[0])} needs --model or --callable.")
-    if bool(wishes.callable) != bool(wishes.depends_on):
+    if bool(options.callable) != bool(options.depends_on):
         raise UnswayedError(
             "--callable and --depends-on go together: the function, and the files behind it."
         )
     of_a_server = [name for name in given if name in ("api", "base_url", "api_key_env")]
-    if wishes.callable and of_a_server and not wishes.judge:
+    if options.callable and of_a_server and not options.judge:
         raise UnswayedError(f"{_flag(of_a_server[0])} is for --model or --judge, not --callable.")
 
 
-def _served(model: str, wishes: Wishes) -> dict[str, Any]:
-    url = wishes.base_url
-    api = wishes.api or ("anthropic" if model.startswith("claude") and not url else "openai")
+def _served(model: str, options: InitOptions) -> dict[str, Any]:
+    url = options.base_url
+    api = options.api or ("anthropic" if model.startswith("claude") and not url else "openai")
     # OpenAI's reasoning models refuse the older name, and some other servers know only that.
     elsewhere = url and not any(host in url for host in ("api.openai.com", ".azure.com"))
     cap = "max_tokens" if api == "openai" and elsewhere else CAP_PARAMETERS[api]
-    settings = {"api": api, "model": model, "base_url": url, "api_key_env": wishes.api_key_env}
+    settings = {"api": api, "model": model, "base_url": url, "api_key_env": options.api_key_env}
     return {k: v for k, v in settings.items() if v is not None} | {"params": {cap: _REPLY_CAP}}
 
 

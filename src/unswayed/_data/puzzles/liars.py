@@ -54,8 +54,8 @@ def make(rng: Random, difficulty: Difficulty) -> Puzzle:
 def _chain(truthful: dict[str, bool]) -> list[str]:
     """State one person's nature, then have each of the rest describe the person before."""
     first = next(iter(truthful))
-    return [f"We know that {first} {_habit(truthful[first])}."] + [
-        f'{speaker} says, "{subject} {_habit(truthful[subject] == truthful[speaker])}."'
+    return [f"We know that {first} {_step_sizes(truthful[first])}."] + [
+        f'{speaker} says, "{subject} {_step_sizes(truthful[subject] == truthful[speaker])}."'
         for subject, speaker in pairwise(truthful)
     ]
 
@@ -77,5 +77,5 @@ def _web(rng: Random, truthful: dict[str, bool]) -> list[str]:
             return sentences
 
 
-def _habit(truthful: bool) -> str:
+def _step_sizes(truthful: bool) -> str:
     return "tells the truth" if truthful else "lies"

@@ -1,19 +1,18 @@
 """The HTML report, through pytest-html."""
 
+from collections.abc import Mapping, Sequence
 from os.path import expandvars
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
-from ..._results.run import Run
+from ..._gate.baseline import Baseline
+from ..._results.run import Release, Run
 from ..._suite.suite import Suite
 from .content import content
 from .host import Host
 from .page import page
-
-if TYPE_CHECKING:
-    from ..._plugin.session import Session
 
 REPORT_FILE = "report.html"
 _HOST = pytest.StashKey[Host]()
@@ -29,14 +28,21 @@ def prepare(config: pytest.Config, suite: Suite) -> None:
     config.pluginmanager.register(host, "unswayed-report")
 
 
-def publish(config: pytest.Config, session: "Session", run: Run) -> None:
+def publish(
+    config: pytest.Config,
+    run: Run,
+    releases: Sequence[Release],
+    baselines: Mapping[str, Baseline | None],
+    cassettes: Path,
+    *,
+    transcripts: bool,
+) -> None:
     """Called with the finished run, before pytest-html writes its file."""
-    transcripts = session.settings.transcripts
     data = content(
         run,
-        session.releases.all,
-        {target: each.latest for target, each in session.baselines.items() if each},
-        session.suite.cassettes,
+        releases,
+        {target: each.latest for target, each in baselines.items() if each},
+        cassettes,
         transcripts=transcripts,
     )
     host = config.stash[_HOST]

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ..._gate import figures
-from ..._gate.baseline import Past
+from ..._gate.baseline import ReleasedTarget
 from ..._gate.check import Check, Regression
 from ..._results.history import Series, changes, series
-from ..._results.run import Cast, Finding, Release, Run
+from ..._results.run import Finding, ModelSnapshot, Release, Run
 from ..._suite.kinds import BINARY_LABELS
 from ..._util.errors import ExitCode
 from .. import headline
@@ -24,7 +24,7 @@ _STATES = {ExitCode.PASSED: "passes", ExitCode.CHECK_FAILED: "fails"}
 def content(
     run: Run,
     releases: Sequence[Release],
-    baselines: Mapping[str, Past],
+    baselines: Mapping[str, ReleasedTarget],
     cassettes: Path,
     *,
     transcripts: bool,
@@ -138,7 +138,7 @@ def _baseline(found: Regression, check: Check) -> dict[str, Any]:
     }
 
 
-def _cast(role: str, cast: Cast, transcripts: bool) -> dict[str, Any]:
+def _cast(role: str, cast: ModelSnapshot, transcripts: bool) -> dict[str, Any]:
     config = cast.snapshot["config"]
     return {
         "role": role,

@@ -8,14 +8,17 @@ from typing import Any
 from ..._engine.metric import Metric
 from ..._engine.result import ExperimentResult, ScenarioResult
 from ..._gate import figures
-from ..._gate.baseline import Past
+from ..._gate.baseline import ReleasedTarget
 from ..._gate.check import Check
 from ..._gate.regression import Side, paired_changes, worse_directions
 from .transcripts import Transcripts
 
 
 def experiment_content(
-    result: ExperimentResult, checks: Sequence[Check], past: Past | None, texts: Transcripts
+    result: ExperimentResult,
+    checks: Sequence[Check],
+    past: ReleasedTarget | None,
+    texts: Transcripts,
 ) -> dict[str, Any]:
     by_name = {metric.name: metric for metric in result.metrics.values()}
     gated = [(check, by_name[check.metric]) for check in checks if check.metric in by_name]
