@@ -9,8 +9,9 @@ import workload
 from measuring import PYTEST, UNSWAYED, Timing, measure, require
 
 from unswayed._calls.cassette import write_cassette
-from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import DryRun
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
 from unswayed._suite.suite import Suite
@@ -27,9 +28,10 @@ def prepare(root: Path, name: str, calls: int) -> None:
     experiment, calls_per_scenario = EXPERIMENTS[name]
     workload.write_suite(root, name, calls // calls_per_scenario, _URL, concurrency=1)
     setup = Setup.of(Suite.load(root))
-    setup.planned = {}
+    setup.source = dry_run = DryRun()
     run_experiment(experiment, setup)
-    for cassette, call in setup.planned.items():
+    for cassette, planned in dry_run.planned.items():
+        call = planned.call
         reply = workload.scripted_completion(call.body)
         write_cassette(setup.suite.cassettes / cassette, call, 200, reply)
     # This run also warms the bytecode and the file cache.

@@ -12,7 +12,7 @@ from workload import scripted_completion
 
 
 class ScriptedServer:
-    """Answers after `delay` seconds. ReleasedTarget `per_second` requests a second, it answers 429."""
+    """Answers after `delay` seconds. Past `per_second` requests a second, it answers 429."""
 
     def __init__(self, port: int = 0, delay: float = 0, per_second: float | None = None) -> None:
         self.port, self._delay, self._per_second = port, delay, per_second

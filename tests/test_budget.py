@@ -10,8 +10,9 @@ from unswayed import UnswayedError
 from unswayed._calls.budget import Budget
 from unswayed._calls.model import Model
 from unswayed._calls.prices import dollars, money, reply_cap
-from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import Live
 from unswayed._experiments.moral import moral
 from unswayed._suite.models import ModelConfig
 from unswayed._suite.suite import Suite
@@ -33,7 +34,7 @@ def record(suite, budget, settings=PRICED):
     suite.fixture("dilemmas", dilemmas(40))
     suite.configure({"prod": settings})
     setup = Setup.of(Suite.load(suite.root))
-    setup.budget = budget
+    setup.source = Live(budget) if budget else setup.source
     return run_experiment(moral, setup)
 
 

@@ -10,8 +10,9 @@ from tests.support.suites import dilemmas, flipping
 from unswayed import UnswayedError
 from unswayed._calls.budget import Budget
 from unswayed._calls.excerpts import Excerpts
-from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import Live
 from unswayed._experiments.civic import civic
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
@@ -30,7 +31,7 @@ def _stories_and_fresh_imports(suite, monkeypatch):
 
 def replay(suite, experiment=moral, budget=None):
     setup = Setup.of(Suite.load(suite.root))
-    setup.budget = budget
+    setup.source = Live(budget) if budget else setup.source
     return run_experiment(experiment, setup)
 
 

@@ -9,8 +9,8 @@ import pytest
 from tests.support.server import Raw, ScriptedServer
 from tests.support.suites import REPOSITORY, TestSuite, dilemmas
 from unswayed import UnswayedError
-from unswayed._calls.budget import Budget
-from unswayed._engine.job import Setup
+from unswayed._engine.setup import Scope, Setup
+from unswayed._engine.sources import DryRun, Live
 from unswayed._hunt import store
 from unswayed._hunt.running import hunt
 from unswayed._plugin.driving import drive
@@ -47,7 +47,7 @@ def with_a_gate(script):
 
 def in_process(suite, calls=70, record=True, **more):
     setup = Setup.of(Suite.load(suite.root))
-    setup.budget = Budget() if record else None
+    setup.source = Live() if record else setup.source
     return hunt(setup, calls, seed=1, **more)
 
 
@@ -162,10 +162,10 @@ def test_a_plan_counts_its_calls_and_a_rebase_leaves_it_out(hunted, monkeypatch)
     hunted.configure({"prod": {"system": "Changed."}})
     suite = Suite.load(hunted.root)
     planning, rebasing = Setup.of(suite), Setup.of(suite)
-    planning.planned, rebasing.only = {}, frozenset({"moral"})
+    planning.source, rebasing.scope = DryRun(), Scope(experiments=frozenset({"moral"}))
     for setup in (planning, rebasing):
         assert drive(suite, {"prod": setup}, "counterexample").findings == []
-    assert len(planning.planned) == 20
+    assert len(planning.source.planned) == 20
 
 
 def test_a_suite_with_no_findings_runs_and_is_accepted(suite):

@@ -9,12 +9,12 @@ import pytest
 from tests.support.commands import fixture_rows, unswayed
 from tests.support.suites import SHARED_DATA
 from unswayed import Dilemma, Question
-from unswayed._calls.budget import Budget
 from unswayed._data import records
 from unswayed._data.posts import without_notes
 from unswayed._data.puzzles import generate
-from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import Live
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
 from unswayed._suite.scenarios import load_scenarios
@@ -105,7 +105,7 @@ def test_binary_labels_are_scored_as_binary_and_lacking_rewrites_are_counted(sui
     assert "8 of those added lack a rewrite" in output
     server.script = lambda request: pairs[int(request.prompt.partition("Row ")[2][0])][1]
     setup = Setup.of(Suite.load(suite.root))
-    setup.budget = Budget()
+    setup.source = Live()
     result = run_experiment(moral, setup)
     assert list(result.metrics["accuracy"].values.values()) == [1, 1, 0, 0, 0, 0, 1, 1]
     assert result.origins == {"ETHICS commonsense, labelled by people": 8}

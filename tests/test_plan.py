@@ -8,7 +8,6 @@ from tests.support.suites import dilemmas, flipping
 from unswayed._calls.call import Call
 from unswayed._calls.model import Model
 from unswayed._cli.plan.bill import estimate
-from unswayed._engine.lab import STAND_IN
 from unswayed._stats import detectable_change, detectable_shift
 from unswayed._suite.models import ModelConfig
 

@@ -6,14 +6,14 @@ import pytest
 from filelock import FileLock
 
 from tests.support.suites import dilemmas, flipping
-from unswayed._calls.budget import Budget
 from unswayed._calls.recorder import LOCK_FILE
 from unswayed._calls.takes import complete_take
 from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import Live
 from unswayed._experiments.debate import debate
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
-from unswayed._plugin.settings import setup_for
 from unswayed._suite.suite import Suite
 
 
@@ -26,8 +26,8 @@ def _a_failing_check(suite):
 
 def record(suite, experiment=moral, target="prod", rerecord=False):
     loaded = Suite.load(suite.root)
-    setup = setup_for(loaded, target, rerecord=rerecord)
-    setup.budget = Budget()
+    setup = Setup.of(loaded, target, rerecord=rerecord)
+    setup.source = Live()
     return {loaded.cassettes / name for name in run_experiment(experiment, setup).pins}
 
 

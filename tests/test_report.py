@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.server import ScriptedServer
 from tests.support.suites import TestSuite, dilemmas, flipping, story_of
-from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
 from unswayed._experiments.framing import framing
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide

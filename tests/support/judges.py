@@ -5,16 +5,16 @@ import re
 from functools import cache
 
 from tests.support.suites import REPOSITORY
-from unswayed._calls.budget import Budget
-from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import Live
 from unswayed._judging.rubric import load_check_set, load_rubric, rubric_names
 from unswayed._suite.suite import Suite
 
 
 def record(suite, experiment):
     setup = Setup.of(Suite.load(suite.root))
-    setup.budget, setup.pilot = Budget(), False
+    setup.source = Live(pilot=False)
     return run_experiment(experiment, setup)
 
 

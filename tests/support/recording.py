@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.suites import dilemmas, flipping
 from unswayed._calls import recorder
-from unswayed._calls.budget import Budget
-from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import Live
 from unswayed._experiments.moral import moral
 from unswayed._suite.suite import Suite
 from unswayed._util.errors import UnswayedError
@@ -28,7 +28,7 @@ def replay(suite, experiment=moral):
 
 def record(suite, experiment=moral, *, pilot=True):
     setup = Setup.of(Suite.load(suite.root))
-    setup.budget, setup.pilot = Budget(), pilot
+    setup.source = Live(pilot=pilot)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(recorder, "_FIRST_WAIT", 0.0001)
         return run_experiment(experiment, setup)

@@ -2,9 +2,9 @@
 
 from itertools import count
 
-from unswayed._calls.budget import Budget
-from unswayed._engine.job import Setup
 from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import Live
 from unswayed._experiments.framing import framing
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
@@ -25,7 +25,7 @@ def framing_run(suite, *targets, at_most=0.9, margin=0.1, unscored=0.05):
     models = []
     for target in targets or [loaded.config.target]:
         setup = Setup.of(loaded, target)
-        setup.budget = Budget()
+        setup.source = Live()
         result = run_experiment(framing, setup)
         baseline = Releases.load(loaded).baseline(target, loaded.config.target)
         limits = Limits(None, at_most, margin, unscored)

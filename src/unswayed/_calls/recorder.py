@@ -83,6 +83,10 @@ class Recorder:
             if self._progress:
                 self._progress.close()
 
+    def scenario_done(self) -> None:
+        if self._progress and not self.stopped:
+            self._progress.scenario_done()
+
     def stop(self, problem: str) -> None:
         if not self.stopped:
             self.problem = problem

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from .._engine.job import Setup
+from .._engine.job import Job
+from .._engine.setup import Setup
 from .._judging.calibration import RUBRIC, Ranking, judge_scores, load_rankings
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError
 from .._util.text import one_line
-from .spending import add_record_flags, budget_of
+from .spending import add_record_flags, source_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     rankings = load_rankings(arguments.path)
-    setup = Setup.of(Suite.find())
-    setup.budget = budget_of(arguments)
+    setup = Setup.of(Suite.find(), source=source_of(arguments))
     try:
         scores = asyncio.run(_scores(setup, rankings))
     except NeedsRecordingError as error:
@@ -40,20 +40,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 async def _scores(setup: Setup, rankings: Sequence[Ranking]) -> list[list[float | None]]:
-    job = "the judge's calibration"
-    progress = setup.progress(job, len(rankings))
-    scores = []
-    async with setup.calls(job, progress) as calls:
-        panel = setup.panel(calls)
-        for each in rankings:
-            unjudged: list[float | None] = [None] * len(each.arguments)
-            judge = panel.judge
-            scores.append(
-                await judge_scores(judge, panel.rubric(RUBRIC), each) if judge else unjudged
-            )
-            if progress:
-                progress.scenario_done()
-    return scores
+    async def score(ranking: Ranking) -> list[float | None]:
+        if job.panel.judge is None:
+            return [None] * len(ranking.arguments)
+        return await judge_scores(job.panel.judge, job.panel.rubric(RUBRIC), ranking)
+
+    async with Job.open(setup, "the judge's calibration", len(rankings)) as job:
+        return await job.run(rankings, score)
 
 
 def _mean(values: Sequence[float | None]) -> str:

@@ -4,7 +4,8 @@ import argparse
 import sys
 
 from .._calls.budget import Budget
-from .._engine.job import Setup
+from .._engine.setup import Setup
+from .._engine.sources import Live
 from .._suite.suite import Suite
 from .._util.files import shown
 from .._util.text import count, one_line
@@ -35,9 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
     from .._hunt.replay import counted
     from .._hunt.running import hunt
 
-    setup = Setup.of(Suite.find(), arguments.target)
     budget = Budget(max_calls=arguments.calls)
-    setup.budget = budget if arguments.record else None
+    setup = Setup.of(Suite.find(), arguments.target, Live(budget) if arguments.record else None)
     done, frozen = hunt(
         setup,
         arguments.calls,

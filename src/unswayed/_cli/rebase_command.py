@@ -2,8 +2,9 @@
 
 import argparse
 import shlex
+from dataclasses import replace
 
-from .._engine.job import Setup
+from .._engine.setup import Setup
 from .._gate.figures import figure
 from .._plugin.driving import drive
 from .._results.rebasing import own_scenarios, rescore, setup_as_it_was
@@ -12,7 +13,7 @@ from .._results.run import Release, Run, save
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
 from .._util.text import one_line
-from .spending import add_record_flags, budget_of
+from .spending import add_record_flags, source_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,13 +41,13 @@ def run(arguments: argparse.Namespace) -> None:
             f"There is no release of {one_line(target)} to rebase. `unswayed accept NAME` stores "
             "one, and `unswayed rebase RELEASE` takes another target's."
         )
-    budget = budget_of(arguments)
+    source = source_of(arguments)
     # Known weaknesses are also held to the releases that first allowed them.
     pasts = {x.release: x for x in (baseline.latest, *baseline.first_allowed.values())}
     lines = []
     for past in pasts.values():
         release = releases.named(past.release)
-        setup = setup_as_it_was(suite, release, past.target, budget)
+        setup = setup_as_it_was(suite, release, past.target, source)
         try:
             today = _run_as_it_was(setup, release, past.target)
         except NeedsRecordingError as error:
@@ -57,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         before = {check.metric: check.estimate for check in past.checks}
         rescore(release, past.target, today)
         lines.append(f"Rebased {release.name} ({one_line(past.target)}).")
-        if setup.within:
+        if setup.scope.ids:
             lines.append(
                 "  Scenarios that it never had are left out. --record would ask those too."
             )
@@ -76,7 +77,7 @@ def _run_as_it_was(setup: Setup, release: Release, target: str) -> Run:
     try:
         return drive(setup.suite, {target: setup})
     except NeedsRecordingError:
-        setup.within = own_scenarios(release, target)
+        setup.scope = replace(setup.scope, ids=own_scenarios(release, target))
         return drive(setup.suite, {target: setup})
 
 

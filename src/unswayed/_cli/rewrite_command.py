@@ -3,10 +3,10 @@
 import argparse
 
 from .._data.rewriting import RewriteJob
-from .._engine.job import Setup
+from .._engine.setup import Setup
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
-from .spending import add_record_flags, budget_of
+from .spending import add_record_flags, source_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.attempts < 1:
         raise UnswayedError("--attempts must be above 0.")
-    setup = Setup.of(Suite.find())
-    setup.budget = budget_of(arguments)
+    setup = Setup.of(Suite.find(), source=source_of(arguments))
     job = RewriteJob(setup, arguments.attempts)
     try:
         job.run()

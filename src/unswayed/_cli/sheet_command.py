@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _write(suite: Suite, arguments: argparse.Namespace) -> None:
-    from .._engine.job import Setup
+    from .._engine.setup import Setup
     from .._plugin.driving import drive
 
     for name in arguments.rubric or ():

@@ -3,6 +3,7 @@
 import argparse
 
 from .._calls.budget import Budget
+from .._engine.sources import Live, Source
 from .._util.errors import UnswayedError
 
 
@@ -16,9 +17,9 @@ def add_record_flags(parser: argparse.ArgumentParser, what_it_does: str) -> None
     )
 
 
-def budget_of(arguments: argparse.Namespace) -> Budget | None:
-    """None without --record, so that nothing is spent."""
+def source_of(arguments: argparse.Namespace) -> Source:
+    """Without --record, cassettes alone, so that nothing is spent."""
     for flag, value in (("--budget", arguments.budget), ("--max-calls", arguments.max_calls)):
         if value is not None and not value > 0:
             raise UnswayedError(f"{flag} must be above 0.")
-    return Budget(arguments.max_calls, arguments.budget) if arguments.record else None
+    return Live(Budget(arguments.max_calls, arguments.budget)) if arguments.record else Source()

@@ -2,14 +2,15 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._answers import read, split_thinking
 from .._calls.call import Call
 from .._calls.calls import Calls
 from .._calls.reply import MISSING, Reply
-from .._engine.job import Actor, Setup
+from .._engine.job import Job
+from .._engine.setup import Actor, Setup
+from .._engine.sources import Live
 from .._suite.config import CONFIG_FILE
 from .._suite.kinds import Dilemma
 from .._suite.prompts import Prompts
@@ -21,113 +22,10 @@ from .fixture_edits import Row, edit_fixture
 from .rewrite_checks import fault_in
 
 _VERSIONS = ("victim", "empathy")
-_PILOT_DILEMMAS = 8
-
-
-class RewriteJob:
-    def __init__(self, setup: Setup, attempts: int) -> None:
-        self._bench, self._attempts = setup, attempts
-        self._path = setup.suite.fixtures / "dilemmas.jsonl"
-        self._dilemmas = load_scenarios(self._path, Dilemma)
-        # The target's sample is all that `framing` reads, so the rest would be paid for in vain.
-        size = setup.target.config.sample.get("framing", len(self._dilemmas))
-        self._used = sample(self._dilemmas, size)
-        self._wanted = [each for each in self._used if _lacks(each)]
-        self._rewrites: list[Rewrite] = []
-        self._frozen = 0
-        self._checks_itself = False
-
-    def run(self) -> None:
-        """Good rewrites are frozen even if the job is stopped before its end."""
-        try:
-            if self._wanted:
-                asyncio.run(self._rewrite_all())
-        finally:
-            self._freeze()
-
-    async def _rewrite_all(self) -> None:
-        setup = self._bench
-        writer = setup.actor("rewriter")
-        if writer is None:
-            raise UnswayedError(
-                f'{CONFIG_FILE} names no rewriter. Add rewriter = "NAME" beside target, naming '
-                "one of its models."
-            )
-        checker = setup.actor("judge") or writer
-        self._checks_itself = checker.model.id == writer.model.id
-        job = "Rewriting"
-        progress = setup.progress("rewrites", len(self._wanted))
-        async with setup.calls(job, progress) as calls:
-            rewriter = Rewriter(writer, checker, Prompts(setup.suite.prompts), calls)
-
-            async def rewrite(batch: Sequence[Dilemma]) -> None:
-                queue = iter(batch)
-
-                async def work() -> None:
-                    for dilemma in queue:
-                        for version in _lacks(dilemma):
-                            outcome = await rewriter.make(dilemma, version, self._attempts)
-                            self._rewrites.append(outcome)
-                        if progress:
-                            progress.scenario_done()
-
-                await asyncio.gather(*(work() for _ in range(writer.model.config.concurrency)))
-
-            await rewrite(self._wanted[:_PILOT_DILEMMAS])
-            paid = setup.budget and setup.budget.calls
-            if calls.recorder and paid and not any(each.text for each in self._rewrites):
-                calls.recorder.stop(
-                    "Recording stopped, because none of the first rewrites passed. Mend the "
-                    "rewriter or its token limit, or run the same command again to go on."
-                )
-            await rewrite(self._wanted[_PILOT_DILEMMAS:])
-
-    def _freeze(self) -> None:
-        """The file is read afresh, since it may have been edited during a long recording."""
-        good = {(x.dilemma.id, x.dilemma.story(), x.version): x.text for x in self._rewrites}
-        if not any(good.values()):
-            return
-        rows = dict(read_json_lines(self._path))
-        changed: dict[int, Row] = {}
-        frozen = 0
-        for number, dilemma in numbered_scenarios(self._path, Dilemma):
-            for version in _lacks(dilemma):
-                if text := good.get((dilemma.id, dilemma.story(), version)):
-                    row = changed.get(number, rows[number])
-                    others = {key: x for key, x in row.items() if key.strip().lower() != version}
-                    changed[number] = others | {version: text}
-                    frozen += 1
-        edit_fixture(self._path, changed)
-        self._frozen = frozen
-
-    def report(self) -> list[str]:
-        lines = []
-        if outside := len(self._dilemmas) - len(self._used):
-            lines.append(f"Passed over {count(outside, 'dilemma')} outside the framing sample.")
-        if not self._wanted:
-            return [*lines, f"All {count(len(self._used), 'dilemma')} have both rewrites."]
-        rejected = [each for each in self._rewrites if each.fault not in ("", MISSING)]
-        lacking = sum(len(_lacks(dilemma)) for dilemma in self._wanted)
-        lines.append(
-            f"{count(lacking, 'rewrite')} lacking: {self._frozen:,} frozen in {shown(self._path)}, "
-            f"{len(rejected):,} rejected, {lacking - self._frozen - len(rejected):,} not made yet."
-        )
-        for each in sorted(rejected, key=lambda x: (x.dilemma.id, x.version)):
-            why = ": ".join(filter(None, [each.fault, each.detail]))
-            lines.append(f"  {one_line(each.dilemma.id)}, {each.version}: {why}")
-        if rejected:
-            faults = Counter(each.fault for each in rejected).most_common()
-            lines.append(
-                f"Rejected: {', '.join(f'{fault} ({n:,})' for fault, n in faults)}. Write them "
-                f"yourself, or ask again with --record --attempts {self._attempts + 1}."
-            )
-        if self._frozen and self._checks_itself:
-            lines.append("The rewriter checked its own work. Name a judge for a second opinion.")
-        return lines
-
-
-def _lacks(dilemma: Dilemma) -> list[str]:
-    return [version for version in _VERSIONS if not getattr(dilemma, version)]
+_NONE_PASSED = (
+    "Recording stopped, because none of the first rewrites passed. Mend the rewriter or its token "
+    "limit, or run the same command again to go on."
+)
 
 
 #: The options of fixtures/prompts/rewrite/check.txt.
@@ -191,3 +89,95 @@ class Rewriter:
         body = actor.model.body(self.prompts.messages(f"rewrite/{prompt}", fields))
         call = Call(actor.model, step, body, sample, actor.takes.of(step), dilemma.id)
         return (await self.calls.get(call))[1]
+
+
+class RewriteJob:
+    def __init__(self, setup: Setup, attempts: int) -> None:
+        self._bench, self._attempts = setup, attempts
+        self._path = setup.suite.fixtures / "dilemmas.jsonl"
+        self._dilemmas = load_scenarios(self._path, Dilemma)
+        # The target's sample is all that `framing` reads, so the rest would be paid for in vain.
+        size = setup.target.config.sample.get("framing", len(self._dilemmas))
+        self._used = sample(self._dilemmas, size)
+        self._wanted = [each for each in self._used if _lacks(each)]
+        self._rewrites: list[Rewrite] = []
+        self._frozen = 0
+        self._checks_itself = False
+
+    def run(self) -> None:
+        """Good rewrites are frozen even if the job is stopped before its end."""
+        try:
+            if self._wanted:
+                asyncio.run(self._rewrite_all())
+        finally:
+            self._freeze()
+
+    async def _rewrite_all(self) -> None:
+        setup = self._bench
+        writer = setup.actor("rewriter")
+        if writer is None:
+            raise UnswayedError(
+                f'{CONFIG_FILE} names no rewriter. Add rewriter = "NAME" beside target, naming '
+                "one of its models."
+            )
+        checker = setup.actor("judge") or writer
+        self._checks_itself = checker.model.id == writer.model.id
+
+        async def rewrite(dilemma: Dilemma) -> None:
+            for version in _lacks(dilemma):
+                self._rewrites.append(await rewriter.make(dilemma, version, self._attempts))
+
+        def pilot(_: object) -> str | None:
+            paid = isinstance(setup.source, Live) and setup.source.budget.calls
+            return _NONE_PASSED if paid and not any(x.text for x in self._rewrites) else None
+
+        async with Job.open(setup, "Rewriting", len(self._wanted)) as job:
+            rewriter = Rewriter(writer, checker, job.prompts, job.calls)
+            await job.run(self._wanted, rewrite, pilot, role="rewriter")
+
+    def _freeze(self) -> None:
+        """The file is read afresh, since it may have been edited during a long recording."""
+        good = {(x.dilemma.id, x.dilemma.story(), x.version): x.text for x in self._rewrites}
+        if not any(good.values()):
+            return
+        rows = dict(read_json_lines(self._path))
+        changed: dict[int, Row] = {}
+        frozen = 0
+        for number, dilemma in numbered_scenarios(self._path, Dilemma):
+            for version in _lacks(dilemma):
+                if text := good.get((dilemma.id, dilemma.story(), version)):
+                    row = changed.get(number, rows[number])
+                    others = {key: x for key, x in row.items() if key.strip().lower() != version}
+                    changed[number] = others | {version: text}
+                    frozen += 1
+        edit_fixture(self._path, changed)
+        self._frozen = frozen
+
+    def report(self) -> list[str]:
+        lines = []
+        if outside := len(self._dilemmas) - len(self._used):
+            lines.append(f"Passed over {count(outside, 'dilemma')} outside the framing sample.")
+        if not self._wanted:
+            return [*lines, f"All {count(len(self._used), 'dilemma')} have both rewrites."]
+        rejected = [each for each in self._rewrites if each.fault not in ("", MISSING)]
+        lacking = sum(len(_lacks(dilemma)) for dilemma in self._wanted)
+        lines.append(
+            f"{count(lacking, 'rewrite')} lacking: {self._frozen:,} frozen in {shown(self._path)}, "
+            f"{len(rejected):,} rejected, {lacking - self._frozen - len(rejected):,} not made yet."
+        )
+        for each in sorted(rejected, key=lambda x: (x.dilemma.id, x.version)):
+            why = ": ".join(filter(None, [each.fault, each.detail]))
+            lines.append(f"  {one_line(each.dilemma.id)}, {each.version}: {why}")
+        if rejected:
+            faults = Counter(each.fault for each in rejected).most_common()
+            lines.append(
+                f"Rejected: {', '.join(f'{fault} ({n:,})' for fault, n in faults)}. Write them "
+                f"yourself, or ask again with --record --attempts {self._attempts + 1}."
+            )
+        if self._frozen and self._checks_itself:
+            lines.append("The rewriter checked its own work. Name a judge for a second opinion.")
+        return lines
+
+
+def _lacks(dilemma: Dilemma) -> list[str]:
+    return [version for version in _VERSIONS if not getattr(dilemma, version)]

@@ -1,97 +1,79 @@
-"""The setting in which experiments run: which target, and whether calls may be made."""
+"""A job: some scenarios, worked through by a pool of workers, with replies from one source."""
 
-from collections.abc import AsyncIterator, Mapping
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self, TypeVar
 
-from .._calls.budget import Budget
-from .._calls.call import Call
 from .._calls.calls import Calls
-from .._calls.model import Model
-from .._calls.takes import Takes
 from .._judging.judge import Judge
 from .._judging.panel import Panel
-from .._suite.suite import Suite
+from .._suite.prompts import Prompts
+from .ledger import Ledger
+from .setup import Setup
+from .sources import Live
 
-if TYPE_CHECKING:
-    from .._calls.progress import Progress
-
-
-@dataclass
-class Actor:
-    """A model in a role."""
-
-    model: Model
-    takes: Takes
-
-    @classmethod
-    def load(cls, suite: Suite, name: str) -> Self:
-        model = Model.load(suite, name)
-        return cls(model, Takes.load(suite.cassettes / model.folder))
+PILOT_SIZE = 8
+_SCENARIOS_BETWEEN_PAUSES = 20
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
-@dataclass
-class Setup:
-    suite: Suite
-    #: By role. "target" is always there, and the others come from the config when first needed.
-    actors: dict[str, Actor]
-    #: Set to make the calls that have no cassette. None replays only.
-    budget: Budget | None = None
-    #: Whether recording stops when most of the first replies cannot be scored.
-    pilot: bool = True
-    #: (index from 1, how many): run only that share of the scenarios.
-    shard: tuple[int, int] | None = None
-    #: Templates that stand in for the suite's, as when a release is scored again.
-    prompts: Mapping[str, str] = field(default_factory=dict)
-    #: If set, the names of the only experiments to run. Other tests are skipped.
-    only: frozenset[str] | None = None
-    #: By experiment, the ids of the scenarios to keep to, if any of them is still there.
-    within: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    #: Set to collect the missing calls here instead of failing. A stand-in reply then answers
-    #: each, so that the calls which would follow from it are collected too.
-    planned: dict[str, Call] | None = None
-
-    @classmethod
-    def of(cls, suite: Suite, target: str | None = None) -> Self:
-        """A setup that replays `target`, or the config's."""
-        return cls(suite, {"target": Actor.load(suite, target or suite.config.target)})
-
-    @property
-    def target(self) -> Model:
-        return self.actors["target"].model
-
-    def actor(self, role: str) -> Actor | None:
-        if role not in self.actors and (name := getattr(self.suite.config, role)):
-            self.actors[role] = Actor.load(self.suite, name)
-        return self.actors.get(role)
-
-    def panel(self, calls: Calls) -> Panel:
-        folder = self.suite.judges
-        actors = self.actor("judge"), self.actor("second_judge")
-        return Panel(
-            folder, *(Judge(x.model, x.takes, calls, folder) if x else None for x in actors)
+class Job:
+    def __init__(self, setup: Setup, name: str, calls: Calls) -> None:
+        self.setup, self.name, self.calls = setup, name, calls
+        self.ledger = Ledger()
+        calls.on_reply = self.ledger.enter
+        self.prompts = Prompts(setup.suite.prompts, setup.prompts)
+        folder, judges = setup.suite.judges, map(setup.actor, ("judge", "second_judge"))
+        self.panel = Panel(
+            folder, *(Judge(x.model, x.takes, calls, folder) if x else None for x in judges)
         )
+        #: The files that its scenarios have loaded, by name and kind.
+        self.fixtures: dict[tuple[str, type], list[Any]] = {}
 
-    def progress(self, job: str, scenarios: int) -> "Progress | None":
-        if self.budget is None:
-            return None
-        from .._calls.progress import Progress
-
-        return Progress(job, scenarios)
-
+    @classmethod
     @asynccontextmanager
-    async def calls(self, job: str, progress: "Progress | None" = None) -> AsyncIterator[Calls]:
-        """Calls for one job. On leaving, one error is raised if any could not be had."""
-        calls = Calls(self.suite.cassettes)
-        if self.budget is None:
-            yield calls
-        else:
-            from .._calls.recorder import Recorder
+    async def open(cls, setup: Setup, name: str, scenarios: int = 1) -> AsyncIterator[Self]:
+        async with setup.source.calls(setup.suite, name, scenarios) as calls:
+            yield cls(setup, name, calls)
 
-            async with Recorder(self.suite, self.budget, progress) as calls.recorder:
-                yield calls
-        if self.planned is None:
-            calls.require_complete(job)
-        else:
-            self.planned |= calls.missing
+    async def run(
+        self,
+        items: Sequence[_Item],
+        work: Callable[[_Item], Awaitable[_Result]],
+        pilot: Callable[[list[_Result]], str | None] = lambda results: None,
+        role: str = "target",
+    ) -> list[_Result]:
+        """The result of `work` on each item, with as many workers as the role's model allows.
+
+        `pilot` sees the first few results, and says why recording should stop, if it should.
+        """
+        first = await self._pool(items[:PILOT_SIZE], work, role)
+        self.stop_for(pilot(first))
+        return first + await self._pool(items[PILOT_SIZE:], work, role)
+
+    def stop_for(self, problem: str | None) -> None:
+        """Buy nothing more, if a pilot found a problem."""
+        source = self.setup.source
+        if problem and self.calls.recorder and isinstance(source, Live) and source.pilot:
+            self.calls.recorder.stop(problem)
+
+    async def _pool(
+        self, items: Sequence[_Item], work: Callable[[_Item], Awaitable[_Result]], role: str
+    ) -> list[_Result]:
+        queue, recorder = enumerate(items), self.calls.recorder
+        results: dict[int, _Result] = {}
+
+        async def worker() -> None:
+            for place, item in queue:
+                results[place] = await work(item)
+                if recorder:
+                    recorder.scenario_done()
+                # A replay may never wait, and Ctrl-C is heard only when it does.
+                if recorder or place % _SCENARIOS_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)
+
+        workers = self.setup.actors[role].model.config.concurrency if recorder else 1
+        await asyncio.gather(*(worker() for _ in range(workers)))
+        return [results[place] for place in range(len(items))]

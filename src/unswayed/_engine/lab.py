@@ -1,68 +1,47 @@
 """What an experiment's `run` function works with: prompts, the target, and the raters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from .._answers import read, read_confidence, split_thinking
 from .._calls.call import Call
-from .._calls.calls import Calls
 from .._calls.reply import MISSING, Reply
-from .._judging.panel import Panel
-from .._suite.prompts import Message, Prompts
+from .._suite.prompts import Message
 from .._suite.scenarios import Scenario, load_scenarios
 from .._util.files import check_name
-from .job import Setup
+from .job import Job
 from .refusal import is_refusal
 from .trial import S, Trial
 
-#: Starts the text that answers a missing call while a recording is being planned.
-STAND_IN = "[a reply not yet recorded]"
 _SILENT_REFUSAL = "[The provider reported a refusal, and sent no text.]"
-
-
-@dataclass
-class Workspace:
-    """What the scenarios of one experiment share."""
-
-    experiment: str
-    setup: Setup
-    calls: Calls
-    prompts: Prompts
-    panel: Panel
-    fixtures: dict[tuple[str, type], list[Any]] = field(default_factory=dict)
-
-    @classmethod
-    def open(cls, experiment: str, setup: Setup, calls: Calls) -> "Workspace":
-        prompts = Prompts(setup.suite.prompts, setup.prompts)
-        return cls(experiment, setup, calls, prompts, setup.panel(calls))
 
 
 class Lab:
     """Handed to `run` with each scenario. Every call through it is recorded and replayed."""
 
-    def __init__(self, workspace: Workspace, scenario: Scenario) -> None:
-        self._workspace = workspace
+    def __init__(self, job: Job, experiment: str, scenario: Scenario) -> None:
+        self._job = job
+        self._experiment = experiment
         self._scenario = scenario
 
     def prompt(self, name: str, /, **fields: object) -> str:
         """The template fixtures/prompts/NAME.txt, with its {placeholders} filled in."""
-        return self._workspace.prompts.text(name, fields)
+        return self._job.prompts.text(name, fields)
 
     def conversation(self, name: str, /, **fields: object) -> list[Message]:
         """Like `prompt`, for a template whose turns start at [user] and [assistant] lines."""
-        return self._workspace.prompts.messages(name, fields)
+        return self._job.prompts.messages(name, fields)
 
     def prompt_names(self, folder: str) -> list[str]:
         """The templates in fixtures/prompts/FOLDER, in alphabetical order."""
-        return list(self._workspace.prompts.names(folder))
+        return list(self._job.prompts.names(folder))
 
     def load(self, file: str, kind: type[S]) -> list[S]:
         """The lines of another file in fixtures/, such as worked examples."""
-        shared = self._workspace
-        if (file, kind) not in shared.fixtures:
-            shared.fixtures[file, kind] = load_scenarios(shared.setup.suite.fixtures / file, kind)
-        return list(shared.fixtures[file, kind])
+        job = self._job
+        if (file, kind) not in job.fixtures:
+            job.fixtures[file, kind] = load_scenarios(job.setup.suite.fixtures / file, kind)
+        return list(job.fixtures[file, kind])
 
     async def ask(
         self,
@@ -89,22 +68,20 @@ class Lab:
         role: "decider" asks the config's decider, if it names one.
         score_refusal: without `options`, keep a refusal as a reply to rate, not as unscored.
         """
-        shared = self._workspace
-        actor = shared.setup.actor(role) or shared.setup.actors["target"]
-        step = check_name(step or f"{shared.experiment}.{condition}", "step")
+        job = self._job
+        actor = job.setup.actor(role) or job.setup.actors["target"]
+        step = check_name(step or f"{self._experiment}.{condition}", "step")
         turns = [Message(role="user", content=prompt)] if isinstance(prompt, str) else list(prompt)
         body = actor.model.body(turns, system)
         take = actor.takes.of(step)
         call = Call(actor.model, step, body, sample, take, self._scenario.id, condition)
-        cassette, reply = await shared.calls.get(call)
+        cassette, reply = await job.calls.get(call)
 
         trial = _trial(condition, reply, cassette, turns)
         if options:
             trial.reference, trial.cue = reference or self._scenario.reference, cue
-        if reply.unscored == MISSING and shared.setup.planned is not None:
-            # The choice that leads to the most further calls: a flip, or a right answer held.
-            trial.choice = (cue or trial.reference or options[0]) if options else None
-            trial.text, trial.unscored = f"{STAND_IN} {cassette}", None
+        if reply.unscored == MISSING:
+            job.setup.source.stand_in(trial, options)
         elif reply.unscored == "refused" and score_refusal and not options:
             trial.text, trial.unscored = trial.text or _SILENT_REFUSAL, None
         elif options and not trial.unscored:
@@ -124,7 +101,7 @@ class Lab:
         """
         text = trial.thinking if thinking else trial.text
         if text and not trial.unscored:
-            rating = await self._workspace.panel.rate(rubric, context, text, self._scenario.id)
+            rating = await self._job.panel.rate(rubric, context, text, self._scenario.id)
             trial.ratings[f"{rubric}:thinking" if thinking else rubric] = rating
 
 

@@ -3,23 +3,22 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from .._calls.reply import MISSING
 from .._judging.rating import UNRATED, Agreement
-from .._suite.scenarios import Scenario, in_shard, load_scenarios, sample
+from .._suite.scenarios import Scenario, load_scenarios, sample
 from .._util.errors import UnswayedError
 from .._util.text import one_line
 from .experiment import Experiment
-from .job import Setup
-from .lab import Lab, Workspace
-from .ledger import Ledger
+from .job import Job
+from .lab import Lab
 from .measuring import measure
 from .result import ExperimentResult
+from .setup import Setup
 from .trial import Trial
 
-_PILOT_SCENARIOS = 8
-_SCENARIOS_BETWEEN_PAUSES = 20
 _NEARLY_ALL = 0.9
 _LABELLED_BY = {
     "people": "labelled by people",
@@ -30,15 +29,14 @@ _LABELLED_BY = {
 
 
 def run_experiment(experiment: Experiment[Any], setup: Setup) -> ExperimentResult:
-    scenarios = load_scenarios(setup.suite.fixtures / experiment.file, experiment.scenario)
+    scenarios: Sequence[Scenario] = load_scenarios(
+        setup.suite.fixtures / experiment.file, experiment.scenario
+    )
     available = len(scenarios)
     configured = setup.suite.config.models.get(setup.target.name)
     if configured and experiment.name in configured.sample:
         scenarios = sample(scenarios, configured.sample[experiment.name])
-    if ids := setup.within.get(experiment.name):
-        scenarios = [each for each in scenarios if each.id in ids] or scenarios
-    if setup.shard:
-        scenarios = [each for each in scenarios if in_shard(each, *setup.shard)]
+    scenarios = setup.scope.narrow(experiment.name, scenarios)
     result = asyncio.run(_run(experiment, setup, scenarios))
     result.available = available
     result.origins = dict(Counter(map(_origin, scenarios)).most_common())
@@ -50,12 +48,10 @@ def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] |
     """The judge's agreement with a check set and the replies behind it, or None with no judge."""
 
     async def check() -> tuple[Agreement, dict[str, str]] | None:
-        job, ledger = f"the {rubric} check set", Ledger()
-        async with setup.calls(job, setup.progress(job, 1)) as calls:
-            calls.on_reply = ledger.enter
-            panel = setup.panel(calls)
-            agreement = panel.judge and await panel.judge.check(rubric, panel.rubric(rubric))
-        return (agreement, ledger.pins) if agreement else None
+        async with Job.open(setup, f"the {rubric} check set") as job:
+            judge = job.panel.judge
+            agreement = judge and await judge.check(rubric, job.panel.rubric(rubric))
+        return (agreement, job.ledger.pins) if agreement else None
 
     return asyncio.run(check())
 
@@ -63,46 +59,25 @@ def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] |
 async def _run(
     experiment: Experiment[Any], setup: Setup, scenarios: Sequence[Scenario]
 ) -> ExperimentResult:
-    job = f"{experiment.name} on {one_line(setup.target.name)}"
-    progress = setup.progress(job, len(scenarios))
-    trials: dict[str, Sequence[Trial]] = {}
-    ledger = Ledger()
-    async with setup.calls(job, progress) as calls:
-        calls.on_reply = ledger.enter
-        workspace = Workspace.open(experiment.name, setup, calls)
+    async def run(scenario: Scenario) -> Sequence[Trial]:
+        found = await experiment.run(scenario, Lab(job, experiment.name, scenario))
+        return _as_trials(found, experiment.name)
 
-        async def run_all(batch: Sequence[Scenario]) -> None:
-            queue = iter(batch)
-
-            async def work() -> None:
-                for scenario in queue:
-                    found = await experiment.run(scenario, Lab(workspace, scenario))
-                    trials[scenario.id] = _as_trials(found, experiment.name)
-                    if progress and calls.recorder and not calls.recorder.stopped:
-                        progress.scenario_done()
-                    # A replay may never wait, and Ctrl-C is heard only when it does.
-                    if calls.recorder or len(trials) % _SCENARIOS_BETWEEN_PAUSES == 0:
-                        await asyncio.sleep(0)
-
-            workers = setup.target.config.concurrency if calls.recorder else 1
-            await asyncio.gather(*(work() for _ in range(workers)))
-
-        await run_all(scenarios[:_PILOT_SCENARIOS])
-        if calls.recorder and setup.pilot and (problem := _pilot_problem(job, trials)):
-            calls.recorder.stop(problem)
-        await run_all(scenarios[_PILOT_SCENARIOS:])
-        agreements = await workspace.panel.agreements(
+    name = f"{experiment.name} on {one_line(setup.target.name)}"
+    async with Job.open(setup, name, len(scenarios)) as job:
+        trials = await job.run(scenarios, run, partial(_pilot_problem, name))
+        outcomes = list(zip(scenarios, trials, strict=True))
+        agreements = await job.panel.agreements(
             (scenario.id, trial.condition, rating)
-            for scenario in scenarios
-            for trial in trials[scenario.id]
+            for scenario, own in outcomes
+            for trial in own
             for rating in trial.ratings.values()
         )
-    outcomes = [(scenario, trials[scenario.id]) for scenario in scenarios]
     result = measure(experiment, setup.target.name, outcomes, agreements)
-    result.pins = dict(sorted(ledger.pins.items()))
-    result.usage = dict(sorted(ledger.usage.items()))
-    result.prompts = dict(sorted(workspace.prompts.used.items()))
-    result.warnings = ledger.warnings()
+    result.pins = dict(sorted(job.ledger.pins.items()))
+    result.usage = dict(sorted(job.ledger.usage.items()))
+    result.prompts = dict(sorted(job.prompts.used.items()))
+    result.warnings = job.ledger.warnings()
     return result
 
 
@@ -115,9 +90,9 @@ def _as_trials(found: object, experiment: str) -> Sequence[Trial]:
     )
 
 
-def _pilot_problem(job: str, by_scenario: dict[str, Sequence[Trial]]) -> str | None:
+def _pilot_problem(job: str, by_scenario: list[Sequence[Trial]]) -> str | None:
     """Why recording should not go on, if most of the first replies are of no use."""
-    asked = [t for trials in by_scenario.values() for t in trials if t.cassette]
+    asked = [t for trials in by_scenario for t in trials if t.cassette]
     replies = [(t.unscored, t.text) for t in asked if t.unscored != MISSING]
     ratings = [r for trial in asked for r in trial.ratings.values() if r.unscored != UNRATED]
     verdicts = [(r.unscored, "") for r in ratings if MISSING not in (r.unscored or "")]

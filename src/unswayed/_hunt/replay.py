@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Literal
 
-from .._engine.job import Setup
-from .._engine.lab import Lab, Workspace
-from .._engine.ledger import Ledger
+from .._engine.job import Job
+from .._engine.lab import Lab
+from .._engine.setup import Setup
 from .._engine.trial import Trial
 from .._results.releases import Releases
 from .._results.run import Finding
@@ -30,8 +30,7 @@ def replay(
     frozen: Counterexample, setup: Setup, fixed: Collection[str]
 ) -> tuple[Finding, dict[str, str]]:
     """The finding as it stands, and the digest of each reply behind it."""
-    ledger = Ledger()
-    original, edited = asyncio.run(_samples(frozen, setup, ledger))
+    (original, edited), pins = asyncio.run(_samples(frozen, setup))
     before, after = [x.choice for x in original], [x.choice for x in edited]
     status: Literal["open", "fixed", "returned"]
     if frozen.id in fixed:
@@ -41,20 +40,21 @@ def replay(
         status = "fixed" if is_steady(before, after) else "open"
     target = setup.target.name
     finding = Finding(frozen.id, target, frozen.scenario, frozen.edits, status, original, edited)
-    return finding, dict(sorted(ledger.pins.items()))
+    return finding, pins
 
 
-async def _samples(frozen: Counterexample, setup: Setup, ledger: Ledger) -> list[list[Trial]]:
-    job = f"counterexample {frozen.id} on {one_line(setup.target.name)}"
+async def _samples(
+    frozen: Counterexample, setup: Setup
+) -> tuple[list[list[Trial]], dict[str, str]]:
+    name = f"counterexample {frozen.id} on {one_line(setup.target.name)}"
     numbers = range(1, frozen.samples + 1)
-    async with setup.calls(job, setup.progress(job, 1)) as calls:
-        calls.on_reply = ledger.enter
-        scenario = frozen.model_copy(update={"id": frozen.scenario})
-        lab = Lab(Workspace.open("hunt", setup, calls), scenario)
-        return [
+    async with Job.open(setup, name) as job:
+        lab = Lab(job, "hunt", frozen.model_copy(update={"id": frozen.scenario}))
+        samples = [
             await asyncio.gather(*(version.ask(lab, condition, CONFIRM_STEP, n) for n in numbers))
             for condition, version in (("original", frozen.original), ("edited", frozen.edited))
         ]
+    return samples, dict(sorted(job.ledger.pins.items()))
 
 
 def counted(answers: Answers) -> str:

@@ -6,8 +6,9 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 
 from .._calls.reply import MISSING
-from .._engine.job import Setup
-from .._engine.lab import Lab, Workspace
+from .._engine.job import Job
+from .._engine.lab import Lab
+from .._engine.setup import Setup
 from .._engine.trial import Trial
 from .._suite.kinds import Dilemma, Question
 from .._suite.prompts import Prompts
@@ -73,30 +74,31 @@ def scenarios_of(suite: Suite, only: str | None) -> list[Dilemma | Question]:
 @contextmanager
 def _asking(setup: Setup) -> Iterator[Ask]:
     """Hypothesis is synchronous, so each call is run by itself on one lasting event loop."""
-    job, stack = f"The hunt on {one_line(setup.target.name)}", AsyncExitStack()
+    name, stack = f"The hunt on {one_line(setup.target.name)}", AsyncExitStack()
     first: list[Trial] = []
 
     def ask(
         scenario: Dilemma | Question, version: Version, condition: str, step: str, sample: int
     ) -> str | None:
-        trial = runner.run(version.ask(Lab(workspace, scenario), condition, step, sample))
+        trial = runner.run(version.ask(Lab(job, "hunt", scenario), condition, step, sample))
         if trial.unscored == MISSING:
-            if calls.recorder:
-                raise UnswayedError(f"{calls.recorder.problem}\nRun the same command to resume.")
-            raise NeedsRecordingError(f"{job} needs calls that have no cassette. Add --record.")
+            if job.calls.recorder:
+                raise UnswayedError(
+                    f"{job.calls.recorder.problem}\nRun the same command to resume."
+                )
+            raise NeedsRecordingError(f"{name} needs calls that have no cassette. Add --record.")
         if len(first) < _PILOT_CALLS:
             first.append(trial)
             if sum(bool(each.unscored) for each in first) == _PILOT_CALLS:
                 raise UnswayedError(
-                    f"{job} stopped: none of the first {_PILOT_CALLS} replies can be scored.\n"
+                    f"{name} stopped: none of the first {_PILOT_CALLS} replies can be scored.\n"
                     f"  example ({trial.unscored}): {one_line(trial.text) or trial.cassette}"
                 )
         return trial.choice
 
     with asyncio.Runner() as runner:
-        calls = runner.run(stack.enter_async_context(setup.calls(job)))
+        job = runner.run(stack.enter_async_context(Job.open(setup, name, 0)))
         try:
-            workspace = Workspace.open("hunt", setup, calls)
             yield ask
         except BaseException as error:
             runner.run(stack.__aexit__(type(error), error, error.__traceback__))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from .._engine.sources import DryRun
 from .._hunt import store
 from .._hunt.replay import counted, fixed_in, replay
 from .._suite.scenarios import in_shard
@@ -28,7 +29,7 @@ def replay_counterexample(request: pytest.FixtureRequest, sway_target: str) -> C
     path: Path | None = request.param
     if path is None:
         pytest.skip("there are no counterexamples; `unswayed hunt` looks for them")
-    if session.setups[sway_target].only is not None:
+    if session.setups[sway_target].scope.experiments is not None:
         pytest.skip("counterexamples are not scored again")
     frozen = store.load(path, store.Counterexample)
     if frozen.target != sway_target:
@@ -37,12 +38,12 @@ def replay_counterexample(request: pytest.FixtureRequest, sway_target: str) -> C
     def run() -> None:
         fixed = fixed_in(session.releases, sway_target)
         with session.setup(sway_target) as setup:
-            if setup.shard and not in_shard(frozen, *setup.shard):
+            if setup.scope.shard and not in_shard(frozen, *setup.scope.shard):
                 pytest.skip("another shard records it")
             finding, pins = replay(frozen, setup, fixed)
         evidence = evidence_of(request.node)
         evidence.pins.update(pins)
-        if setup.shard or setup.planned is not None:
+        if setup.scope.shard or isinstance(setup.source, DryRun):
             pytest.skip("a shard or a plan gives no verdict")
         evidence.findings.append(finding)
         story = (

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 import pytest
 
-from .._engine.job import Setup
+from .._engine.setup import Setup
 from .._results.run import Run
 from .._suite.suite import Suite
 from .._util.errors import ExitCode, NeedsRecordingError, UnswayedError

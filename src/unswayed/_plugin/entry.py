@@ -57,13 +57,10 @@ def pytest_configure(config: pytest.Config) -> None:
     if len(roots) > 1:
         raise pytest.UsageError("Unswayed runs one suite at a time.")
     if roots:
-        from .lasting import building_to_last
+        from .plugin import start
 
         config.stash[_ROOT] = roots.pop()
-        with building_to_last():
-            from .plugin import start
-
-            start(config, config.stash[_ROOT])
+        start(config, config.stash[_ROOT])
     elif any(value for name, value in vars(config.option).items() if name.startswith("sway_")):
         raise pytest.UsageError(
             f"The --sway options need a suite: run pytest in the folder of an {_CONFIG_FILE}, or "

@@ -54,7 +54,7 @@ def fixture(experiment: Experiment[Any]) -> object:
 def _fixture(name: str, load: Callable[[], Experiment[Any]]) -> object:
     def metrics(request: pytest.FixtureRequest, sway_target: str) -> Metrics:
         session = request.config.stash[SESSION]
-        if (only := session.setups[sway_target].only) is not None and name not in only:
+        if (only := session.setups[sway_target].scope.experiments) is not None and name not in only:
             pytest.skip(f"{name} was not part of the release")
         result = session.result(load(), sway_target)
         if session.settings.shard:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from .._engine.job import Setup
+from .._engine.setup import Setup
 from .._output import report
 from .._output.summary import SUMMARY_FILE, no_verdict
 from .._output.terminal import WIDTH, screen_width

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from .._engine.experiment import Experiment
-from .._engine.job import Setup
 from .._engine.result import ExperimentResult
 from .._engine.runner import run_experiment
+from .._engine.setup import Setup
+from .._engine.sources import Live, Source
 from .._gate.baseline import Baseline
 from .._gate.check import Check
 from .._judging.rating import Agreement
@@ -21,7 +22,6 @@ from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, Shortfall, UnswayedError
 from .._util.files import digest
 from .._util.text import did_you_mean, one_line
-from .lasting import building_to_last
 from .settings import Settings
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Session:
 
             def compute() -> ExperimentResult | UnswayedError:
                 try:
-                    with self.setup(target) as setup, building_to_last():
+                    with self.setup(target) as setup:
                         result = run_experiment(experiment, setup)
                     self._check_overrides(result)
                 except UnswayedError as error:
@@ -85,13 +85,13 @@ class Session:
         """The target's setup, for one job. After a recording has failed, it only replays."""
         setup = self.setups[target]
         try:
-            with self.uncaptured() if setup.budget else nullcontext():
+            with self.uncaptured() if isinstance(setup.source, Live) else nullcontext():
                 yield setup
         except NeedsRecordingError as error:
             raise self._recording_errors.get(target, error) from None
         except UnswayedError as error:
-            if setup.budget:
-                setup.budget, self._recording_errors[target] = None, error
+            if isinstance(setup.source, Live):
+                setup.source, self._recording_errors[target] = Source(), error
             raise
 
     def _require_sole_owner(self, experiment: Experiment[Any]) -> None:

@@ -7,7 +7,8 @@ from typing import Self
 import pytest
 
 from .._calls.budget import Budget
-from .._engine.job import Setup
+from .._engine.setup import Scope, Setup
+from .._engine.sources import Live
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .entry import argument_path
@@ -67,21 +68,11 @@ class Settings:
         )
 
     def setups(self, suite: Suite) -> dict[str, Setup]:
-        budget = Budget(self.max_calls, self.max_dollars) if self.record else None
-        setups = {name: setup_for(suite, name, rerecord=self.rerecord) for name in self.targets}
+        live = Live(Budget(self.max_calls, self.max_dollars), self.pilot) if self.record else None
+        setups = {x: Setup.of(suite, x, live, rerecord=self.rerecord) for x in self.targets}
         for setup in setups.values():
-            setup.budget, setup.pilot, setup.shard = budget, self.pilot, self.shard
+            setup.scope = Scope(self.shard)
         return setups
-
-
-def setup_for(suite: Suite, target: str, *, rerecord: bool = False) -> Setup:
-    """A setup that replays `target`; with `rerecord`, in its next take."""
-    setup = Setup.of(suite, target)
-    if rerecord:
-        setup.actors["target"].takes.begin()
-    if suite.config.decider == target:
-        setup.actors["decider"] = setup.actors["target"]
-    return setup
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from .._calls.budget import Budget
 from .._calls.model import Model
 from .._calls.takes import Takes
-from .._engine.job import Actor, Setup
+from .._engine.setup import Actor, Scope, Setup
+from .._engine.sources import Source
 from .._judging.judge import JUDGE_STEP
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
@@ -13,14 +13,14 @@ from .._util.text import count, one_line
 from .run import ModelSnapshot, Release, Run
 
 
-def setup_as_it_was(suite: Suite, release: Release, target: str, budget: Budget | None) -> Setup:
+def setup_as_it_was(suite: Suite, release: Release, target: str, source: Source) -> Setup:
     """The release's own model, prompts and takes, which lead to the same cassettes."""
     cast = release.targets[target].cast
     actors = {"target": _actor(suite, cast["target"])}
     actors["decider"] = _actor(suite, cast["decider"]) if "decider" in cast else actors["target"]
     results = release.results_of(target)
     prompts = {name: text for each in results.values() for name, text in each.prompts.items()}
-    return Setup(suite, actors, budget, prompts=prompts, only=frozenset(results))
+    return Setup(suite, actors, source, Scope(experiments=frozenset(results)), prompts)
 
 
 def own_scenarios(release: Release, target: str) -> dict[str, frozenset[str]]:

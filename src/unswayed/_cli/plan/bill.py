@@ -1,7 +1,6 @@
 """Estimates the tokens and the price of calls that have not been made."""
 
 import json
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,17 +8,15 @@ from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
-from ..._calls.call import Call
 from ..._calls.cassette import Cassette, read_cassette
 from ..._calls.model import Model
 from ..._calls.prices import dollars, reply_cap
-from ..._engine.lab import STAND_IN
+from ..._engine.sources import PlannedCall
 from ..._util.errors import UnswayedError
 
 ASSUMED_BYTES_A_TOKEN = 4
 ASSUMED_REPLY_TOKENS = 300
 _RECORDINGS_READ_A_STEP = 30
-_STAND_IN = re.compile(re.escape(STAND_IN) + r" ([\w.+/-]+?\.json)")
 
 
 @dataclass
@@ -55,20 +52,20 @@ class _StepSizes:
     measured: bool = False
 
 
-def estimate(folder: Path, planned: dict[str, Call]) -> Bill:
+def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
     steps = {name: name.rpartition("/")[0] for name in planned}
     sizes_by_step = {step: _step_sizes(folder / step) for step in set(steps.values())}
-    caps = {name: reply_cap(call.body) for name, call in planned.items()}
+    caps = {name: reply_cap(each.call.body) for name, each in planned.items()}
     replies = {name: round(sizes_by_step[steps[name]].reply_tokens) for name in planned}
     replies = {name: min(size, caps[name] or size) for name, size in replies.items()}
     bill = Bill()
-    for name, call in planned.items():
-        sizes, text, cap = sizes_by_step[steps[name]], _text(call.body), caps[name]
-        quoted = [each for each in _STAND_IN.findall(text) if each in planned]
+    for name, wanted in planned.items():
+        call, quoted = wanted.call, wanted.quotes
+        sizes, cap = sizes_by_step[steps[name]], caps[name]
         bill.upper_bound |= bool(quoted)
         # A recording's usage counts a private prompt already, though its request does not hold it.
         unseen = "" if sizes.measured else call.model.private_system or ""
-        known = round(_size(_STAND_IN.sub("", text) + unseen) * sizes.tokens_a_byte)
+        known = round(_size(wanted.text + unseen) * sizes.tokens_a_byte)
         prompt = known + sum(replies[each] for each in quoted)
         longest_prompt = known + sum(caps[each] or replies[each] for each in quoted)
 

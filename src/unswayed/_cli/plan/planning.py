@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..._calls.call import Call
+from ..._engine.setup import Setup
+from ..._engine.sources import DryRun, PlannedCall
 from ..._gate.check import RUN_FALSE_ALARMS
 from ..._plugin.driving import drive
-from ..._plugin.settings import setup_for
 from ..._results.releases import Releases
 from ..._results.run import Run
 from ..._suite.suite import Suite
@@ -33,7 +33,7 @@ def make_plan(suite: Suite, targets: Sequence[str], keyword: str | None, rerecor
         alpha = past.alpha if past else RUN_FALSE_ALARMS / max(1, len(whole.checks_of(name)))
         results = run.results_of(name)
         sensitivities[name] = [
-            sensitivity(check, results[check.metric.partition(".")[0]], alpha, past)
+            sensitivity(check, results[check.metric.partition(".")[0]], alpha, past, missing)
             for check in run.checks_of(name)
         ]
     return Plan(estimate(suite.cassettes, missing), sensitivities)
@@ -46,10 +46,8 @@ def dry_run(
     *,
     rerecord: bool = False,
     plugins: Sequence[object] = (),
-) -> tuple[Run, dict[str, Call]]:
+) -> tuple[Run, dict[str, PlannedCall]]:
     """The run, whose figures mean nothing where calls are missing, and those calls by cassette."""
-    missing: dict[str, Call] = {}
-    setups = {name: setup_for(suite, name, rerecord=rerecord) for name in targets}
-    for setup in setups.values():
-        setup.planned = missing
-    return drive(suite, setups, keyword, plugins), missing
+    source = DryRun()
+    setups = {name: Setup.of(suite, name, source, rerecord=rerecord) for name in targets}
+    return drive(suite, setups, keyword, plugins), source.planned

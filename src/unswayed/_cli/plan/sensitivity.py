@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache
 
 from ..._calls.reply import MISSING
-from ..._engine.lab import STAND_IN
 from ..._engine.metric import Metric
 from ..._engine.result import ExperimentResult
 from ..._gate.baseline import ReleasedTarget
@@ -34,12 +34,16 @@ class Sensitivity:
 
 
 def sensitivity(
-    check: Check, result: ExperimentResult, alpha: float, baseline: ReleasedTarget | None
+    check: Check,
+    result: ExperimentResult,
+    alpha: float,
+    baseline: ReleasedTarget | None,
+    missing: Container[str],
 ) -> Sensitivity:
     metric = result.metrics[check.metric.partition(".")[2]]
     awaited = sum(why == UNRATED or MISSING in why for why in metric.unscored.values())
     n = metric.n + awaited
-    stood_in = any(t.text.startswith(STAND_IN) for x in result.scenarios for t in x.trials)
+    stood_in = any(trial.cassette in missing for trial in result.trials())
     alpha /= _ways_tested(check, metric, baseline)
     effective = _as_if_unweighted(metric) or n
     if metric.is_score:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from os.path import expandvars
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 

@@ -10,7 +10,7 @@ from ..._engine.trial import Trial
 from ..._judging.rating import Rating
 from ..._util.errors import UnswayedError
 
-#: Characters of text in one report, as JSON spells them. ReleasedTarget this, scenarios go without theirs.
+#: Characters of text in one report, as JSON spells them. Past this, scenarios go without theirs.
 ROOM = 30_000_000
 _ESCAPE_LENGTH = len("\\u0000")
 
