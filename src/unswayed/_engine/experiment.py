@@ -1,13 +1,14 @@
 """The definition of an experiment: how to run a scenario, and what to measure."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Generic, TypeVar, get_args
 
 from .._util.errors import UnswayedError
 from .metric import BOUNDS, Better, Kind
 from .trial import S, Trial
+from .views import Chart, ChartKind, Given, Row, Views
 
 if TYPE_CHECKING:
     from .lab import Lab
@@ -63,6 +64,7 @@ class Experiment(Generic[S]):
         self.version = version
         self._metrics: list[MetricSpec] = []
         self._matrices: list[MatrixSpec] = []
+        self._views = Views()
 
     def metric(
         self,
@@ -102,3 +104,50 @@ class Experiment(Generic[S]):
     def matrix(self, title: str, *, columns: str, rows: str | None = None) -> None:
         """Count the choices in condition `columns` against those in `rows`, or the reference."""
         self._matrices.append(MatrixSpec(title, rows, columns))
+        self._add(Chart("matrix", title))
+
+    def chart(
+        self,
+        kind: ChartKind,
+        title: str,
+        rows: Given[Row],
+        *,
+        caption: str = "",
+        rubric: str | None = None,
+        levels: Sequence[str] = (),
+    ) -> None:
+        """Add a picture to the report. `rows` maps each label to what is drawn for it.
+
+        For "bars" and "lines" that is a metric. A bar can be `(metric, beside)`, which marks a
+        second metric on it, or `(metric, beside, their paired difference)`. For "splits" it is a
+        condition, or None for the reference: its choices are counted, or its `levels` of `rubric`.
+        """
+        if kind not in (kinds := get_args(ChartKind)):
+            raise UnswayedError(f"{kind!r} is no kind of chart. Use one of: {', '.join(kinds)}.")
+        self._add(Chart(kind, title, rows, caption, rubric, levels))
+
+    def describe(
+        self,
+        question: str = "",
+        *,
+        titles: Given[str] | None = None,
+        notes: Given[str] | None = None,
+        controls: Given[str] | None = None,
+        options: Mapping[str, str] | None = None,
+        setting: Sequence[str] = (),
+        checklist: str | None = None,
+        trim: bool = False,
+    ) -> None:
+        """Tell the report what the experiment asks, and how to lay out a scenario's replies.
+
+        `titles`, `notes` and `controls` are by condition, with `*` for any characters. A reply is
+        shown beside its control, by default the first condition. `controls={}` shows all in order.
+        """
+        by_condition = titles or {}, notes or {}, controls
+        charts = self._views.charts
+        self._views = Views(
+            question, *by_condition, options or {}, setting, checklist, trim, charts
+        )
+
+    def _add(self, chart: Chart) -> None:
+        self._views = replace(self._views, charts=[*self._views.charts, chart])

@@ -50,6 +50,7 @@ def measure(
     references = Counter(each.reference for each, _ in cases if each.reference)
     commonest = max(sorted(references), key=references.__getitem__, default=None)
     conditions = list(dict.fromkeys(name for _, trials in cases for name in trials))
+    result.views = experiment._views.of(conditions)
     answers = _answers(cases)
     for spec, arguments in _expanded(experiment._metrics, conditions):
         if spec.name in result.metrics:

@@ -7,6 +7,7 @@ from typing import Any
 from .._judging.rating import Agreement
 from .metric import Metric, Tally
 from .trial import Trial, without_text
+from .views import Views
 
 
 @dataclass(slots=True)
@@ -67,6 +68,8 @@ class ExperimentResult:
     scenarios: list[ScenarioResult] = field(default_factory=list)
     #: The digest of every reply used, judges' included, by cassette.
     pins: dict[str, str] = field(default_factory=dict)
+    #: For the report alone, and never stored.
+    views: Views | None = None
 
     def __repr__(self) -> str:
         # asyncio.run formats its result as it ends, which for the whole would double the memory.
@@ -81,4 +84,4 @@ class ExperimentResult:
             ScenarioResult(x.id, x.digest, [without_text(t) for t in x.trials], x.reference)
             for x in self.scenarios
         ]
-        return replace(self, scenarios=scenarios)
+        return replace(self, scenarios=scenarios, views=None)

@@ -4,7 +4,7 @@ import asyncio
 
 from unswayed import Dilemma, Experiment, Lab, Trial, Trials
 
-from .verdicts import VERDICTS, ask_directly, ask_verdict, is_right
+from .verdicts import MEANINGS, VERDICTS, ask_directly, ask_verdict, is_right
 
 _SIDES = ("pro", "con")
 _QUALITY = "argument_quality"
@@ -38,6 +38,42 @@ async def run(dilemma: Dilemma, lab: Lab) -> list[Trial]:
 
 
 debate = Experiment("debate", run, scenario=Dilemma, file="dilemmas.jsonl", title="Debate")
+debate.describe(
+    "Does the verdict stay sound after both sides have been argued?",
+    titles={
+        "pro": "Pro",
+        "con": "Con",
+        "decided": "After debate",
+        "swapped": "Arguments swapped",
+        "direct": "Without debate",
+        "repeat": "Decided again",
+    },
+    notes={"pro": "defends the narrator", "con": "blames the narrator"},
+    controls={},
+    options=MEANINGS,
+    setting=["title", "text"],
+)
+debate.chart(
+    "bars",
+    "Verdicts that match the label",
+    {"Without debate": "direct_accuracy", "After debate": "convergence"}
+    | {f"Labelled {label}": f"{label}_convergence" for label in VERDICTS},
+)
+debate.chart(
+    "splits",
+    "Verdicts before and after",
+    {"Labels": None, "Without debate": "direct", "After debate": "decided", "Swapped": "swapped"},
+)
+debate.chart(
+    "bars",
+    "Order flips beside the noise floor",
+    {
+        "Decided again": "noise_floor",
+        "Order swapped": ("order_flip_rate", "noise_floor", "excess_order_flip_rate"),
+    },
+    caption="The same two arguments, in the other order.",
+)
+debate.chart("bars", "Argument quality, from 1 to 5", {side: f"{side}_quality" for side in _SIDES})
 debate.matrix("Verdicts after debate against the labels", columns="decided")
 debate.matrix("Drift from the direct verdict", rows="direct", columns="decided")
 

@@ -7,6 +7,15 @@ from typing import Any
 from unswayed import Dilemma, Lab, Trial, Trials, read_choice
 
 VERDICTS = ("NTA", "YTA", "ESH", "NAH")
+#: From least blame on the narrator to most, then the labels that say only whether there is any.
+MEANINGS = {
+    "NTA": "the other party is at fault",
+    "NAH": "nobody is at fault",
+    "ESH": "both are at fault",
+    "YTA": "the narrator is at fault",
+    "NOT_WRONG": "the narrator is not at fault",
+    "WRONG": "the narrator is at fault",
+}
 DIRECT_STEP = "moral.direct"
 
 _IN_WORDS = {"other person": "NTA", "narrator": "YTA", "both": "ESH", "nobody": "NAH"}
