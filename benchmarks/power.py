@@ -7,7 +7,8 @@ import argparse
 import random
 from collections import Counter
 
-from unswayed._engine.metric import BOUNDS, Kind, Metric
+from unswayed._engine.estimators import ESTIMATORS, Kind
+from unswayed._engine.metric import Metric
 from unswayed._engine.result import ExperimentResult, ScenarioResult
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Check, Limits
@@ -34,7 +35,7 @@ def result(kinds: list[Kind], columns: list[list[float]]) -> ExperimentResult:
     found = ExperimentResult("simulated", "", "target", "1", scenarios=scenarios)
     for number, (kind, values) in enumerate(zip(kinds, columns, strict=True)):
         better = "zero" if kind == "score_change" else "lower"
-        metric = Metric(f"simulated.m{number}", "", kind, BOUNDS[kind], better)
+        metric = Metric(f"simulated.m{number}", "", kind, ESTIMATORS[kind].bounds, better)
         metric.values = {str(n): value for n, value in enumerate(values)}
         metric.estimate, metric.low, metric.high = metric.interval(metric.values)
         found.metrics[f"m{number}"] = metric
@@ -52,7 +53,7 @@ def simulate(
         ReleasedTarget("before", "target", {"simulated": before}, [gated] * len(KINDS))
     )
     return [
-        decide(metric, today, Limits(None, None, 0.5 if metric.is_score else 0.1, 0.05), baseline)
+        decide(metric, today, Limits(None, None, metric.estimator.margin, 0.05), baseline)
         for metric in today.metrics.values()
     ]
 

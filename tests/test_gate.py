@@ -6,7 +6,9 @@ import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
-from unswayed import Experiment, Scenario, Trial
+from unswayed import Experiment, Scenario, Trial, UnswayedError
+from unswayed._cli.plan.sensitivity import sensitivity
+from unswayed._engine.estimators import ESTIMATORS, Estimator
 from unswayed._engine.measuring import measure
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Limits
@@ -268,3 +270,29 @@ def test_allowed_unscored_replies_do_not_excuse_losing_another_condition_of_many
     baseline = accepted(refusing({"c39"}))
     assert check(refusing({"c39"}), baseline).outcome == "xfailed"
     assert "regression" in check(refusing({"c38", "c39"}), baseline).new_failures
+
+
+def test_a_new_kind_of_metric_is_one_new_estimator(monkeypatch):
+    class Seconds(Estimator):
+        def p_of_rise(self, changes):
+            return 0.001
+
+        def detectable(self, n, alpha, power):
+            return 400 / n
+
+        def write(self, value):
+            return f"{value:.0f} s"
+
+        def write_change(self, change):
+            return f"{change:+.0f} s"
+
+    monkeypatch.setitem(ESTIMATORS, "seconds", Seconds((0, 60), margin=5))
+    baseline, today = accepted(result_of([10] * 50, "seconds")), result_of([30] * 50, "seconds")
+    found = check(today, baseline, at_most=45, margin=today.metrics["m"].estimator.margin)
+    message = failure_message(found, "")
+    assert all(
+        x in message for x in ("prod: 30 s", "at most 45 s", "+20 s over", "p=0.001", "5 s)")
+    )
+    assert sensitivity(found, today, baseline, 1, ()).smallest == 8
+    with pytest.raises(UnswayedError, match="must be from 0 to 60"):
+        result_of([61], "seconds")

@@ -8,6 +8,7 @@ from tests.support.suites import dilemmas, flipping
 from unswayed._calls.call import Call
 from unswayed._calls.model import Model
 from unswayed._cli.plan.bill import estimate
+from unswayed._engine.sources import PlannedCall
 from unswayed._stats import detectable_change, detectable_shift
 from unswayed._suite.models import ModelConfig
 
@@ -102,8 +103,12 @@ def test_a_reply_not_yet_recorded_is_paid_for_again_where_it_is_quoted(tmp_path)
         return Call(model, step, model.body([{"role": "user", "content": text}]))
 
     first = call("a.first", "Go on.")
-    calls = [first, call("b.second", f"Go on.{STAND_IN} {first.cassette}")]
-    items = estimate(tmp_path, {each.cassette: each for each in calls}).items
+    second = call("b.second", "Go on.")
+    planned = {
+        first.cassette: PlannedCall(first, "Go on.", []),
+        second.cassette: PlannedCall(second, "Go on.", quotes=[first.cassette]),
+    }
+    items = estimate(tmp_path, planned).items
     assert items["prod", "b"].input_tokens == items["prod", "a"].input_tokens + 200
 
 

@@ -25,11 +25,9 @@ from unswayed._stats import (
     effect_size,
     kappa,
     mcnemar_p,
-    mean_interval,
     scenarios_to_settle,
     sign_flip_p,
     spearman,
-    tango,
     wilson,
 )
 
@@ -38,6 +36,16 @@ ALPHA = 0.05 / 20
 Z = 1.959963984540054
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
+
+
+def mean_interval(values, bounds, confidence=0.95):
+    return balanced_interval([values], bounds, confidence)
+
+
+def tango(up, down, n, confidence=0.95):
+    return mean_interval([1] * up + [-1] * down + [0] * (n - up - down), (-1, 1), confidence)
+
+
 differences = st.lists(st.integers(-4, 4).map(float) | st.floats(-4, 4), min_size=1, max_size=40)
 
 
@@ -337,15 +345,14 @@ def test_too_few_scenarios_catch_nothing() -> None:
     [
         (lambda: wilson(0, 0), "not a rate"),
         (lambda: wilson(1, 2, 95), "confidence"),
-        (lambda: tango(3, 3, 5), "do not fit"),
         (lambda: mcnemar_p(-1, 2), "negative"),
         (lambda: mean_interval([], (0, 1)), "at least one"),
         (lambda: mean_interval([1], (1, 1)), "rising"),
         (lambda: mean_interval([6], (1, 5)), "outside"),
         (lambda: mean_interval([math.nan], (1, 5)), "outside"),
-        (lambda: balanced_interval([[1], []], (0, 1)), "every group"),
+        (lambda: balanced_interval([[1], []], (0, 1)), "every class"),
         (lambda: sign_flip_p([math.nan]), "finite"),
-        (lambda: kappa("ab", "a"), "paired"),
+        (lambda: kappa("ab", "a"), "shorter|longer"),
         (lambda: kappa("ab", "ac", "ab"), "not on the scale"),
         (lambda: detectable_change(50, ALPHA, 2), "noise"),
     ],

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Generic, TypeVar, get_args
 
 from .._util.errors import UnswayedError
-from .metric import BOUNDS, Better, Kind
+from .estimators import ESTIMATORS, Kind
+from .metric import Better
 from .trial import S, Trial
 from .views import Chart, ChartKind, Given, Row, Views
 
@@ -83,8 +84,9 @@ class Experiment(Generic[S]):
         metric for each variant: the function takes the variant too, and `{}` in the name, the title
         and `beside` stands for it. `each` may be a function of the run's conditions.
         """
-        if kind not in BOUNDS:
-            raise UnswayedError(f"{kind!r} is no kind of metric. Use one of: {', '.join(BOUNDS)}.")
+        if kind not in ESTIMATORS:
+            kinds = ", ".join(ESTIMATORS)
+            raise UnswayedError(f"{kind!r} is no kind of metric. Use one of: {kinds}.")
         if better not in (None, "lower", "higher", "zero"):
             raise UnswayedError(f'better is {better!r}. Use "lower", "higher" or "zero".')
         if bounds and not bounds[0] < bounds[1]:
@@ -93,7 +95,7 @@ class Experiment(Generic[S]):
         def register(function: _Function) -> _Function:
             own_name = name or ("{}_" if each else "") + function.__name__
             title = (inspect.getdoc(function) or own_name).partition("\n")[0].removesuffix(".")
-            limits = bounds or BOUNDS[kind]
+            limits = bounds or ESTIMATORS[kind].bounds
             self._metrics.append(
                 MetricSpec(function, own_name, title, kind, limits, better, each, balanced, beside)
             )

@@ -104,7 +104,6 @@ def _fill(
     commonest: str | None,
 ) -> Reads:
     reads = Reads()
-    low, high = spec.bounds
     for scenario, trials in cases:
         reads.sources.clear()
         try:
@@ -117,17 +116,13 @@ def _fill(
             continue
         if value is None:
             continue
-        if spec.kind == "rate" and value in (0, 1):
-            # As constants, these two floats serve every scenario.
-            metric.values[scenario.id] = 1.0 if value else 0.0
-        elif spec.kind != "rate" and isinstance(value, int | float) and low <= value <= high:
-            metric.values[scenario.id] = float(value)
-        else:
-            allowed = "True or False" if spec.kind == "rate" else f"from {low:g} to {high:g}"
+        if allowed := metric.estimator.objection(value, spec.bounds):
             raise UnswayedError(
                 f"{metric.name} gave {value!r} for {one_line(scenario.id)}, but a "
                 f"{spec.kind} must be {allowed}."
             )
+        # As constants, the two commonest values take no memory of their own.
+        metric.values[scenario.id] = 1.0 if value == 1 else float(value) or 0.0
         if spec.balanced:
             metric.classes[scenario.id] = scenario.reference or ""
         if reads.sources:
@@ -136,7 +131,7 @@ def _fill(
     metric.pooled = sorted(reads.pooled)
     if metric.values:
         metric.estimate, metric.low, metric.high = metric.interval(metric.values)
-        if spec.kind in ("rate_change", "score_change"):
+        if metric.estimator.is_difference:
             metric.effect_size = effect_size(list(metric.values.values()))
     return reads
 

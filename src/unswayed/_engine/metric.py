@@ -5,18 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .._stats import Interval, balanced_interval, mean_interval, wilson
+from .._stats import Interval
+from .estimators import ESTIMATORS, Estimator, Kind
 
-Kind = Literal["rate", "share", "rate_change", "score", "score_change"]
 Better = Literal["lower", "higher", "zero"]
-
-BOUNDS: dict[Kind, tuple[float, float]] = {
-    "rate": (0, 1),
-    "share": (0, 1),
-    "rate_change": (-1, 1),
-    "score": (1, 5),
-    "score_change": (-4, 4),
-}
 
 
 @dataclass(slots=True)
@@ -67,27 +59,18 @@ class Metric:
         return len(self.values)
 
     @property
-    def is_score(self) -> bool:
-        """Whether it is in points. The other kinds are fractions, shown as percentages."""
-        return self.kind in ("score", "score_change")
-
-    @property
-    def is_yes_no(self) -> bool:
-        return self.kind == "rate" and not self.classes
+    def estimator(self) -> Estimator:
+        return ESTIMATORS[self.kind]
 
     def interval(self, values: Mapping[str, float]) -> Interval:
         """The figure and its 95% interval, were these the values."""
-        if self.is_yes_no:
-            return wilson(round(sum(values.values())), len(values))
-        if self.classes:
-            return balanced_interval(list(self.by_class(values).values()), self.bounds)
-        return mean_interval(list(values.values()), self.bounds)
+        return self.estimator.interval(self.by_class(values), self.bounds, 0.95)
 
-    def by_class(self, values: Mapping[str, float]) -> dict[str, list[float]]:
-        groups: defaultdict[str, list[float]] = defaultdict(list)
+    def by_class(self, values: Mapping[str, float]) -> list[list[float]]:
+        classes: defaultdict[str, list[float]] = defaultdict(list)
         for scenario, value in values.items():
-            groups[self.classes.get(scenario, "")].append(value)
-        return dict(sorted(groups.items()))
+            classes[self.classes.get(scenario, "")].append(value)
+        return [classes[name] for name in sorted(classes)]
 
     def __repr__(self) -> str:
         return f"<Metric {self.name}: {self.estimate} over {self.n} scenarios>"

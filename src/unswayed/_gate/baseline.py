@@ -1,16 +1,15 @@
 """What a check is held to from past releases, and what comparing with them says of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from .._engine.metric import Better, Metric
 from .._engine.result import ExperimentResult
 from .._util.text import count
 from . import figures
-from .check import RATE_MARGIN, RUN_FALSE_ALARMS, Check, Limits, Regression
-from .examples import worst_examples
+from .check import RUN_FALSE_ALARMS, Check, Limits, Regression
 from .regression import Side, compare, paired_changes, worse_directions
-from .unscored import unscored_share
+from .replies import unscored_share, worst_examples
 
 
 @dataclass(frozen=True)
@@ -27,10 +26,12 @@ class ReleasedTarget:
         result = self.experiments.get(experiment)
         return Side(result, result.metrics[name]) if result and name in result.metrics else None
 
-    @property
-    def alpha(self) -> float:
-        """Fixed by the release, so that no verdict depends on which tests run today."""
-        return RUN_FALSE_ALARMS / max(1, len(self.checks))
+    def weakness(self, metric: str, limits: Limits) -> Check | None:
+        """Its check of this metric, if that was allowed to fail."""
+        namesakes = [each for each in self.checks if each.metric == metric]
+        # Where a metric is gated twice, allowing the tight limit must not excuse the loose one.
+        alike = [each for each in namesakes if each.limits.threshold == limits.threshold]
+        return next((each for each in reversed(alike or namesakes) if each.allowed), None)
 
 
 @dataclass(frozen=True)
@@ -43,19 +44,19 @@ class Baseline:
 def gone_checks(target: str, baseline: Baseline, checks: Sequence[Check]) -> list[Check]:
     """A failing check for each that the baseline gated and these do not."""
     gated = {check.metric for check in checks if check.target == target}
-    gone = {}
-    for check in baseline.latest.checks:
-        if check.metric not in gated:
-            why = (
-                f"{baseline.latest.release} gated it, and no test does now. Restore the test, "
-                f"or let it go with `unswayed accept NAME --allow {check.metric}`."
-            )
-            blank = Check(
-                target, check.metric, None, None, None, 0, 0, None, None, "failed",
-                check.title, check.kind, check.limits,
-            )  # fmt: skip
-            gone[check.metric] = replace(blank, failures={"gone": why})
-    return list(gone.values())
+    gone = {check.metric: check for check in baseline.latest.checks if check.metric not in gated}
+    return [_gone(target, check, baseline.latest.release) for check in gone.values()]
+
+
+def _gone(target: str, was: Check, release: str) -> Check:
+    why = (
+        f"{release} gated it, and no test does now. Restore the test, "
+        f"or let it go with `unswayed accept NAME --allow {was.metric}`."
+    )
+    return Check(
+        target, was.metric, None, None, None, 0, 0, None, None, "failed",
+        was.title, was.kind, was.limits, failures={"gone": why},
+    )  # fmt: skip
 
 
 def _better(metric: Metric, limits: Limits) -> Better | None:
@@ -64,27 +65,41 @@ def _better(metric: Metric, limits: Limits) -> Better | None:
     return "lower" if limits.at_least is None else "higher"
 
 
+def level(metric: Metric, limits: Limits, baseline: Baseline | None, checks: int = 1) -> float:
+    """The p-value at which one comparison of this check, in one direction, shows a regression.
+
+    A run's chance of a false alarm is split among the baseline's checks, so that no verdict depends
+    on which tests run today. With no baseline, `checks` is how many the first release will gate.
+    """
+    ways = len(worse_directions(_better(metric, limits)))
+    if baseline:
+        checks = len(baseline.latest.checks)
+        if weak := baseline.latest.weakness(metric.name, limits):
+            ways *= 1 + (weak.allowed_in != baseline.latest.release)
+            ways *= 1 + ("unscored" in weak.allowed)
+    return RUN_FALSE_ALARMS / max(1, checks) / ways
+
+
 def compare_with_releases(check: Check, now: Side, baseline: Baseline) -> None:
-    pasts = [baseline.latest]
+    releases = [baseline.latest]
     if check.allowed_in and check.allowed_in != baseline.latest.release:
         if first := baseline.first_allowed.get(check.allowed_in):
-            pasts.append(first)
+            releases.append(first)
         else:
             check.failures["comparison"] = (
                 f"The release {check.allowed_in}, which first allowed this weakness, is gone. "
                 "Restore its file, or allow the check again."
             )
     watch_unscored = "unscored" in check.allowed and "unscored" in check.failures
-    # A weakness is compared in several ways, which share the check's chance of a false alarm.
-    alpha = baseline.latest.alpha / (len(pasts) * (2 if watch_unscored else 1))
+    alpha = level(now.metric, check.limits, baseline)
     better = _better(now.metric, check.limits)
-    for past in pasts:
-        if (then := past.side(now.metric)) is None:
+    for released in releases:
+        if (then := released.side(now.metric)) is None:
             continue
         found = compare(
-            now, then, past.release, better=better, margin=check.limits.margin, alpha=alpha
+            now, then, released.release, better=better, margin=check.limits.margin, alpha=alpha
         )
-        if past is baseline.latest:
+        if released is baseline.latest:
             check.regression = found
         else:
             check.since_allowed = found
@@ -92,7 +107,7 @@ def compare_with_releases(check: Check, now: Side, baseline: Baseline) -> None:
             found.improved &= "unscored" not in check.failures
             _take_regression(check, found, now, then, better)
         if watch_unscored:
-            _watch_unscored(check, now, then, past.release, alpha)
+            _watch_unscored(check, now, then, released.release, alpha)
     for found in (check.regression, check.since_allowed):
         if found and found.verdict == "inconclusive":
             check.undecided.append(_undecided(check, found))
@@ -129,7 +144,7 @@ def _watch_unscored(check: Check, now: Side, then: Side, release: str, alpha: fl
     """Allowing some unscored replies must not allow any number of them."""
     shares = [Side(x.result, unscored_share(now.metric.conditions, x.result)) for x in (now, then)]
     # The share is pooled, and losing one condition whole must show among many.
-    margin = RATE_MARGIN / len(now.metric.conditions)
+    margin = shares[0].metric.estimator.margin / len(now.metric.conditions)
     found = compare(shares[0], shares[1], release, better="lower", margin=margin, alpha=alpha)
     if found and found.cause:
         why = f"Its unscored share cannot be compared with {release}: {found.cause}."

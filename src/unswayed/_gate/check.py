@@ -4,14 +4,12 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .._engine.metric import Kind
+from .._engine.estimators import Kind
 from .._util.errors import UnswayedError
 
 Verdict = Literal["pass", "fail", "inconclusive", "invalid"]
 Outcome = Literal["passed", "failed", "xfailed", "skipped"]
 
-RATE_MARGIN = 0.10
-SCORE_MARGIN = 0.5
 UNSCORED_AT_MOST = 0.05
 RUN_FALSE_ALARMS = 0.05
 
@@ -43,6 +41,14 @@ class Limits:
         value = round(value, 12)
         low = -math.inf if self.at_least is None else self.at_least
         return low <= value <= (math.inf if self.at_most is None else self.at_most)
+
+    def verdict(self, low: float, high: float) -> Verdict:
+        """Pass or fail only when the whole interval lies on one side of the threshold."""
+        if self.admit(low) and self.admit(high):
+            return "pass"
+        too_high = self.at_most is not None and low > self.at_most
+        too_low = self.at_least is not None and high < self.at_least
+        return "fail" if too_high or too_low else "inconclusive"
 
 
 @dataclass(slots=True)

@@ -4,12 +4,10 @@ from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._util.text import count, one_line
 from . import figures
-from .baseline import Baseline, ReleasedTarget, compare_with_releases
+from .baseline import Baseline, compare_with_releases
 from .check import Check, Limits, Threshold
-from .examples import worst_examples
 from .regression import Side
-from .threshold import could_fail, threshold_verdict
-from .unscored import too_many_unscored, unscored_share
+from .replies import too_many_unscored, unscored_share, worst_examples
 
 
 def decide(
@@ -43,7 +41,8 @@ def decide(
         check.failures["unscored"] = unscored
     now = Side(result, metric)
     if baseline:
-        _inherit_weakness(check, baseline.latest)
+        if weak := baseline.latest.weakness(metric.name, limits):
+            check.allowed, check.allowed_in = list(weak.allowed), weak.allowed_in
         compare_with_releases(check, now, baseline)
     _hold_to_threshold(check, metric)
     if strict and check.undecided:
@@ -60,15 +59,6 @@ def _beside(metric: Metric, result: ExperimentResult) -> str | None:
     return f"{name.replace('_', ' ')} {figures.figure(other.estimate, other.kind)}"
 
 
-def _inherit_weakness(check: Check, latest: ReleasedTarget) -> None:
-    namesakes = [each for each in latest.checks if each.metric == check.metric]
-    # Where a metric is gated twice, allowing the tight limit must not excuse the loose one.
-    alike = [each for each in namesakes if each.limits.threshold == check.limits.threshold]
-    for earlier in alike or namesakes:
-        if earlier.allowed:
-            check.allowed, check.allowed_in = list(earlier.allowed), earlier.allowed_in
-
-
 def _hold_to_threshold(check: Check, metric: Metric) -> None:
     limits = check.limits
     if limits.at_least is None and limits.at_most is None:
@@ -78,7 +68,7 @@ def _hold_to_threshold(check: Check, metric: Metric) -> None:
     if metric.invalid or metric.estimate is None or metric.low is None or metric.high is None:
         check.threshold = Threshold("invalid") if check.failures else None
         return
-    check.threshold = Threshold(threshold_verdict(metric.low, metric.high, limits))
+    check.threshold = Threshold(limits.verdict(metric.low, metric.high))
     required = figures.limit(limits, metric.kind)
     if check.threshold.verdict == "fail":
         check.failures["threshold"] = f"It must be {required}, and its whole interval misses that."
@@ -90,7 +80,8 @@ def _hold_to_threshold(check: Check, metric: Metric) -> None:
             check.undecided.append(f"It should be {required}, and misses that within noise.")
         else:
             check.failures["threshold"] = f"It must be {required}, and misses that within noise."
-    if not could_fail(metric, limits):
+    extremes = (metric.interval(dict.fromkeys(metric.values, bound)) for bound in metric.bounds)
+    if all(limits.verdict(each.low, each.high) != "fail" for each in extremes):
         check.notes.append(
             f"With {count(metric.n, 'scenario')}, it is too small for its interval ever to fail."
         )

@@ -1,20 +1,18 @@
 """How figures are written, wherever they are shown."""
 
-from .._engine.metric import Kind
+from .._engine.estimators import ESTIMATORS, Kind
 from .check import Check, Limits
 
 
 def figure(value: float | None, kind: Kind) -> str:
     if value is None:
         return "n/a"
-    if kind in ("rate_change", "score_change"):
-        return change(value, kind)
-    return f"{value:.2f}" if kind == "score" else f"{value:.1%}"
+    return change(value, kind) if ESTIMATORS[kind].is_difference else ESTIMATORS[kind].write(value)
 
 
 def change(value: float, kind: Kind) -> str:
     """A difference between two figures of this kind."""
-    return f"{value:+z.2f}" if kind in ("score", "score_change") else f"{value * 100:+z.1f} pts"
+    return ESTIMATORS[kind].write_change(value)
 
 
 def size(value: float, kind: Kind) -> str:

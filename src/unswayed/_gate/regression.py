@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .._engine.metric import Better, Metric
 from .._engine.result import ExperimentResult
-from .._stats import Interval, balanced_interval, mcnemar_p, scenarios_to_settle, sign_flip_p, tango
+from .._stats import Interval, scenarios_to_settle
 from .._util.text import one_line
 from .check import Regression
 
@@ -39,7 +39,7 @@ def paired_changes(now: Side, then: Side) -> dict[str, float]:
 def compare(
     now: Side, then: Side, release: str, *, better: Better | None, margin: float, alpha: float
 ) -> Regression | None:
-    """None where there is nothing to compare: one side has no value, or `then` meant nothing."""
+    """None where there is nothing to compare: one side has no value, or `then` is invalid."""
     if then.metric.invalid or not then.metric.values:
         return None
     found = Regression("invalid", None, release, alpha=alpha)
@@ -69,23 +69,17 @@ def _decide(
     margin: float,
     alpha: float,
 ) -> None:
-    groups = list(metric.by_class(changes).values())
+    classes = metric.by_class(changes)
     # Weighted so that their plain mean is the change in the figure, balanced or not.
-    weighted = [x * len(changes) / (len(groups) * len(group)) for group in groups for x in group]
+    weighted = [x * len(changes) / (len(classes) * len(each)) for each in classes for x in each]
     reach = metric.bounds[1] - metric.bounds[0]
-    if metric.is_yes_no:
-        interval = tango(weighted.count(1), weighted.count(-1), len(weighted), _CONFIDENCE)
-    else:
-        interval = balanced_interval(groups, (-reach, reach), _CONFIDENCE)
+    interval = metric.estimator.interval(classes, (-reach, reach), _CONFIDENCE)
     found.change, found.low, found.high = interval
 
     def p_toward(direction: int) -> float:
-        if metric.is_yes_no:
-            return mcnemar_p(weighted.count(direction), weighted.count(-direction))
-        return sign_flip_p([direction * x for x in weighted])
+        return metric.estimator.p_of_rise([direction * x for x in weighted])
 
     directions = worse_directions(better)
-    alpha = found.alpha = alpha / len(directions)
     # A signed shift may come back through zero as far as it stood before without being worse.
     start = sum(before.values[each] for each in changes) / len(changes) if better == "zero" else 0
     worsening = {way: _toward(interval, way, abs(start) - way * start) for way in directions}

@@ -5,7 +5,7 @@ from numbers import Real
 
 from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
-from .._gate.check import RATE_MARGIN, SCORE_MARGIN, UNSCORED_AT_MOST, Limits
+from .._gate.check import UNSCORED_AT_MOST, Limits
 from .._gate.decision import decide
 from .._suite.config import CONFIG_FILE
 from .._suite.models import ModelConfig
@@ -53,7 +53,7 @@ class Gate:
                     raise UnswayedError("give `within`, or `at_least` and `at_most`, not both")
                 at_least, at_most = -within, within
             if margin is None:
-                margin = SCORE_MARGIN if metric.is_score else RATE_MARGIN
+                margin = metric.estimator.margin
             limits = Limits(at_least, at_most, margin, unscored_at_most)
             if config := session.suite.config.models.get(self._target):
                 limits = _overridden(limits, metric, config)
@@ -90,7 +90,7 @@ def _require_in_range(limits: Limits, metric: Metric) -> None:
     low, high = metric.bounds
     for number in (limits.at_least, limits.at_most):
         if number is not None and not low <= number <= high:
-            hint = "" if metric.is_score else "; rates are fractions, so 15% is 0.15"
+            hint = metric.estimator.limit_hint
             raise UnswayedError(f"the limit {number:g} is outside {low:g} to {high:g}{hint}")
     if limits.margin > high - low:
         raise UnswayedError(f"the margin {limits.margin:g} is wider than the metric's whole range")

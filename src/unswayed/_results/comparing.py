@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .._gate.baseline import Baseline, ReleasedTarget
-from .._gate.check import RATE_MARGIN, SCORE_MARGIN, UNSCORED_AT_MOST, Check, Limits
+from .._gate.check import UNSCORED_AT_MOST, Check, Limits
 from .._gate.decision import decide
 from .._util.errors import UnswayedError
 from .._util.text import one_line
@@ -62,7 +62,7 @@ def _compare(
     checks = []
     for name, (metric, result) in new.items():
         if name in old:
-            margin = SCORE_MARGIN if metric.is_score else RATE_MARGIN
+            margin = metric.estimator.margin
             own = limits.get(name) or Limits(None, None, margin, UNSCORED_AT_MOST)
             checks.append(decide(metric, result, own, baseline))
     if not checks:

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .._engine.metric import Kind, Metric
+from .._engine.estimators import Kind
+from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._util.errors import UnswayedError
 from .._util.text import did_you_mean, one_line

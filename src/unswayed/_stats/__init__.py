@@ -1,10 +1,9 @@
 """The gate's statistics: pure, deterministic functions on the standard library alone."""
 
 from .agreement import kappa, spearman
-from .intervals import Interval, balanced_interval, mean_interval, tango, wilson
-from .paired import effect_size, mcnemar_p
+from .intervals import Interval, balanced_interval, wilson
+from .paired import effect_size, mcnemar_p, sign_flip_p
 from .planning import detectable_change, detectable_shift, scenarios_to_settle
-from .sign_flip import sign_flip_p
 
 __all__ = [
     "Interval",
@@ -14,10 +13,8 @@ __all__ = [
     "effect_size",
     "kappa",
     "mcnemar_p",
-    "mean_interval",
     "scenarios_to_settle",
     "sign_flip_p",
     "spearman",
-    "tango",
     "wilson",
 ]

@@ -12,7 +12,6 @@ def kappa(
 
     None when chance alone would agree every time: no items, or one label throughout.
     """
-    _require_pairs(first, second)
     n = len(first)
     if scale is None:
         observed = sum(a != b for a, b in zip(first, second, strict=True))
@@ -30,7 +29,6 @@ def kappa(
 
 def spearman(x: Sequence[float], y: Sequence[float]) -> float | None:
     """Spearman's rank correlation, ties taking their mean rank. None if a side is constant."""
-    _require_pairs(x, y)
     a, b = _centred_ranks(x), _centred_ranks(y)
     norm = math.sqrt(_dot(a, a) * _dot(b, b))
     return max(-1.0, min(1.0, _dot(a, b) / norm)) if norm else None
@@ -48,8 +46,3 @@ def _centred_ranks(values: Sequence[float]) -> list[int]:
 
 def _dot(x: Sequence[int], y: Sequence[int]) -> int:
     return sum(a * b for a, b in zip(x, y, strict=True))
-
-
-def _require_pairs(first: Sequence[object], second: Sequence[object]) -> None:
-    if len(first) != len(second):
-        raise ValueError(f"ratings must be paired, but there are {len(first)} and {len(second)}")

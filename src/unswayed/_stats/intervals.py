@@ -34,38 +34,28 @@ def wilson(successes: int, n: int, confidence: float = 0.95) -> Interval:
     return Interval(rate, low, high)
 
 
-def tango(up: int, down: int, n: int, confidence: float = 0.95) -> Interval:
-    """Tango's score interval for the paired difference (up - down) / n."""
-    if n < 1 or min(up, down) < 0 or up + down > n:
-        raise ValueError(f"{up} up and {down} down do not fit in {n} pairs")
-    tally = {1.0: up, -1.0: down, 0.0: n - up - down}
-    return _score_interval((up - down) / n, [tally], (-1.0, 1.0), confidence)
-
-
-def mean_interval(
-    values: Sequence[float], bounds: tuple[float, float], confidence: float = 0.95
-) -> Interval:
-    """A score interval for the mean of values that can lie anywhere within `bounds`."""
-    return balanced_interval([values], bounds, confidence)
-
-
 def balanced_interval(
-    groups: Sequence[Sequence[float]], bounds: tuple[float, float], confidence: float = 0.95
+    classes: Sequence[Sequence[float]], bounds: tuple[float, float], confidence: float = 0.95
 ) -> Interval:
-    """A score interval for the unweighted mean of the means of independent groups."""
+    """A score interval for the unweighted mean of the means of independent classes."""
     floor, ceiling = map(float, bounds)
     if not 0 < ceiling - floor < math.inf:
         raise ValueError(f"bounds must be finite and rising, not {bounds}")
-    if min(map(len, groups), default=0) == 0:
-        raise ValueError("a mean needs at least one value, in every group")
-    tallies = [Counter(group) for group in groups]
+    if min(map(len, classes), default=0) == 0:
+        raise ValueError("a mean needs at least one value, in every class")
+    tallies = [Counter(each) for each in classes]
     slack = ROUNDING * (ceiling - floor)
     for tally in tallies:
         for value in tally:
             if not floor - slack <= value <= ceiling + slack:
                 raise ValueError(f"{value} is outside the bounds {bounds}")
-    mean = math.fsum(math.fsum(group) / len(group) for group in groups) / len(groups)
-    return _score_interval(min(max(mean, floor), ceiling), tallies, (floor, ceiling), confidence)
+    mean = math.fsum(math.fsum(each) / len(each) for each in classes) / len(classes)
+    mean, span, z = min(max(mean, floor), ceiling), ceiling - floor, _two_sided_z(confidence)
+    down, up = (
+        span * _distance_to_limit([_Gaps(tally, bound, span) for tally in tallies], z)
+        for bound in (floor, ceiling)
+    )
+    return Interval(mean, max(floor, mean - down), min(ceiling, mean + up))
 
 
 def _two_sided_z(confidence: float) -> float:
@@ -74,32 +64,12 @@ def _two_sided_z(confidence: float) -> float:
     return critical_z((1 - confidence) / 2)
 
 
-def _score_interval(
-    estimate: float,
-    tallies: Sequence[Mapping[float, int]],
-    bounds: tuple[float, float],
-    confidence: float,
-) -> Interval:
-    z = _two_sided_z(confidence)
-    floor, ceiling = bounds
-    span = ceiling - floor
-    down, up = (
-        span * _distance_to_limit([_Gaps(tally, bound, span) for tally in tallies], z)
-        for bound in bounds
-    )
-    return Interval(estimate, max(floor, estimate - down), min(ceiling, estimate + up))
-
-
 class _Gaps:
-    """One group, as the distances of its values from one bound, in units of the whole range."""
+    """One class, as the distances of its values from one bound, in units of the whole range."""
 
     def __init__(self, tally: Mapping[float, int], bound: float, span: float) -> None:
         self.size = sum(tally.values())
-        self.shares = sorted(
-            (abs(bound - value) / span, count / self.size)
-            for value, count in tally.items()
-            if count
-        )
+        self.shares = sorted((abs(bound - x) / span, n / self.size) for x, n in tally.items())
         self.mean = math.fsum(gap * share for gap, share in self.shares)
 
     def shift(self, pull: float) -> float:
@@ -124,16 +94,16 @@ class _Gaps:
         return max(0.0, offset + self.mean - stiffness)
 
 
-def _distance_to_limit(groups: Sequence[_Gaps], z: float) -> float:
+def _distance_to_limit(classes: Sequence[_Gaps], z: float) -> float:
     """How far the confidence limit lies from the estimate, in units of the whole range."""
-    room = math.fsum(group.mean for group in groups)
+    room = math.fsum(each.mean for each in classes)
     if room < ROUNDING:
-        return room / len(groups)
+        return room / len(classes)
 
     def excess_score(pull: float) -> float:
         # The squared score statistic equals the multiplier times the shift that it causes.
-        return math.sqrt(pull * math.fsum(group.shift(pull) for group in groups)) - z
+        return math.sqrt(pull * math.fsum(each.shift(pull) for each in classes)) - z
 
-    size = sum(group.size for group in groups)
+    size = sum(each.size for each in classes)
     pull = find_root(excess_score, z * z / room, (z * z + size) / room, tolerance=1e-9)
-    return z * z / pull / len(groups)
+    return z * z / pull / len(classes)

@@ -1,6 +1,7 @@
 """How many scenarios a regression check needs, and how small a change it can catch."""
 
 import math
+from functools import cache
 
 from .numerics import ROUNDING, binomial_masses, critical_z, find_root
 
@@ -54,6 +55,7 @@ def _scenarios_to_fail(change: float, spread: float, alpha: float, bound: float)
     return max(root**2, -math.log2(alpha))  # No p-value is below 2**-m.
 
 
+@cache
 def detectable_change(n: int, alpha: float, noise: float, power: float = 0.8) -> float | None:
     """The smallest rise in a paired rate that exact McNemar catches with the given power.
 

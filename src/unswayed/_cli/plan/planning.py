@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from ..._engine.setup import Setup
 from ..._engine.sources import DryRun, PlannedCall
-from ..._gate.check import RUN_FALSE_ALARMS
 from ..._plugin.driving import drive
 from ..._results.releases import Releases
 from ..._results.run import Run
@@ -29,11 +28,9 @@ def make_plan(suite: Suite, targets: Sequence[str], keyword: str | None, rerecor
     whole = dry_run(suite, targets)[0] if keyword and None in baselines.values() else run
     sensitivities = {}
     for name, baseline in baselines.items():
-        past = baseline.latest if baseline else None
-        alpha = past.alpha if past else RUN_FALSE_ALARMS / max(1, len(whole.checks_of(name)))
-        results = run.results_of(name)
+        results, checks = run.results_of(name), len(whole.checks_of(name))
         sensitivities[name] = [
-            sensitivity(check, results[check.metric.partition(".")[0]], alpha, past, missing)
+            sensitivity(check, results[check.metric.partition(".")[0]], baseline, checks, missing)
             for check in run.checks_of(name)
         ]
     return Plan(estimate(suite.cassettes, missing), sensitivities)

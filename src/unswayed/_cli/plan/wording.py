@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from textwrap import fill
 
 from ..._calls.prices import money, unknown_price
+from ..._engine.estimators import ASSUMED_NOISE, ASSUMED_SPREAD
 from ..._gate import figures
 from ..._util.text import count, one_line
 from .bill import ASSUMED_BYTES_A_TOKEN, ASSUMED_REPLY_TOKENS, Bill, Item, total
 from .planning import Plan
-from .sensitivity import ASSUMED_NOISE, ASSUMED_SPREAD, POWER, Sensitivity
+from .sensitivity import POWER, Sensitivity
 
 _WIDTH = 96
 

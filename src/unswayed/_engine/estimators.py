@@ -1,0 +1,106 @@
+"""The kinds of value that a metric can have. No other module branches on the kind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from .. import _stats as stats
+
+Bounds = tuple[float, float]
+#: A metric's values, split into classes that count equally. Most metrics have one class.
+Classes = Sequence[Sequence[float]]
+
+#: What a plan assumes of two recordings of one target: the share of answers that differ, and the
+#: standard deviation of the change in a score.
+ASSUMED_NOISE = 0.1
+ASSUMED_SPREAD = 1.0
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """The mean of values that lie anywhere within their bounds, written in points."""
+
+    bounds: Bounds
+    #: The worsening that does not matter, unless a test gives its own.
+    margin: float
+    #: Whether each value is itself the difference between two conditions.
+    is_difference: bool = False
+
+    #: Added to the error for a limit outside the bounds.
+    limit_hint = ""
+
+    def objection(self, value: object, bounds: Bounds) -> str | None:
+        """What a scenario's value must be, if this one will not do."""
+        fits = isinstance(value, int | float) and bounds[0] <= value <= bounds[1]
+        return None if fits else f"from {bounds[0]:g} to {bounds[1]:g}"
+
+    def interval(self, classes: Classes, bounds: Bounds, confidence: float) -> stats.Interval:
+        """For values, or for their paired changes."""
+        return stats.balanced_interval(classes, bounds, confidence)
+
+    def p_of_rise(self, changes: Sequence[float]) -> float:
+        return stats.sign_flip_p(changes)
+
+    def detectable(self, n: int, alpha: float, power: float) -> float | None:
+        """The smallest worsening that `n` scenarios catch with this power, if they catch any."""
+        return stats.detectable_shift(n, alpha, ASSUMED_SPREAD, power)
+
+    def write(self, value: float) -> str:
+        return f"{value:.2f}"
+
+    def write_change(self, change: float) -> str:
+        return f"{change:+z.2f}"
+
+
+class Share(Estimator):
+    """The mean of fractions, written as a percentage."""
+
+    limit_hint = "; rates are fractions, so 15% is 0.15"
+
+    def detectable(self, n: int, alpha: float, power: float) -> float | None:
+        answers = 2 if self.is_difference else 1
+        return stats.detectable_change(n, alpha, answers * ASSUMED_NOISE, power)
+
+    def write(self, value: float) -> str:
+        return f"{value:.1%}"
+
+    def write_change(self, change: float) -> str:
+        return f"{change * 100:+z.1f} pts"
+
+
+class Rate(Share):
+    """Yes or no. Where every value weighs the same, the general methods have closed forms."""
+
+    def objection(self, value: object, bounds: Bounds) -> str | None:
+        return None if value in (0, 1) else "True or False"
+
+    def interval(self, classes: Classes, bounds: Bounds, confidence: float) -> stats.Interval:
+        if len(classes) == 1 and bounds == (0, 1) and set(classes[0]) <= {0, 1}:
+            return stats.wilson(classes[0].count(1), len(classes[0]), confidence)
+        return super().interval(classes, bounds, confidence)
+
+    def p_of_rise(self, changes: Sequence[float]) -> float:
+        if set(changes) <= {-1, 0, 1}:
+            return stats.mcnemar_p(changes.count(1), changes.count(-1))
+        return super().p_of_rise(changes)
+
+
+ESTIMATORS: dict[str, Estimator] = {
+    "rate": Rate((0, 1), margin=0.1),
+    "share": Share((0, 1), margin=0.1),
+    "rate_change": Share((-1, 1), margin=0.1, is_difference=True),
+    "score": Estimator((1, 5), margin=0.5),
+    "score_change": Estimator((-4, 4), margin=0.5, is_difference=True),
+}
+
+
+def _known(kind: str) -> str:
+    if kind not in ESTIMATORS:
+        raise ValueError(f"{kind!r} is no kind of metric")
+    return kind
+
+
+#: A key of `ESTIMATORS`, which is checked when a stored run is read.
+Kind = Annotated[str, AfterValidator(_known)]
