@@ -9,8 +9,13 @@ import pytest
 from tests.support.runs import framing_run, release
 from tests.support.suites import dilemmas, flipping
 from unswayed._results.base_ref import BaseRef
-from unswayed._results.eased_files import eased_files, to_review
-from unswayed._results.easing import eased_checks, eased_scenarios, eased_since
+from unswayed._results.easing import (
+    eased_checks,
+    eased_files,
+    eased_scenarios,
+    eased_since,
+    to_review,
+)
 from unswayed._suite.suite import Suite
 from unswayed._util.errors import UnswayedError
 

@@ -1,6 +1,8 @@
 """xdist's workers share each experiment's work."""
 
+from tests.support.runs import framing_run
 from tests.support.suites import dilemmas, flipping
+from unswayed._plugin.sharing import SharedResults
 
 # Every process notes each scenario that it runs. Both workers get every test.
 COUNTING = """
@@ -40,3 +42,26 @@ def test_two_workers_run_each_scenario_once_and_reach_the_same_checks(suite):
     assert sorted(story for _, story in runs) == sorted(story["id"] for story in stories)
     assert {worker for worker, _ in runs} <= {"gw0", "gw1"}
     assert suite.latest()["checks"] == alone
+
+
+def test_workers_report_missing_recordings_as_one_process_does(suite):
+    suite.fixture("dilemmas", dilemmas(3))
+    suite.gates("framing", "flip_rate, at_most=0.9", "empathy_flip_rate, at_most=0.9")
+    assert suite.pytest().code == 6
+    alone = suite.latest()["errors"]
+    assert suite.pytest("-n", "2", "--dist", "each").code == 6
+    assert suite.latest()["errors"] == alone
+
+
+def test_a_workers_copy_keeps_the_fields_that_run_json_leaves_out(suite, tmp_path):
+    suite.fixture("dilemmas", dilemmas(2))
+    suite.server.script = flipping()
+    (result,) = framing_run(suite).experiments
+    shared = SharedResults(tmp_path)
+    copy = shared.once(("prod", "framing"), lambda: result)
+    assert copy.scenarios[0].fields["text"] == "Story 0 told plainly."
+    assert not any(trial.text for trial in copy.trials())
+    assert list(shared.whole()) == [result]
+    stored = (suite.root / "reports/latest/run.json").read_text()
+    assert "told plainly" not in stored
+    assert "Verdict: NTA" not in stored

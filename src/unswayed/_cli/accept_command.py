@@ -23,9 +23,8 @@ def run(arguments: argparse.Namespace) -> None:
     suite = Suite.find()
     release = accept(suite, arguments.name, arguments.allow)
     path = shown(suite.releases / f"{release.name}.json")
-    print(
-        f"Accepted {count(len(release.checks), 'check')} as {path}. Commit it with its cassettes."
-    )
+    checks = count(len(release.checks), "check")
+    print(f"Accepted {checks} as {path}. Commit it with its cassettes.")
     for check in release.checks:
         if check.allowed:
             why = ", ".join(check.allowed)

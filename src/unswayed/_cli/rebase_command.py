@@ -7,9 +7,10 @@ from dataclasses import replace
 from .._engine.setup import Setup
 from .._gate.figures import figure
 from .._plugin.driving import drive
-from .._results.rebasing import own_scenarios, rescore, setup_as_it_was
+from .._results.rebasing import rescore, setup_as_it_was
 from .._results.releases import Releases
-from .._results.run import Release, Run, save
+from .._results.run import Release, Run
+from .._results.schema import save
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
 from .._util.text import one_line
@@ -43,31 +44,31 @@ def run(arguments: argparse.Namespace) -> None:
         )
     source = source_of(arguments)
     # Known weaknesses are also held to the releases that first allowed them.
-    pasts = {x.release: x for x in (baseline.latest, *baseline.first_allowed.values())}
+    held_to = {x.release: x for x in (baseline.latest, *baseline.first_allowed.values())}
     lines = []
-    for past in pasts.values():
-        release = releases.named(past.release)
-        setup = setup_as_it_was(suite, release, past.target, source)
+    for part in held_to.values():
+        release = releases.named(part.release)
+        setup = setup_as_it_was(suite, release, part.target, source)
         try:
-            today = _run_as_it_was(setup, release, past.target)
+            today = _run_as_it_was(setup, release, part.target)
         except NeedsRecordingError as error:
             raise NeedsRecordingError(
-                f"{past.release} cannot be scored again from its recordings alone.\n{error}\n"
+                f"{part.release} cannot be scored again from its recordings alone.\n{error}\n"
                 f"Record what is missing with: {_command(arguments)} --record"
             ) from None
-        before = {check.metric: check.estimate for check in past.checks}
-        rescore(release, past.target, today)
-        lines.append(f"Rebased {release.name} ({one_line(past.target)}).")
+        before = {check.metric: check.estimate for check in part.checks}
+        rescore(release, part.target, today)
+        lines.append(f"Rebased {release.name} ({one_line(part.target)}).")
         if setup.scope.ids:
             lines.append(
                 "  Scenarios that it never had are left out. --record would ask those too."
             )
         lines += (
             f"  {x.metric}: {figure(before[x.metric], x.kind)} -> {figure(x.estimate, x.kind)}"
-            for x in release.checks_of(past.target)
+            for x in release.checks_of(part.target)
             if x.estimate != before[x.metric]
         )
-    for name in pasts:
+    for name in held_to:
         save(releases.named(name), releases.paths[name])
     print("\n".join(lines))
 
@@ -77,7 +78,9 @@ def _run_as_it_was(setup: Setup, release: Release, target: str) -> Run:
     try:
         return drive(setup.suite, {target: setup})
     except NeedsRecordingError:
-        setup.scope = replace(setup.scope, ids=own_scenarios(release, target))
+        own = release.results_of(target).values()
+        ids = {result.name: frozenset(x.id for x in result.scenarios) for result in own}
+        setup.scope = replace(setup.scope, ids=ids)
         return drive(setup.suite, {target: setup})
 
 

@@ -1,10 +1,11 @@
-"""What pytest shows for a check that did not pass."""
+"""What a test's report says of a check: its message, and its properties for JUnit."""
 
 import shlex
 
 from .._gate import figures
 from .._gate.check import Check
 from .._util.text import one_line, printable
+from .headline import status
 
 
 def failure_message(check: Check, report: str, rebase: str | None = "unswayed rebase") -> str:
@@ -34,3 +35,27 @@ def weakness_message(check: Check) -> str:
         f"known weakness since {check.allowed_in}: {check.metric} is "
         f"{figures.with_interval(check)}. {' '.join(check.failures.values())}"
     )
+
+
+def properties(check: Check) -> list[tuple[str, object]]:
+    """Named METRIC.FIELD, since one test may gate several metrics. What is absent is left out."""
+    fields: dict[str, object] = {
+        "target": one_line(check.target),
+        "status": status(check),
+        "estimate": check.estimate,
+        "low": check.low,
+        "high": check.high,
+        "n": check.n,
+        "unscored": check.unscored,
+        "at_least": check.limits.at_least,
+        "at_most": check.limits.at_most,
+        "threshold": check.threshold and check.threshold.verdict,
+    }
+    if found := check.regression:
+        fields |= {
+            "baseline": one_line(found.release),
+            "regression": found.verdict,
+            "change": found.change,
+            "p": found.p,
+        }
+    return [(f"{check.metric}.{name}", x) for name, x in fields.items() if x is not None]

@@ -29,11 +29,12 @@ def summary(run: Run, next_step: str | None = None) -> str:
     if run.errors:
         opening.append(_errors([*run.errors, *([next_step] if next_step else [])]))
     failing = [check for check in run.checks if check.new_failures]
+    others = [f"The test {test} failed." for test in run.other_failures]
     improved = [check for check in run.checks if check.improved and not check.new_failures]
     sections = [
         *opening,
         *_since_base_ref(run),
-        *_listed("Failing", [*(_failure(run, x) for x in failing), *_other_failures(run)]),
+        *_listed("Failing", [*(_failure(run, x) for x in failing), *others]),
         *_listed("Improved", [_improvement(run, check) for check in improved]),
         *_listed("Notes", cautions(run)),
         *(_table(run, target) for target in run.targets if run.checks_of(target)),
@@ -86,10 +87,6 @@ def _failure(run: Run, check: Check) -> str:
     return f"{_named(run, check)}{figure}{'.' if figure else ':'} " + " ".join(
         check.new_failures.values()
     )
-
-
-def _other_failures(run: Run) -> list[str]:
-    return [f"The test {test} failed." for test in run.other_failures]
 
 
 def _improvement(run: Run, check: Check) -> str:

@@ -10,8 +10,9 @@ from .._engine.result import ExperimentResult
 from .._gate.baseline import gone_checks
 from .._hunt.store import edit_tallies
 from .._judging.judge import JUDGE_STEP
-from .._results.freshness import suite_digest
-from .._results.run import RUN_FORMAT, ModelSnapshot, Run, TargetInfo
+from .._results.accepting import suite_digest
+from .._results.run import ModelSnapshot, Run, TargetInfo
+from .._results.schema import RUN_FORMAT
 from .._suite.config import CONFIG_FILE, ROLES
 from .._util.errors import ExitCode, Shortfall
 from .._util.text import aligned, count, did_you_mean, one_line, printable
@@ -90,14 +91,9 @@ def _results(session: Session) -> list[ExperimentResult]:
     """In an order that does not depend on the order of the tests."""
     found = session.shared.whole() if session.shared else session.outcomes.values()
     built_in = {name: place for place, name in enumerate(_experiments.NAMES)}
-    return sorted(
-        (each for each in found if isinstance(each, ExperimentResult)),
-        key=lambda x: (
-            session.settings.targets.index(x.target),
-            built_in.get(x.name, len(built_in)),
-            x.name,
-        ),
-    )
+    results = [each for each in found if isinstance(each, ExperimentResult)]
+    results.sort(key=lambda x: (built_in.get(x.name, len(built_in)), x.name))
+    return sorted(results, key=lambda x: session.settings.targets.index(x.target))
 
 
 def _unused_overrides(session: Session, results: list[ExperimentResult]) -> list[str]:
@@ -127,25 +123,21 @@ def complete_takes(session: Session, run: Run) -> None:
 
 def target_info(session: Session, run: Run, target: str) -> TargetInfo:
     setup = session.setups[target]
-    actors = {role: actor for role in ROLES if (actor := setup.actor(role))}
-    info = TargetInfo(
-        {
-            role: ModelSnapshot(
-                x.model.name, x.model.snapshot(), dict(sorted(x.takes.by_step.items()))
-            )
-            for role, x in actors.items()
-        }
-    )
+    info = TargetInfo({})
+    for role in ROLES:
+        if actor := setup.actor(role):
+            takes = dict(sorted(actor.takes.by_step.items()))
+            info.cast[role] = ModelSnapshot(actor.model.name, actor.model.snapshot(), takes)
     if baseline := session.baselines[target]:
-        past = baseline.latest
-        info.baseline, info.baseline_target = past.release, past.target
-        release = session.releases.named(past.release)
-        then = release.targets[past.target].cast["target"]
-        started = max(then.takes.values(), default=1) if past.target == target else 1
+        released = baseline.latest
+        info.baseline, info.baseline_target = released.release, released.target
+        release = session.releases.named(released.release)
+        then = release.targets[released.target].cast["target"]
+        started = max(then.takes.values(), default=1) if released.target == target else 1
         info.takes_since_baseline = max(
             0, max(info.cast["target"].takes.values(), default=1) - started
         )
-        info.replaced_replies = len(release.replaced_in(run.pins_of(target), past.target))
+        info.replaced_replies = len(release.replaced_in(run.pins_of(target), released.target))
     elif session.releases.all:
         info.passed_over = session.releases.all[-1].name
     return info

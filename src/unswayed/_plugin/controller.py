@@ -7,15 +7,18 @@ import tempfile
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from .._output.report import REPORT_FILE, publish
 from .._output.summary import SUMMARY_FILE, no_verdict, summary
 from .._output.terminal import WIDTH, write_summary
-from .._results.freshness import file_digests
-from .._results.run import RUN_FILE, Run, save
+from .._results.accepting import file_digests
+from .._results.base_ref import BaseRef
+from .._results.easing import eased_since, to_review
+from .._results.run import RUN_FILE, Run
+from .._results.schema import save
 from .._util.errors import ExitCode, UnswayedError
 from .._util.files import write_text
 from .._util.text import printable
@@ -23,9 +26,6 @@ from .assembly import Gathered, assemble, merged
 from .entry import argument_path
 from .outcomes import DESELECTED, evidence_on, report_path
 from .session import Session
-
-if TYPE_CHECKING:
-    from .._results.base_ref import BaseRef
 
 SHARED_FOLDER = "unswayed_shared_folder"
 SCREEN_WIDTH = "unswayed_screen_width"
@@ -35,7 +35,7 @@ _SELECTING = re.compile(r"-[qvxs]*[km]|--(deselect|ignore|lf$|last-failed$|sw$|s
 
 class Controller:
     def __init__(
-        self, session: Session, config: pytest.Config, base: "BaseRef | None", *, writes: bool
+        self, session: Session, config: pytest.Config, base: BaseRef | None, *, writes: bool
     ) -> None:
         self._session = session
         self._config = config
@@ -97,7 +97,7 @@ class Controller:
         if stopped_early and session.testsfailed and not self.gathered.broken:
             # xdist reports a stop at the first failure as an interruption.
             exitstatus = ExitCode.CHECK_FAILED
-        latest = self._session.suite.latest
+        own, latest = self._session, self._session.suite.latest
         try:
             run = self.run = assemble(self._session, self.gathered, int(exitstatus), stopped_early)
             session.exitstatus = run.exit_code
@@ -105,21 +105,11 @@ class Controller:
             shortfalls = {x.error[0]: x.shortfall for x in found if x.error and x.shortfall}
             run.errors = merged(run.errors, shortfalls)
             if self._base:
-                from .._results.eased_files import to_review
-                from .._results.easing import eased_since
-
                 run.eased, run.to_review = eased_since(self._base, run), to_review(self._base)
             if self._writes:
                 write_text(latest / SUMMARY_FILE, summary(run, self._next_step(run)))
-                own = self._session
-                publish(
-                    self._config,
-                    run,
-                    own.releases.all,
-                    own.baselines,
-                    own.suite.cassettes,
-                    transcripts=own.settings.transcripts,
-                )
+                shown = own.releases.all, own.baselines, own.suite.cassettes
+                publish(self._config, run, *shown, transcripts=own.settings.transcripts)
                 save(run, latest / RUN_FILE)
         except UnswayedError as error:
             self._config.get_terminal_writer().line(f"\n{printable(str(error))}", red=True)

@@ -1,7 +1,5 @@
 """Hooks that run wherever tests do: they turn checks into outcomes, and send the evidence on."""
 
-import base64
-import pickle
 import shlex
 from collections.abc import Generator
 from pathlib import Path
@@ -10,10 +8,10 @@ import pytest
 
 from .._gate.check import Check
 from .._output.headline import status
-from .._output.junit import properties
-from .._output.message import failure_message, weakness_message
+from .._output.message import failure_message, properties, weakness_message
 from .._output.report import REPORT_FILE
 from .._output.terminal import WIDTH, wrapped
+from .._results.schema import adapter
 from .._util.errors import NeedsRecordingError, UnswayedError
 from .._util.files import shown
 from .._util.text import one_line, printable
@@ -71,8 +69,8 @@ def pytest_runtest_makereport(
         item.user_properties += (pair for check in evidence.checks for pair in properties(check))
         report.user_properties = list(item.user_properties)
         _keep_failures_in_sight(item.config, report, evidence)
-        # As text, since xdist sends only plain data.
-        setattr(report, _ATTRIBUTE, base64.b64encode(pickle.dumps(evidence)).decode())
+        # xdist sends only plain data.
+        setattr(report, _ATTRIBUTE, adapter(Evidence).dump_python(evidence, mode="json"))
         del item.stash[EVIDENCE]
     return report
 
@@ -128,5 +126,5 @@ def _shorten(report: pytest.TestReport, checks: list[Check]) -> None:
 
 
 def evidence_on(report: pytest.TestReport | pytest.CollectReport) -> Evidence | None:
-    packed = getattr(report, _ATTRIBUTE, None)
-    return pickle.loads(base64.b64decode(packed)) if packed else None
+    sent = getattr(report, _ATTRIBUTE, None)
+    return adapter(Evidence).validate_python(sent) if sent else None

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 
@@ -11,6 +10,7 @@ from .._engine.setup import Setup
 from .._output import report
 from .._output.summary import SUMMARY_FILE, no_verdict
 from .._output.terminal import WIDTH, screen_width
+from .._results.base_ref import BaseRef
 from .._results.releases import Releases
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
@@ -20,9 +20,6 @@ from . import counterexamples, fixtures, outcomes
 from .controller import SCREEN_WIDTH, SHARED_FOLDER, Controller
 from .session import SESSION, Session
 from .settings import Settings
-
-if TYPE_CHECKING:
-    from .._results.base_ref import BaseRef
 
 #: A suite's conftest.py asks for this name, to stay out of the way of the project around it.
 PLUGIN_NAME = "unswayed-suite"
@@ -75,7 +72,7 @@ def _only_lists(config: pytest.Config) -> bool:
     return any(getattr(config.option, name, False) for name in listing)
 
 
-def _base_ref(config: pytest.Config, suite: Suite) -> "BaseRef | None":
+def _base_ref(config: pytest.Config, suite: Suite) -> BaseRef | None:
     if config.option.sway_base_ref is None:
         return None
     # Either, slipped into addopts, would end well with nothing gated.
@@ -84,13 +81,11 @@ def _base_ref(config: pytest.Config, suite: Suite) -> "BaseRef | None":
             "--sway-base-ref asks for a verdict, and neither a shard nor a listing such as "
             "--collect-only gives one. Look in addopts too."
         )
-    from .._results.base_ref import BaseRef
-
     return BaseRef.open(suite, config.option.sway_base_ref)
 
 
 def _session(
-    config: pytest.Config, suite: Suite, driver: Driver | None, base: "BaseRef | None"
+    config: pytest.Config, suite: Suite, driver: Driver | None, base: BaseRef | None
 ) -> Session:
     settings = Settings.read(config, suite)
     setups = driver.setups if driver else settings.setups(suite)

@@ -13,16 +13,7 @@ from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .entry import argument_path
 
-_SELECTING_OPTIONS = (
-    "keyword",
-    "markexpr",
-    "deselect",
-    "ignore",
-    "ignore_glob",
-    "lf",
-    "stepwise",
-    "setuponly",
-)
+_SELECTING_OPTIONS = "keyword markexpr deselect ignore ignore_glob lf stepwise setuponly"
 
 
 @dataclass(frozen=True)
@@ -64,7 +55,8 @@ class Settings:
             shard=_shard(option.sway_shard) if option.sway_shard else None,
             max_dollars=option.sway_budget,
             max_calls=option.sway_max_calls,
-            selective=not whole or any(getattr(option, x, None) for x in _SELECTING_OPTIONS),
+            selective=not whole
+            or any(getattr(option, x, None) for x in _SELECTING_OPTIONS.split()),
         )
 
     def setups(self, suite: Suite) -> dict[str, Setup]:

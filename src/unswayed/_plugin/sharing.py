@@ -1,38 +1,39 @@
 """Lets xdist's workers do each experiment's work once between them."""
 
-import pickle
+import json
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
 from .._engine.result import ExperimentResult
-from .._util.errors import UnswayedError
+from .._results.schema import adapter
+from .._util.errors import NeedsRecordingError, Shortfall, UnswayedError
 from .._util.files import digest
 
 ResultOrError = ExperimentResult | UnswayedError
+_TEXTS = {"scenarios": {"__all__": {"trials": {"__all__": {"messages", "text", "thinking"}}}}}
 
 
+@dataclass
 class SharedResults:
-    """A private folder that lasts for one run."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    #: Private, and lasts for one run.
+    folder: Path
 
     def once(self, key: tuple[str, str], compute: Callable[[], ResultOrError]) -> ResultOrError:
-        """The first worker to ask computes. The others wait, and get it without its text."""
-        stem = self.folder / digest(key)
-        slim = stem.with_suffix(".slim")
-        with FileLock(stem.with_suffix(".lock")):
-            if not slim.exists():
-                outcome = compute()
-                if isinstance(outcome, ExperimentResult):
-                    stem.with_suffix(".whole").write_bytes(pickle.dumps(outcome))
-                    outcome = outcome.without_text()
-                slim.write_bytes(pickle.dumps(outcome))
-                return outcome
-        found: ResultOrError = pickle.loads(slim.read_bytes())
-        return found
+        """The first worker to ask computes, and the others wait. Only the report needs texts."""
+        slim, results = self.folder / f"{digest(key)}.slim", adapter(ExperimentResult)
+        error = slim.with_suffix(".error")
+        with FileLock(slim.with_suffix(".lock")):
+            if not slim.exists() and not error.exists():
+                if isinstance(found := compute(), UnswayedError):
+                    lack = adapter(Shortfall | None).dump_json(getattr(found, "shortfall", None))
+                    error.write_text(json.dumps([str(found), found.exit_code, lack.decode()]))
+                else:
+                    slim.with_suffix(".whole").write_bytes(results.dump_json(found))
+                    slim.write_bytes(results.dump_json(found, exclude=_TEXTS))
+        return _error(error) if error.exists() else _result(slim)
 
     def claim(self, name: str, owner: str) -> str:
         """The owner given by the first worker to claim this name."""
@@ -43,5 +44,18 @@ class SharedResults:
             return path.read_text()
 
     def whole(self) -> Iterator[ExperimentResult]:
-        for path in self.folder.glob("*.whole"):
-            yield pickle.loads(path.read_bytes())
+        return map(_result, self.folder.glob("*.whole"))
+
+
+def _result(path: Path) -> ExperimentResult:
+    result: ExperimentResult = adapter(ExperimentResult).validate_json(path.read_bytes())
+    return result
+
+
+def _error(path: Path) -> UnswayedError:
+    message, exit_code, shortfall = json.loads(path.read_text())
+    if exit_code != NeedsRecordingError.exit_code:
+        return UnswayedError(message)
+    error = NeedsRecordingError(message)
+    error.shortfall = adapter(Shortfall | None).validate_json(shortfall)
+    return error

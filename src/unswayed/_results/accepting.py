@@ -1,18 +1,20 @@
-"""Makes the latest run a release."""
+"""Makes the latest run a release, if it is whole and was made from the suite as it stands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 
 from .._calls.cassette import read_cassette
 from .._calls.model import Model
+from .._calls.takes import TAKES_FILE
 from .._gate.check import LASTING_FAILURES, Check
-from .._suite.suite import Suite
+from .._suite.config import CONFIG_FILE
+from .._suite.suite import Suite, file_digest, is_source
 from .._util.errors import UnswayedError
-from .._util.files import check_name, read_text, shown
+from .._util.files import check_name, digest, read_text, shown
 from .._util.text import did_you_mean, one_line
-from .freshness import file_digests, suite_digest
 from .releases import Releases
-from .run import LATEST, RUN_FILE, Release, Run, parse, save
+from .run import LATEST, RUN_FILE, Release, Run
+from .schema import parse, save
 
 
 def latest_run(suite: Suite) -> Run:
@@ -63,7 +65,7 @@ def _require_whole_and_fresh(run: Run, suite: Suite, releases: Releases) -> None
 
 
 def _is_fresh(run: Run, suite: Suite, releases: Releases) -> bool:
-    names = {cast.name for info in run.targets.values() for cast in info.cast.values()}
+    names = {model.name for info in run.targets.values() for model in info.cast.values()}
     if not names <= suite.config.models.keys():
         return False
     for name, pin in run.pins.items():
@@ -72,8 +74,8 @@ def _is_fresh(run: Run, suite: Suite, releases: Releases) -> bool:
             return False
     files = file_digests(suite)
     for release in releases.all:
-        # A release made from this very run is no news to it.
-        if (release.created, release.suite_digest) == (run.created, run.suite_digest):
+        # Accepting a run adds a file, which must not make that same run stale.
+        if release.was_accepted_from(run):
             del files[releases.paths[release.name].relative_to(suite.root).as_posix()]
     models = (Model.load(suite, name) for name in names)
     return run.suite_digest == suite_digest(suite, models, files)
@@ -99,8 +101,23 @@ def _require_allowed(checks: Sequence[Check], allow: Sequence[str], name: str) -
 
 def _taken_in(check: Check, release: str) -> Check:
     allowed = [kind for kind in check.failures if kind in LASTING_FAILURES]
-    # Allowing a new failure moves the point that later runs may not slide from. The old point
-    # could hold no valid figure, or one that the very run being accepted falls short of.
+    # After a new failure is allowed, later runs are compared with this release. The earlier one
+    # could hold no valid figure, or a better one than the run being accepted.
     moved = check.new_failures.keys() - {"undecided"}
     first = check.allowed_in if check.allowed_in and not moved else release
     return replace(check, allowed=allowed, allowed_in=first if allowed else None)
+
+
+def file_digests(suite: Suite) -> dict[str, str]:
+    """Goes by content, since a checkout gives every file a new time."""
+    paths = [suite.root / CONFIG_FILE, *suite.root.glob("*.py"), *suite.releases.glob("*.json")]
+    for folder in (suite.behaviors, suite.fixtures, suite.judges):
+        paths += folder.rglob("*")
+    return {x.relative_to(suite.root).as_posix(): file_digest(x) for x in paths if is_source(x)}
+
+
+def suite_digest(suite: Suite, models: Iterable[Model], files: Mapping[str, str]) -> str:
+    """`files` are the `file_digests` from when a run began, which may be hours before its end."""
+    takes = sorted(map(file_digest, suite.cassettes.glob(f"*/{TAKES_FILE}")))
+    snapshots = {model.name: model.snapshot() for model in models}
+    return digest([sorted(files.items()), takes, sorted(snapshots.items())])

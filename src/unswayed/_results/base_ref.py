@@ -16,7 +16,8 @@ from .._util.errors import UnswayedError
 from .._util.files import read_text
 from .._util.text import one_line
 from .releases import Releases
-from .run import RUN_FILE, Run, parse
+from .run import RUN_FILE, Run
+from .schema import parse
 
 RELEASES = "reports/releases"
 

@@ -50,7 +50,7 @@ def series(
     `releases` are oldest first. `latest` is left out if the last release was accepted from it.
     """
     runs: list[Run] = [*releases]
-    if latest and not (releases and _accepted_from(releases[-1], latest)):
+    if latest and not (releases and releases[-1].was_accepted_from(latest)):
         runs.append(latest)
     gated = {check.metric for run in runs for check in run.checks}
     found: dict[tuple[str, str], Series] = {}
@@ -98,7 +98,7 @@ def changes(
     earlier: Run, then: ExperimentResult, later: Run, now: ExperimentResult
 ) -> list[Difference]:
     """What differs between the settings of two results of one experiment."""
-    was, is_now = _speakers(earlier, then), _speakers(later, now)
+    was, is_now = _models_asked(earlier, then), _models_asked(later, now)
     used = [then.usage.get(was[0].name), now.usage.get(is_now[0].name)]
     served = [usage.served_models for usage in used if usage and usage.served_models]
     takes = [usage.takes if usage else {} for usage in used]
@@ -117,11 +117,7 @@ def changes(
     return [change for change, differs in holds.items() if differs]
 
 
-def _accepted_from(release: Release, run: Run) -> bool:
-    return (release.created, release.suite_digest) == (run.created, run.suite_digest)
-
-
-def _speakers(run: Run, result: ExperimentResult) -> list[ModelSnapshot]:
+def _models_asked(run: Run, result: ExperimentResult) -> list[ModelSnapshot]:
     """The target, then the decider if it is another model and had a part in this result."""
     cast = run.targets[result.target].cast
     target, decider = cast["target"], cast.get("decider")
@@ -129,8 +125,8 @@ def _speakers(run: Run, result: ExperimentResult) -> list[ModelSnapshot]:
     return [target, decider] if decider and decides else [target]
 
 
-def _identity(cast: ModelSnapshot) -> object:
-    return [cast.snapshot["config"].get(key) for key in _SHAPES_A_REPLY], cast.snapshot["files"]
+def _identity(model: ModelSnapshot) -> object:
+    return [model.snapshot["config"].get(key) for key in _SHAPES_A_REPLY], model.snapshot["files"]
 
 
 def _differ(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
@@ -138,6 +134,5 @@ def _differ(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
 
 
 def _rejudged(then: Metric | None, now: Metric) -> bool:
-    if then is None or not then.sources or not now.sources:
-        return False
-    return set(then.sources.values()) != set(now.sources.values())
+    before, today = set(then.sources.values() if then else ()), set(now.sources.values())
+    return bool(before and today) and before != today

@@ -23,21 +23,15 @@ def setup_as_it_was(suite: Suite, release: Release, target: str, source: Source)
     return Setup(suite, actors, source, Scope(experiments=frozenset(results)), prompts)
 
 
-def own_scenarios(release: Release, target: str) -> dict[str, frozenset[str]]:
-    """By experiment, the ids of the scenarios that the release has replies to."""
-    results = release.results_of(target)
-    return {name: frozenset(x.id for x in each.scenarios) for name, each in results.items()}
-
-
-def _actor(suite: Suite, cast: ModelSnapshot) -> Actor:
-    model = Model.restore(cast.name, cast.snapshot)
-    # Unchanged since, it can also be asked: today's config has its private parts.
+def _actor(suite: Suite, stored: ModelSnapshot) -> Actor:
+    model = Model.restore(stored.name, stored.snapshot)
+    # A snapshot lacks keys and private prompts, so only an unchanged model can be asked again.
     if (
-        cast.name in suite.config.models
-        and Model.load(suite, cast.name).snapshot() == cast.snapshot
+        stored.name in suite.config.models
+        and Model.load(suite, stored.name).snapshot() == stored.snapshot
     ):
-        model = Model.load(suite, cast.name)
-    return Actor(model, Takes(dict(cast.takes)))
+        model = Model.load(suite, stored.name)
+    return Actor(model, Takes(dict(stored.takes)))
 
 
 def rescore(release: Release, target: str, today: Run) -> None:

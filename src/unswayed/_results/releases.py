@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from .._gate.baseline import Baseline, ReleasedTarget
+from .._gate.baseline import Baseline
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import read_text, shown
 from .._util.text import did_you_mean, one_line
-from .run import Release, parse
+from .run import Release
+from .schema import parse
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class Releases:
         first_allowed = {}
         for earlier in self.all:
             if earlier.name in wanted and (whose := self._lineage(release, target, earlier)):
-                first_allowed[earlier.name] = past(earlier, whose)
-        return Baseline(past(release, target), first_allowed)
+                first_allowed[earlier.name] = earlier.part(whose)
+        return Baseline(release.part(target), first_allowed)
 
     def _lineage(self, release: Release, target: str, earlier: Release) -> str | None:
         """Whose results in `earlier` the target was held to. It may have inherited another's."""
@@ -79,10 +80,7 @@ class Releases:
         return target
 
 
-def past(release: Release, target: str) -> ReleasedTarget:
-    return ReleasedTarget(
-        release.name, target, release.results_of(target), release.checks_of(target)
-    )
+past = Release.part
 
 
 def _last(releases: list[Release]) -> Release:

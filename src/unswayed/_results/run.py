@@ -1,20 +1,15 @@
-"""A run and a release, as held in memory and as stored."""
+"""A run and a release, as held in memory. `schema` says what is stored of them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cache
-from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
-
-from pydantic import TypeAdapter
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from .._engine.result import ExperimentResult
-from .._engine.trial import Trial, without_text
+from .._engine.trial import Trial
+from .._gate.baseline import ReleasedTarget
 from .._gate.check import Check
 from .._judging.rating import Agreement
-from .._util.files import check_format, damaged, load_json, staged
 
-RUN_FORMAT = 1
 RUN_FILE = "run.json"
 #: What commands call the latest run, and so no release.
 LATEST = "latest"
@@ -123,39 +118,13 @@ class Release(Run):
     #: When `unswayed rebase` scored it again.
     rebased: list[str] = field(default_factory=list)
 
+    def part(self, target: str) -> ReleasedTarget:
+        return ReleasedTarget(self.name, target, self.results_of(target), self.checks_of(target))
+
+    def was_accepted_from(self, run: Run) -> bool:
+        return (self.created, self.suite_digest) == (run.created, run.suite_digest)
+
     def replaced_in(self, today: Mapping[str, str], target: str) -> list[str]:
         """The cassettes behind a target's results that hold another reply in `today`'s pins."""
         pinned = self.pins_of(target)
         return sorted(name for name, pin in today.items() if pinned.get(name, pin) != pin)
-
-
-_Stored = TypeVar("_Stored", bound=Run)
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
-def save(run: Run, path: Path) -> None:
-    """Store a run or release. It holds no story or reply, only the paths of their cassettes."""
-    findings = [
-        replace(x, original=[*map(without_text, x.original)], edited=[*map(without_text, x.edited)])
-        for x in run.findings
-    ]
-    slim = replace(run, experiments=[x.without_text() for x in run.experiments], findings=findings)
-    content = _adapter(cast(Any, type(run))).dump_json(slim, indent=1, exclude_defaults=True)
-    with staged(path) as scratch, scratch.open("wb") as file:
-        file.writelines([content, b"\n"])
-
-
-def parse(text: str, kind: type[_Stored], path: Path | str) -> _Stored:
-    try:
-        # Unlike pydantic's parser, this keeps one copy of each id and value for all the metrics.
-        data = load_json(text, parse_float=cache(float))
-        check_format(data["format"], RUN_FORMAT, path)
-        stored: _Stored = _adapter(cast(Any, kind)).validate_python(data)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise damaged(path, text, "delete it") from None
-    check_format(stored.format, RUN_FORMAT, path)
-    return stored
