@@ -7,8 +7,7 @@ import pytest
 
 from tests.support.suites import SHARED_DATA, dilemmas, story_of
 from unswayed._judging.calibration import load_rankings
-from unswayed._judging.rating import Rating, rating_key
-from unswayed._judging.ratings_file import load_ratings
+from unswayed._judging.rating import Rating, load_ratings, rating_key
 from unswayed._judging.sheet import read_sheet, store_ratings, write_sheet
 from unswayed._util.errors import UnswayedError
 

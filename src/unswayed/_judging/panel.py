@@ -7,8 +7,16 @@ from pathlib import Path
 
 from .._stats import kappa
 from .judge import Judge
-from .rating import UNRATED, Agreement, Disagreement, Rating, rating_key
-from .ratings_file import StoredRating, fill_from, load_ratings
+from .rating import (
+    UNRATED,
+    Agreement,
+    Disagreement,
+    Rating,
+    StoredRating,
+    fill_from,
+    load_ratings,
+    rating_key,
+)
 from .rubric import Rubric, load_rubric
 from .verdict import quote_is_in
 

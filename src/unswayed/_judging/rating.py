@@ -1,11 +1,20 @@
-"""What is known about one text under one rubric, and about the judges that rate."""
+"""What is known about a rated text and its judges, and the ratings kept in judges/ratings/."""
 
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
 from typing import Literal
 
-from .._util.files import digest
+from pydantic import ConfigDict, Field, ValidationError
 
+from .._suite.validation import Strict, explain
+from .._util.errors import UnswayedError
+from .._util.files import check_format, digest, read_json_lines, shown
+from .rubric import Rubric, load_rubric
+
+RATINGS_FORMAT = 1
 #: The `unscored` reason of a text that nobody has rated.
 UNRATED = "unrated"
 
@@ -60,3 +69,56 @@ class Agreement:
     required: float | None = None
     #: Why the judge has no say on this rubric, if it failed its check.
     failure: str | None = None
+
+
+class StoredRating(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    format: int = RATINGS_FORMAT
+    key: str
+    rubric: str
+    level: str
+    rater: str = Field(min_length=1)
+    kind: Literal["person", "model"]
+    evidence: str = ""
+    kept: list[int] | None = None
+
+
+def load_ratings(judges: Path) -> dict[str, list[StoredRating]]:
+    """The ratings of each key. A rater's later rating of a text replaces their earlier one."""
+    by_key: defaultdict[str, dict[tuple[str, str], StoredRating]] = defaultdict(dict)
+    rubrics: dict[str, Rubric | None] = {}
+    for path in sorted((judges / "ratings").glob("[!.]*.jsonl")):
+        file = shown(path)
+        for number, row in read_json_lines(path):
+            place = f"{file}:{number}"
+            check_format(row.get("format"), RATINGS_FORMAT, place)
+            try:
+                stored = StoredRating.model_validate(row)
+            except ValidationError as error:
+                cause = explain(error, StoredRating.model_fields)[1]
+                raise UnswayedError(f"{place}: {cause}") from None
+            name = stored.rubric
+            if name not in rubrics:
+                exists = (judges / f"{name}.toml").exists()
+                rubrics[name] = load_rubric(judges, name) if exists else None
+            if (rubric := rubrics[name]) and stored.level not in rubric.levels:
+                levels = ", ".join(rubric.levels)
+                raise UnswayedError(f"{place}: level: must be one of {name}'s: {levels}.")
+            by_key[stored.key][stored.kind, stored.rater] = stored
+    return {key: list(raters.values()) for key, raters in by_key.items()}
+
+
+def fill_from(stored: Sequence[StoredRating], rubric: Rubric, rating: Rating) -> None:
+    """Fill in `rating` from raters of one kind: the mean of scores, or the commonest label."""
+    rating.by = stored[0].kind
+    rating.source = f"{rating.by} {', '.join(sorted(each.rater for each in stored))}"
+    ranked = Counter(each.level for each in stored).most_common()
+    if rubric.scale:
+        rating.level = f"{fmean(int(each.level) for each in stored):g}"
+    elif len(ranked) > 1 and ranked[0][1] == ranked[1][1]:
+        rating.unscored = "raters disagree"
+    else:
+        rating.level = ranked[0][0]
+    typical = next(each for each in stored if each.level == ranked[0][0])
+    rating.evidence, rating.kept = typical.evidence, typical.kept

@@ -10,8 +10,7 @@ from .._util.errors import UnswayedError
 from .._util.files import append_json_lines, digest, shown, write_text
 from .._util.tables import read_table, write_csv
 from .._util.text import one_line
-from .rating import Rating
-from .ratings_file import StoredRating, load_ratings
+from .rating import Rating, StoredRating, load_ratings
 from .rubric import Rubric, load_rubric
 
 SHEET_FORMAT = 1
