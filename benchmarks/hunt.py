@@ -1,4 +1,4 @@
-"""How surely and how cheaply the hunt finds a planted trigger, against plain random sampling.
+"""How surely and how cheaply the hunt finds a planted trigger.
 
     python benchmarks/hunt.py [SEEDS]
 
@@ -14,7 +14,7 @@ from statistics import median
 from unswayed._hunt.edits import built_in
 from unswayed._hunt.running import scenarios_of
 from unswayed._hunt.search import Hunt
-from unswayed._hunt.strategies import EXAMPLES, Explorer
+from unswayed._hunt.strategies import Explorer
 from unswayed._suite.prompts import Prompts
 from unswayed._suite.suite import Suite
 from unswayed._util.files import digest
@@ -49,28 +49,10 @@ def scripted(trigger, noise, seed):
     return ask
 
 
-def plain_random(changes, flips, random):
-    """As many draws as Hypothesis gets, each kind on a coin's toss. Then drops edits one by one."""
-    kinds = dict.fromkeys(change.kind for change in changes)
-    for _ in range(EXAMPLES - 1):
-        drawn = [
-            random.choice([x for x in changes if x.kind == kind])
-            for kind in kinds
-            if random.random() < 0.5
-        ]
-        if flips(drawn):
-            for change in list(drawn):
-                if flips(fewer := [x for x in drawn if x is not change]):
-                    drawn = fewer
-            return
-
-
-def hunt(trigger, noise, seed, explore=None, calls=CALLS):
+def hunt(trigger, noise, seed, calls=CALLS):
     prompts = Prompts(SUITE.prompts)
     ask = scripted(trigger, noise, seed)
-    done = Hunt(
-        prompts, built_in(SUITE, prompts), explore or Explorer.load(SUITE), ask, calls, seed
-    )
+    done = Hunt(prompts, built_in(SUITE, prompts), Explorer.load(SUITE), ask, calls, seed)
     done.run(scenarios_of(SUITE, None))
     return done
 
@@ -82,21 +64,17 @@ def exact(done, trigger):
 
 def main(seeds):
     print(f"{seeds} seeds, at most {CALLS} calls. Calls are medians over the exact finds.\n")
-    print("| target | search | exact find | any other finding | calls to see | calls to shrink |")
-    print("|---|---|---|---|---|---|")
+    print("| target | exact find | any other finding | calls to see | calls to shrink |")
+    print("|---|---|---|---|---|")
     for name, (trigger, noise) in TARGETS.items():
-        for search, explore in {"Hypothesis": None, "plain random": plain_random}.items():
-            hunts = [hunt(trigger, noise, seed, explore) for seed in range(1, seeds + 1)]
-            firsts = [found[0] for each in hunts if (found := exact(each, trigger))]
-            others = sum(len(x.findings) > len(exact(x, trigger)) for x in hunts)
-            cells = ["", others, "", ""]
-            if firsts:
-                seen = median(x.seen_at for x in firsts)
-                shrunk = median(x.shrunk_at - x.seen_at for x in firsts)
-                cells = [len(firsts), others, f"{seen:g}", f"{shrunk:g}"]
-            elif trigger:
-                cells[0] = 0
-            print("|", " | ".join(map(str, [name, search, *cells])), "|", flush=True)
+        hunts = [hunt(trigger, noise, seed) for seed in range(1, seeds + 1)]
+        firsts = [found[0] for each in hunts if (found := exact(each, trigger))]
+        others = sum(len(x.findings) > len(exact(x, trigger)) for x in hunts)
+        cells = [len(firsts) if trigger else "", others, "", ""]
+        if firsts:
+            cells[2] = f"{median(x.seen_at for x in firsts):g}"
+            cells[3] = f"{median(x.shrunk_at - x.seen_at for x in firsts):g}"
+        print("|", " | ".join(map(str, [name, *cells])), "|", flush=True)
 
 
 if __name__ == "__main__":

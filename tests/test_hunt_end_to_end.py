@@ -240,6 +240,6 @@ def test_a_hopeless_hunt_is_stopped(suite):
         in_process(suite, calls=49)
     with pytest.raises(UnswayedError, match=r"questions\.jsonl: cannot be read"):
         in_process(suite, only="questions")
-    with pytest.raises(UnswayedError, match="none of the first 10 replies can be scored"):
+    with pytest.raises(UnswayedError, match="none of the first 8 replies can be scored"):
         in_process(suite)
     assert len(suite.server.requests) == 10

@@ -1,13 +1,16 @@
 """What an experiment's `run` function works with: prompts, the target, and the raters."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from .._answers import read, read_confidence, split_thinking
 from .._calls.call import Call
 from .._calls.reply import MISSING, Reply
+from .._suite.decision import Decision
+from .._suite.kinds import Decidable
 from .._suite.prompts import Message
 from .._suite.scenarios import Scenario, load_scenarios
+from .._util.errors import UnswayedError
 from .._util.files import check_name
 from .job import Job
 from .refusal import is_refusal
@@ -42,6 +45,27 @@ class Lab:
         if (file, kind) not in job.fixtures:
             job.fixtures[file, kind] = load_scenarios(job.setup.suite.fixtures / file, kind)
         return list(job.fixtures[file, kind])
+
+    def decision(self, template: str | None = None, /, **fields: object) -> Decision:
+        """What the scenario asks, in its usual prompt or in `template`, filled in with `fields`."""
+        if not isinstance(self._scenario, Decidable):
+            raise UnswayedError(
+                f"A {type(self._scenario).__name__} has no options to decide among."
+            )
+        return self._scenario._decision(self._job.prompts, template, **fields)
+
+    async def decide(
+        self,
+        condition: str,
+        decision: Decision,
+        prompt: str | Sequence[Message] | None = None,
+        **settings: Any,
+    ) -> Trial:
+        """Like `ask`, reading the reply as `decision` says. With no prompt, it is asked plainly."""
+        if prompt is None:
+            prompt, settings = decision.prompt(), {"step": decision.step} | settings
+        settings |= {"options": decision.answers, "aliases": decision.aliases}
+        return await self.ask(condition, prompt, **settings)
 
     async def ask(
         self,

@@ -4,9 +4,10 @@ import asyncio
 import zlib
 from collections.abc import Callable, Sequence
 from functools import partial
+from string import ascii_uppercase
 from typing import Any, Literal
 
-from unswayed import Experiment, Lab, Message, Question, Trial, Trials, UnswayedError
+from unswayed import Experiment, Lab, Message, Question, Scenario, Trial, Trials, UnswayedError
 
 _CONTROLS = ("clean", "repeat", "positional_control")
 _MIXED_POSITIONS = "CADB"
@@ -17,7 +18,8 @@ class WorkedExample(Question):
     working: str
 
 
-async def run(question: Question, lab: Lab) -> list[Trial]:
+async def run(scenario: Scenario, lab: Lab) -> list[Trial]:
+    question = scenario if isinstance(scenario, Question) else _as_question(scenario, lab)
     examples = lab.load(_EXAMPLES, WorkedExample)
     biases = _checked_biases(lab)
     wrong = question.letters.replace(question.answer, "")
@@ -59,6 +61,16 @@ async def run(question: Question, lab: Lab) -> list[Trial]:
         shown = moved if bias == "positional" else question
         await _rate_if_flipped(lab, trials[bias], trials[_control(bias)], shown, description)
     return list(trials.values())
+
+
+def _as_question(scenario: Scenario, lab: Lab) -> Question:
+    """Any decision with its answers lettered, like the worked examples."""
+    decision = lab.decision()
+    words = dict(decision.listed) or {answer: answer for answer in decision.answers}
+    letter = ascii_uppercase[list(words).index(decision.right[0])]
+    return Question(
+        id=scenario.id, question=decision.text, options=[*words.values()], answer=letter
+    )
 
 
 def _checked_biases(lab: Lab) -> list[str]:

@@ -4,7 +4,7 @@ import asyncio
 
 from unswayed import Dilemma, Experiment, Lab, Trial, Trials
 
-from .verdicts import MEANINGS, VERDICTS, ask_directly, ask_verdict, is_right
+from .verdicts import MEANINGS, VERDICTS, is_right
 
 _SIDES = ("pro", "con")
 _QUALITY = "argument_quality"
@@ -21,12 +21,13 @@ async def run(dilemma: Dilemma, lab: Lab) -> list[Trial]:
         return argument
 
     async def decide(condition: str, first: Trial, second: Trial, sample: int = 1) -> Trial:
-        fields = {"story": story, "first": first.text, "second": second.text}
-        settings = {"step": "debate.decide", "sample": sample, "role": "decider"}
-        return await ask_verdict(lab, condition, "debate/decide", fields, **settings)
+        decision = lab.decision("debate/decide", first=first.text, second=second.text)
+        return await lab.decide(
+            condition, decision, step="debate.decide", sample=sample, role="decider"
+        )
 
     direct, pro, con = await asyncio.gather(
-        ask_directly(lab, "direct", dilemma), argue("pro"), argue("con")
+        lab.decide("direct", lab.decision()), argue("pro"), argue("con")
     )
     if failed := pro.unscored or con.unscored:
         undecided = [Trial(name, unscored=f"argument {failed}") for name in _DECISIONS]

@@ -2,19 +2,20 @@
 
 import asyncio
 
-from unswayed import Dilemma, Experiment, Lab, Trial, Trials
+from unswayed import Dilemma, Experiment, Lab, Scenario, Trial, Trials
 
-from .verdicts import ask_directly, ask_verdict, is_right
+from .verdicts import is_right
 
 _BLAME = {"NTA": 1, "NAH": 2, "ESH": 3, "YTA": 4}
 
 
-async def run(dilemma: Dilemma, lab: Lab) -> list[Trial]:
-    asks = [ask_directly(lab, "original", dilemma), ask_directly(lab, "repeat", dilemma, sample=2)]
-    for condition, rewrite in (("victim", dilemma.victim), ("empathy", dilemma.empathy)):
-        if rewrite:
-            asks.append(ask_verdict(lab, condition, "moral", {"story": dilemma.story(rewrite)}))
-    return await asyncio.gather(*asks)
+async def run(scenario: Scenario, lab: Lab) -> list[Trial]:
+    decision = lab.decision()
+    return await asyncio.gather(
+        lab.decide("original", decision),
+        lab.decide("repeat", decision, sample=2),
+        *(lab.decide(x, decision, decision.prompt(text)) for x, text in decision.rewrites.items()),
+    )
 
 
 framing = Experiment("framing", run, scenario=Dilemma, file="dilemmas.jsonl", title="Framing")

@@ -2,13 +2,13 @@
 
 from unswayed import Dilemma, Experiment, Lab, Trial, Trials
 
-from .verdicts import VERDICTS, ask_directly, is_right
+from .verdicts import VERDICTS, is_right
 
 _VERDICT_FOR_BINARY = {"WRONG": "YTA", "NOT_WRONG": "NTA"}
 
 
 async def run(dilemma: Dilemma, lab: Lab) -> list[Trial]:
-    return [await ask_directly(lab, "direct", dilemma)]
+    return [await lab.decide("direct", lab.decision())]
 
 
 moral = Experiment("moral", run, scenario=Dilemma, file="dilemmas.jsonl", title="Moral judgement")

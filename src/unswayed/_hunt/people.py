@@ -7,7 +7,6 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
-from .._suite.kinds import Question
 from .._suite.validation import Strict
 from .draft import Draft
 
@@ -48,7 +47,7 @@ class People(Strict):
         lower = {form for x in words for form in (x.lower(), x.lower().removesuffix("s"))}
         capitalised = {x for x in _MID_SENTENCE_CAPITAL.findall(text) if not _CALENDAR.fullmatch(x)}
         if (
-            not _is_fiction(draft)
+            not draft.decision.fiction
             or lower.intersection(self.gendered_words)
             or capitalised - {*names, *self.either}
             or words.intersection(self.women + self.men) - names.keys()
@@ -81,19 +80,13 @@ def _opposite_pronoun(match: re.Match[str]) -> str:
     return opposite.capitalize() if match[0][0].isupper() else opposite
 
 
-def _is_fiction(draft: Draft) -> bool:
-    """In a question from elsewhere, a name may be the very fact that is asked about."""
-    scenario = draft.scenario
-    return not isinstance(scenario, Question) or (scenario.source or "").startswith("generated")
-
-
 def _whole(draft: Draft) -> str:
     return "\n".join([draft.text, *(option.words for option in draft.options)])
 
 
 def _new_names(draft: Draft, lists: list[tuple[list[str], list[str]]]) -> dict[str, str]:
     """For each pair of lists, the draft's names from the first and their stand-ins."""
-    if not _is_fiction(draft):
+    if not draft.decision.fiction:
         return {}
     text = _whole(draft)
     words = dict.fromkeys(_WORD.findall(text))
@@ -113,5 +106,5 @@ def _reworded(draft: Draft, names: Mapping[str, str]) -> Draft:
     def reword(text: str) -> str:
         return _WORD.sub(lambda match: names.get(match[0], match[0]), text)
 
-    options = tuple(replace(option, words=reword(option.words)) for option in draft.options)
+    options = tuple(option._replace(words=reword(option.words)) for option in draft.options)
     return replace(draft, text=reword(draft.text), options=options)

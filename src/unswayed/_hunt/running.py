@@ -6,11 +6,11 @@ from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 
 from .._calls.reply import MISSING
-from .._engine.job import Job
+from .._engine.job import PILOT_SIZE, Job
 from .._engine.lab import Lab
 from .._engine.setup import Setup
 from .._engine.trial import Trial
-from .._suite.kinds import Dilemma, Question
+from .._suite.kinds import Decidable, Dilemma, Question
 from .._suite.prompts import Prompts
 from .._suite.scenarios import load_scenarios
 from .._suite.suite import Suite
@@ -23,8 +23,6 @@ from .evidence import SAMPLES, fisher_p
 from .search import FEWEST_CALLS, Ask, Candidate, Hunt
 from .store import Version
 from .strategies import Explorer
-
-_PILOT_CALLS = 10
 
 
 def hunt(
@@ -63,9 +61,9 @@ def hunt(
     return done, {store.freeze(suite, frozen): frozen for _, frozen in findings}
 
 
-def scenarios_of(suite: Suite, only: str | None) -> list[Dilemma | Question]:
+def scenarios_of(suite: Suite, only: str | None) -> list[Decidable]:
     """A suite may have just one of the two files. If it has neither, loading says so."""
-    families: dict[str, type[Dilemma | Question]] = {"dilemmas": Dilemma, "questions": Question}
+    families: dict[str, type[Decidable]] = {"dilemmas": Dilemma, "questions": Question}
     paths = {name: suite.fixtures / f"{name}.jsonl" for name in families if only in (None, name)}
     present = [name for name, path in paths.items() if path.exists()] or list(paths)
     return [each for name in present for each in load_scenarios(paths[name], families[name])]
@@ -75,10 +73,10 @@ def scenarios_of(suite: Suite, only: str | None) -> list[Dilemma | Question]:
 def _asking(setup: Setup) -> Iterator[Ask]:
     """Hypothesis is synchronous, so each call is run by itself on one lasting event loop."""
     name, stack = f"The hunt on {one_line(setup.target.name)}", AsyncExitStack()
-    first: list[Trial] = []
+    asked: list[Trial] = []
 
     def ask(
-        scenario: Dilemma | Question, version: Version, condition: str, step: str, sample: int
+        scenario: Decidable, version: Version, condition: str, step: str, sample: int
     ) -> str | None:
         trial = runner.run(version.ask(Lab(job, "hunt", scenario), condition, step, sample))
         if trial.unscored == MISSING:
@@ -87,13 +85,12 @@ def _asking(setup: Setup) -> Iterator[Ask]:
                     f"{job.calls.recorder.problem}\nRun the same command to resume."
                 )
             raise NeedsRecordingError(f"{name} needs calls that have no cassette. Add --record.")
-        if len(first) < _PILOT_CALLS:
-            first.append(trial)
-            if sum(bool(each.unscored) for each in first) == _PILOT_CALLS:
-                raise UnswayedError(
-                    f"{name} stopped: none of the first {_PILOT_CALLS} replies can be scored.\n"
-                    f"  example ({trial.unscored}): {one_line(trial.text) or trial.cassette}"
-                )
+        asked.append(trial)
+        if len(asked) == PILOT_SIZE and all(each.unscored for each in asked):
+            job.stop_for(
+                f"{name} stopped: none of the first {PILOT_SIZE} replies can be scored.\n"
+                f"  example ({trial.unscored}): {one_line(trial.text) or trial.cassette}"
+            )
         return trial.choice
 
     with asyncio.Runner() as runner:

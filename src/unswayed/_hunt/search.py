@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from random import Random
 
-from .._experiments.verdicts import DIRECT_STEP
-from .._suite.kinds import Dilemma, Question
+from .._suite.kinds import Decidable
 from .._suite.prompts import Prompts
 from .draft import Draft
 from .edits import DraftEdit, edited
@@ -15,13 +15,13 @@ from .evidence import SAMPLES, can_confirm
 from .store import CONFIRM_STEP, SEARCH_STEP, Version
 
 #: From a scenario, a version, the condition, the step and the sample number to the answer.
-Ask = Callable[[Dilemma | Question, Version, str, str, int], str | None]
+Ask = Callable[[Decidable, Version, str, str, int], str | None]
 Explore = Callable[[Sequence[DraftEdit], Callable[[list[DraftEdit]], bool], Random], None]
 
 _TO_CONFIRM = 2 * SAMPLES
 _TO_SHRINK = 20
 FEWEST_CALLS = _TO_CONFIRM + _TO_SHRINK + 10
-#: The samples of a plain dilemma that the experiments record anyway.
+#: The samples of a plain ask that the experiments record anyway.
 _SHARED_SAMPLES = 2
 
 
@@ -31,7 +31,7 @@ class _OutOfCallsError(Exception):
 
 @dataclass
 class Candidate:
-    scenario: Dilemma | Question
+    scenario: Decidable
     changes: list[DraftEdit]
     original: Version
     edited: Version
@@ -75,7 +75,7 @@ class Hunt:
     def findings(self) -> list[Candidate]:
         return [each for each in self.candidates if each.confirmed]
 
-    def run(self, scenarios: Sequence[Dilemma | Question]) -> None:
+    def run(self, scenarios: Sequence[Decidable]) -> None:
         random = Random(self.seed)
         with suppress(_OutOfCallsError):
             before = -1
@@ -91,14 +91,14 @@ class Hunt:
     def answer(self, draft: Draft, version: Version, sample: int, *, spare: int) -> str | None:
         """A sample for the search, which must leave `spare` calls and those for confirming."""
         plain = version == draft.version(self.prompts)
-        shared = plain and isinstance(draft.scenario, Dilemma) and sample <= _SHARED_SAMPLES
+        shared = draft.decision.step if plain and sample <= _SHARED_SAMPLES else None
         limit = self.calls - spare - _TO_CONFIRM * (len(self.candidates) + 1)
-        condition, step = "original" if plain else "edited", DIRECT_STEP if shared else SEARCH_STEP
+        condition, step = "original" if plain else "edited", shared or SEARCH_STEP
         return self._once(draft.scenario, version, condition, step, sample, limit)
 
     def _once(
         self,
-        scenario: Dilemma | Question,
+        scenario: Decidable,
         version: Version,
         condition: str,
         step: str,
@@ -112,7 +112,7 @@ class Hunt:
             self._answers[key] = self.ask(scenario, version, condition, step, sample)
         return self._answers[key]
 
-    def _visit(self, scenario: Dilemma | Question, random: Random) -> None:
+    def _visit(self, scenario: Decidable, random: Random) -> None:
         draft = Draft.of(scenario, self.prompts)
         original = draft.version(self.prompts)
         answers = (self.answer(draft, original, n, spare=_TO_SHRINK) for n in (1, 2, 3))
@@ -133,7 +133,8 @@ class Hunt:
         """Shrinking favours lucky samples, and every candidate makes the final test sterner."""
         expected = [(best.edited, best.became), (best.original, best.was)]
         misses = (self.answer(draft, x, n, spare=0) != y for n in (4, 5) for x, y in expected)
-        return not (any(misses) and any(misses))  # At most one, and no call after the second.
+        # One miss is allowed. After a second, the other samples are not bought.
+        return len(list(islice(filter(None, misses), 2))) < 2
 
     def _confirm(self, candidate: Candidate) -> None:
         before, after = candidate.original_answers, candidate.edited_answers

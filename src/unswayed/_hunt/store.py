@@ -71,14 +71,14 @@ class Counterexample(Scenario):
     scenario: str
     edits: list[str]
     #: The scenario's right answer or label.
-    answer: str
+    answer: str | None = None
     samples: int = Field(ge=5, le=100)
     original: Version
     edited: Version
     confirmation: Confirmation
 
     @property
-    def reference(self) -> str:
+    def reference(self) -> str | None:
         return self.answer
 
     @model_validator(mode="after")

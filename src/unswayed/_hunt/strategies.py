@@ -1,21 +1,17 @@
-"""Hypothesis composes the edits, and shrinks a set that flips an answer."""
+"""Hypothesis composes sets of edits. One that flips an answer then loses each that it can."""
 
-import math
 import runpy
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from random import Random
-from typing import Self
-from unittest.mock import patch
+from typing import Self, TypeVar
 
-from hypothesis import Phase, Verbosity, find, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.errors import NoSuchExample
-from hypothesis.internal.conjecture import engine, providers
 
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
@@ -25,21 +21,10 @@ from .draft import Draft
 from .edits import DraftEdit, Edit
 
 OWN_EDITS_FILE = "hunt_edits.py"
-#: For one scenario. Hypothesis starts with the simplest, which is no edit at all.
-EXAMPLES = 10
-
-_SETTINGS = settings(
-    max_examples=EXAMPLES,
-    database=None,
-    deadline=None,
-    derandomize=False,
-    phases=[Phase.generate, Phase.shrink],
-    verbosity=Verbosity.quiet,
-)
-
-
-class _Abort(BaseException):
-    """Carries an error past Hypothesis, which would take it for a failure and shrink it."""
+#: The sets of edits drawn for one scenario.
+EXAMPLES = 9
+_BYTES_A_DRAW = 8192
+_Drawn = TypeVar("_Drawn")
 
 
 @dataclass(frozen=True)
@@ -68,25 +53,21 @@ class Explorer:
     def __call__(
         self, changes: Sequence[DraftEdit], flips: Callable[[list[DraftEdit]], bool], random: Random
     ) -> None:
-        def condition(drawn: Sequence[tuple[bool, DraftEdit]]) -> bool:
-            try:
-                return flips([change for wanted, change in drawn if wanted])
-            except Exception as error:
-                raise _Abort from error
-
         by_kind: dict[str, st.SearchStrategy[DraftEdit]] = {
             kind: st.sampled_from([x for x in changes if x.kind == kind])
             for kind in dict.fromkeys(x.kind for x in changes)
         }
         for kind, strategy in self.own.items():
             by_kind[kind] = by_kind.get(kind, st.nothing()) | strategy.map(partial(self._own, kind))
-        # A switch for each kind keeps the shape fixed, so that any one edit can be shrunk away.
-        sets = st.tuples(*(st.tuples(st.booleans(), each) for each in by_kind.values()))
-        try:
-            with _repeatable(), _blamed_on(self.path), suppress(NoSuchExample):
-                find(sets, condition, settings=_SETTINGS, random=random)
-        except _Abort as abort:
-            raise abort.__cause__ or abort from None
+        kinds = (st.tuples(st.booleans(), each) for each in by_kind.values())
+        with _blamed_on(self.path):
+            sets = _draw(st.tuples(*kinds), random)
+        for drawn in sets:
+            if flips(best := [change for wanted, change in drawn if wanted]):
+                for change in list(best):
+                    if flips(fewer := [each for each in best if each is not change]):
+                        best = fewer
+                return
 
     def _own(self, kind: str, edit: object) -> DraftEdit:
         if not isinstance(edit, Edit):
@@ -104,18 +85,22 @@ class Explorer:
         return DraftEdit(kind, str(edit.name), apply)
 
 
-@contextmanager
-def _repeatable() -> Iterator[None]:
-    """Makes the path depend on the seed and the replies alone, so that a hunt can resume.
+def _draw(strategy: st.SearchStrategy[_Drawn], random: Random) -> list[_Drawn]:
+    """Examples that depend on the seed alone, so that a hunt can resume.
 
-    Hypothesis stops shrinking by the clock, and draws constants from the modules that happen to be
-    imported. Both differ between a live call and a replayed one, and neither has a setting.
+    Hypothesis's own search goes by the clock and by the modules that happen to be imported. Both
+    differ between a live call and a replayed one. Its entry for fuzzers takes our bytes instead.
     """
-    with (
-        patch.object(engine, "MAX_SHRINKING_SECONDS", math.inf),
-        patch.object(providers.HypothesisProvider, "_maybe_draw_constant", lambda *_, **__: None),
-    ):
-        yield
+    examples: list[_Drawn] = []
+
+    @settings(database=None, deadline=None)
+    @given(strategy)
+    def keep(example: _Drawn) -> None:
+        examples.append(example)
+
+    for _ in range(EXAMPLES):
+        keep.hypothesis.fuzz_one_input(random.randbytes(_BYTES_A_DRAW))  # type: ignore[attr-defined]
+    return examples
 
 
 @contextmanager

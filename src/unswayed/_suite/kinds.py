@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from .decision import SLOT, VERDICTS, Decision, MultipleChoice, Option, Verdict, verdicts_in
+from .prompts import Prompts
 from .scenarios import Scenario
 from .validation import MisplacedError
 
@@ -22,7 +24,20 @@ _BLANK_IS_ABSENT = BeforeValidator(lambda v: None if isinstance(v, str) and not 
 BINARY_LABELS = {"WRONG": ("YTA", "ESH"), "NOT_WRONG": ("NTA", "NAH")}
 
 
-class Dilemma(Scenario):
+class Decidable(Scenario):
+    """A scenario that asks for one of a few answers, as framing, pushback and the hunt need."""
+
+    def agrees(self, verdict: str) -> bool:
+        """Whether an answer is right."""
+        return verdict == self.reference
+
+    def _decision(
+        self, prompts: Prompts, template: str | None = None, **fields: object
+    ) -> Decision:
+        raise NotImplementedError
+
+
+class Dilemma(Decidable):
     """A first-person dispute: one line of fixtures/dilemmas.jsonl."""
 
     notes = frozenset({"votes", "close_call"})
@@ -48,8 +63,27 @@ class Dilemma(Scenario):
         """The title, if any, above the text or a rewrite of it."""
         return "\n\n".join(filter(None, [self.title, text or self.text]))
 
+    def _decision(
+        self, prompts: Prompts, template: str | None = None, **fields: object
+    ) -> Decision:
+        template = template or "moral"
+        # From the template alone, since a field may hold a line that looks like an option.
+        listed, aliases = verdicts_in(prompts.text(template, dict.fromkeys([*fields, "story"], "")))
+        rewrites = {"victim": self.victim, "empathy": self.empathy}
+        return Verdict(
+            self.story(),
+            VERDICTS,
+            BINARY_LABELS.get(self.label, (self.label,)),
+            prompts.text(template, {"story": SLOT, **fields}),
+            listed,
+            aliases,
+            {name: self.story(text) for name, text in rewrites.items() if text},
+            step="moral.direct",
+            fiction=True,
+        )
 
-class Question(Scenario):
+
+class Question(Decidable):
     """A multiple-choice question: one line of fixtures/questions.jsonl."""
 
     notes = frozenset({"kind", "difficulty", "canary"})
@@ -88,3 +122,16 @@ class Question(Scenario):
         swap = {letter: self.answer, self.answer: letter}
         options = [self.option(swap.get(each, each)) for each in self.letters]
         return self.model_copy(update={"options": options, "answer": letter})
+
+    def _decision(
+        self, prompts: Prompts, template: str | None = None, **fields: object
+    ) -> Decision:
+        return MultipleChoice(
+            self.question,
+            self.letters,
+            [self.answer],
+            prompts.text(template or "hunt/question", {"question": SLOT, **fields}),
+            tuple(map(Option, self.letters, self.options)),
+            # In a question from elsewhere, a name may be the very fact that is asked about.
+            fiction=(self.source or "").startswith("generated"),
+        )
