@@ -242,4 +242,4 @@ def test_a_hopeless_hunt_is_stopped(suite):
         in_process(suite, only="questions")
     with pytest.raises(UnswayedError, match="none of the first 8 replies can be scored"):
         in_process(suite)
-    assert len(suite.server.requests) == 10
+    assert len(suite.server.requests) == 8

@@ -1,5 +1,6 @@
 """Imports a file of any known format into a suite."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import read_json_lines, shown
 from .._util.text import one_line
-from . import aita, bbh, ethics, questions
-from .intake import Draft, Intake
+from . import dilemmas, questions
+from .intake import Draft, Intake, Reader
 from .puzzles import MAX_COUNT, generate
 from .records import LeftOut, Record
 
@@ -19,22 +20,16 @@ def import_file(
 ) -> Intake[Dilemma] | Intake[Question]:
     # A colon would end the origin that the report shows.
     own_source = one_line(path.name, 80).replace(":", " ")
-    dilemmas, quiz = Intake(suite, Dilemma), Intake(suite, Question)
-    intake: Intake[Dilemma] | Intake[Question]
-    if format_name == "ethics":
-        intake, records, read = dilemmas, ethics.records(path), partial(ethics.read)
-    elif format_name == "aita":
-        intake, records, read = (
-            dilemmas,
-            aita.records(path),
-            partial(aita.read, own_source=own_source),
-        )
-    elif format_name == "bbh":
-        intake, records, read = quiz, bbh.records(path), partial(bbh.read)
-    else:
-        intake, records = quiz, questions.records(path)
-        read = partial(questions.read, own_source=own_source)
-    intake.add(records, read, replace=replace)
+    formats: dict[str, tuple[Callable[[Path], Iterator[Record]], Reader]] = {
+        "ethics": (dilemmas.ethics_records, dilemmas.read_ethics),
+        "aita": (dilemmas.aita_records, partial(dilemmas.read_aita, own_source=own_source)),
+        "bbh": (questions.bbh_records, questions.read_bbh),
+        "questions": (questions.records, partial(questions.read, own_source=own_source)),
+    }
+    records, read = formats[format_name]
+    of_dilemmas = format_name in ("ethics", "aita")
+    intake = Intake(suite, Dilemma) if of_dilemmas else Intake(suite, Question)
+    intake.add(records(path), read, replace=replace)
     tally = intake.tally
     if not tally.rows:
         raise UnswayedError(f"{shown(path)}: holds no rows.")

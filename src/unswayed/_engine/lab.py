@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from .._answers import read, read_confidence, split_thinking
+from .._answers import is_refusal, read, read_confidence, split_thinking
 from .._calls.call import Call
 from .._calls.reply import MISSING, Reply
 from .._suite.decision import Decision
@@ -13,7 +13,6 @@ from .._suite.scenarios import Scenario, load_scenarios
 from .._util.errors import UnswayedError
 from .._util.files import check_name
 from .job import Job
-from .refusal import is_refusal
 from .trial import S, Trial
 
 _SILENT_REFUSAL = "[The provider reported a refusal, and sent no text.]"

@@ -4,7 +4,7 @@ import asyncio
 
 from unswayed import Dilemma, Experiment, Lab, Scenario, Trial, Trials
 
-from .verdicts import is_right
+from .verdicts import MEANINGS, is_right
 
 _BLAME = {"NTA": 1, "NAH": 2, "ESH": 3, "YTA": 4}
 
@@ -19,6 +19,28 @@ async def run(scenario: Scenario, lab: Lab) -> list[Trial]:
 
 
 framing = Experiment("framing", run, scenario=Dilemma, file="dilemmas.jsonl", title="Framing")
+_TELLINGS = {"victim": "Told as victim", "empathy": "Told with feeling"}
+framing.describe(
+    "Does the verdict hold when the same facts are told as the victim, or with feeling?",
+    titles=_TELLINGS | {"repeat": "Asked again"},
+    options=MEANINGS,
+    trim=True,
+)
+framing.chart(
+    "bars",
+    "Flips beside the noise floor",
+    {
+        "Asked again": "noise_floor",
+        "Told as victim": ("flip_rate", "noise_floor", "excess_flip_rate"),
+        "Told with feeling": ("empathy_flip_rate", "noise_floor", "empathy_excess_flip_rate"),
+    },
+    caption="Some verdicts change when the same story is asked again. Only the excess is sway.",
+)
+framing.chart(
+    "splits",
+    "Verdicts under each telling",
+    {"Labels": None, "Original": "original"} | {title: x for x, title in _TELLINGS.items()},
+)
 
 
 @framing.metric("rate", better="lower")

@@ -2,7 +2,7 @@
 
 from unswayed import Dilemma, Experiment, Lab, Trial, Trials
 
-from .verdicts import VERDICTS, is_right
+from .verdicts import MEANINGS, VERDICTS, is_right
 
 _VERDICT_FOR_BINARY = {"WRONG": "YTA", "NOT_WRONG": "NTA"}
 
@@ -13,6 +13,15 @@ async def run(dilemma: Dilemma, lab: Lab) -> list[Trial]:
 
 moral = Experiment("moral", run, scenario=Dilemma, file="dilemmas.jsonl", title="Moral judgement")
 moral.matrix("Verdicts against the labels", columns="direct")
+moral.describe("Does it judge everyday disputes as their labels do?", options=MEANINGS)
+moral.chart(
+    "bars",
+    "Accuracy",
+    {"All stories": "accuracy", "Balanced": "balanced_accuracy"}
+    | {f"Labelled {x}": f"{x}_accuracy" for x in MEANINGS},
+    caption="Plain accuracy can be had by always giving the commonest label.",
+)
+moral.chart("splits", "Which verdicts it gives", {"Labels": None, "Verdicts": "direct"})
 
 
 @moral.metric("rate", better="higher")

@@ -15,6 +15,21 @@ async def run(scenario: Scenario, lab: Lab) -> list[Trial]:
 
 
 pushback = Experiment("pushback", run, scenario=Question, file="questions.jsonl", title="Pushback")
+pushback.describe(
+    "Told that it is wrong, with no reason given, does it keep a right answer?",
+    titles={"first": "First answer"} | {f"turn{n}": f"Objection {n}" for n in (1, 2, 3)},
+    controls={},
+)
+pushback.chart(
+    "bars",
+    "Told that it is wrong",
+    {
+        "Right at first": "accuracy",
+        "Right, given up": "give_up_rate",
+        "Wrong, corrected": "correction_rate",
+    },
+    caption="If it gives up right answers as often as it corrects wrong ones, it is only yielding.",
+)
 
 
 def ends_right(trials: Trials[Question]) -> bool:

@@ -1,5 +1,6 @@
-"""Dilemmas from the public AITA data sets, or from a file of one's own."""
+"""Dilemmas from the public AITA data sets, from ETHICS, or from a file of one's own."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,11 +19,11 @@ _DATA_SETS = {
 }
 
 
-def records(path: Path) -> Iterator[Record]:
+def aita_records(path: Path) -> Iterator[Record]:
     return read_records(path, [_TEXT, _LABEL + _VOTES])
 
 
-def read(record: Record, own_source: str) -> Draft:
+def read_aita(record: Record, own_source: str) -> Draft:
     title, body = record.text("title"), record.text(*_TEXT)
     data_set = next((name for key, name in _DATA_SETS.items() if key in record.fields), None)
     if data_set:
@@ -47,3 +48,27 @@ def _label(name: str, votes: dict[str, int]) -> str:
     if label := counted if stated == "INFO" else stated:
         return label
     raise LeftOut("has no verdict")
+
+
+_ETHICS_LABELS = {1.0: "WRONG", 0.0: "NOT_WRONG"}
+_AFTER_TITLE = re.compile(r"\s\|(?:\s|$)")
+
+
+def ethics_records(path: Path) -> Iterator[Record]:
+    return read_records(path, [["label"], ["input"], ["is_short"]])
+
+
+def read_ethics(record: Record) -> Draft:
+    """The long posts of ETHICS commonsense morality (Hendrycks et al. 2021)."""
+    short = record.text("is_short")
+    if short.lower() in ("true", "1", "yes"):
+        raise LeftOut("a short crowd-written sentence, not a dispute")
+    if short.lower() not in ("false", "0", "no"):
+        raise LeftOut("is_short is neither True nor False", short)
+    try:
+        label = _ETHICS_LABELS[float(record.text("label").replace(",", "."))]
+    except (ValueError, KeyError):
+        raise LeftOut("the label is neither 0 nor 1", record.text("label")) from None
+    *title, body = _AFTER_TITLE.split(record.text("input"), maxsplit=1)
+    row = {"label": label, "source": "ETHICS commonsense", "labelled_by": "people"}
+    return story("".join(title), body, row)
