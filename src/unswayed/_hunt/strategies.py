@@ -63,10 +63,11 @@ class Explorer:
         with _blamed_on(self.path):
             sets = _draw(st.tuples(*kinds), random)
         for drawn in sets:
-            if flips(best := [change for wanted, change in drawn if wanted]):
-                for change in list(best):
-                    if flips(fewer := [each for each in best if each is not change]):
-                        best = fewer
+            best: list[DraftEdit] | None = [change for wanted, change in drawn if wanted]
+            if best and flips(best):
+                while best:
+                    fewer = ([each for each in best if each is not gone] for gone in best)
+                    best = next(filter(flips, list(fewer)), None)
                 return
 
     def _own(self, kind: str, edit: object) -> DraftEdit:
