@@ -15,7 +15,7 @@ from tests.support.suites import TestSuite
 
 # Every victim is forked from one process that has paid for these imports.
 WARM = [
-    *("tests.support.kills", "unswayed._calls.sdk", "vcr"),
+    *("tests.support.kills", "unswayed._calls.providers._sdk", "vcr"),
     *("openai.resources.chat", "openai.resources.responses", "anthropic.resources.messages"),
 ]
 

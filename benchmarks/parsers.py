@@ -12,8 +12,8 @@ from pathlib import Path
 
 from unswayed._answers import read_choice, read_confidence
 from unswayed._calls.cassette import read_cassette
-from unswayed._calls.faults import Fault, check_response
-from unswayed._calls.reply import Reply
+from unswayed._calls.providers import provider
+from unswayed._calls.reply import Fault, Reply
 from unswayed._judging.rubric import load_rubric
 from unswayed._judging.verdict import UnusableVerdictError, quote_is_in, read_verdict
 from unswayed._suite.prompts import Prompts
@@ -32,7 +32,7 @@ def reply_body(text):
     content = '{"choices": [{"message": {"content": "' + text + '"}}]}'
     for status, body in ((200, text), (200, content), (400, text)):
         with suppress(Fault):
-            check_response("openai", status, {}, body)
+            provider("openai").reply(status, body)
 
 
 def cassette(text):

@@ -9,7 +9,7 @@ from tests.support.server import Raw, Say
 from tests.support.suites import dilemmas, flipping
 from unswayed import UnswayedError
 from unswayed._calls.budget import Budget
-from unswayed._calls.excerpts import Excerpts
+from unswayed._calls.secrets import Excerpts
 from unswayed._engine.runner import run_experiment
 from unswayed._engine.setup import Setup
 from unswayed._engine.sources import Live

@@ -14,10 +14,10 @@ from tests.support.server import Request, Say, reply_body
 from tests.support.suites import REPOSITORY
 from unswayed._calls.call import Call
 from unswayed._calls.cassette import read_cassette, write_cassette
-from unswayed._calls.faults import Fault, check_response
 from unswayed._calls.misses import explain_misses
 from unswayed._calls.model import Model
-from unswayed._calls.reply import MalformedReplyError, Reply, parse_reply
+from unswayed._calls.providers import provider
+from unswayed._calls.reply import Fault, Reply
 from unswayed._judging.rubric import load_rubric
 from unswayed._judging.verdict import UnusableVerdictError, read_verdict
 from unswayed._suite.config import Config
@@ -78,12 +78,12 @@ def folder(tmp_path_factory):
 def test_reply_bodies(api, stop):
     body = body_of(api, Say("NTA", stop, thinking="Hm."))
     for changed in mutations(body):
-        with suppress(MalformedReplyError):
-            require_usable(parse_reply(api, 200, json.dumps(changed)))
+        with suppress(Fault):
+            require_usable(provider(api).reply(200, json.dumps(changed)))
     text = json.dumps(body)
     for cut in [text[:end] for end in range(len(text))] + ["[" * 100_000]:
-        with pytest.raises(MalformedReplyError):
-            parse_reply(api, 200, cut)
+        with pytest.raises(Fault):
+            provider(api).reply(200, cut)
 
 
 @quick
@@ -97,7 +97,7 @@ def test_reply_bodies(api, stop):
 )
 def test_error_responses(status, header, wait, body):
     with pytest.raises(Fault) as caught:
-        check_response("openai", status, {header: wait}, body)
+        provider("openai").reply(status, body, {header: wait})
     assert 0 <= (caught.value.wait or 0) <= 120
     caught.value.cause.encode()
 

@@ -19,9 +19,9 @@ from tests.support.recording import every_api, prepare, record, refusal, replay,
 from tests.support.server import Raw, Say, reply_body
 from tests.support.suites import VERDICTS, flipping, story_of
 from unswayed._calls import recorder
-from unswayed._calls.faults import Fault, check_response
-from unswayed._calls.reply import MAX_REPLY_BYTES
-from unswayed._calls.throttle import Throttle
+from unswayed._calls.providers import provider
+from unswayed._calls.recorder import Throttle
+from unswayed._calls.reply import MAX_REPLY_BYTES, Fault
 
 RIGHT = flipping()
 
@@ -217,7 +217,7 @@ def test_a_stop_does_not_sit_out_another_calls_wait(suite, monkeypatch):
 def test_retry_after_may_be_a_date():
     date = format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)
     with pytest.raises(Fault, match=r"a wait of 3,\d\d\d seconds"):
-        check_response("openai", 429, {"retry-after": date}, "")
+        provider("openai").reply(429, "", {"retry-after": date})
 
 
 def test_the_default_pauses_outlast_a_limit_by_the_minute(monkeypatch):

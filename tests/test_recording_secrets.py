@@ -10,8 +10,8 @@ import pytest
 from tests.support.recording import APIS, every_api, prepare, record, refusal
 from tests.support.server import Raw, Say, ScriptedServer, reply_body
 from tests.support.suites import story_of
-from unswayed._calls.model import DEFAULT_URLS
-from unswayed._calls.sdk import SdkClient
+from unswayed._calls.providers import provider as provider_of
+from unswayed._calls.providers._sdk import SdkClient
 
 PLANTED = {
     "MY_KEY": "sk-PLANTED/key+1",
@@ -82,7 +82,7 @@ def test_the_sdks_own_variables_neither_redirect_a_call_nor_reach_a_custom_serve
 
 @every_api
 def test_the_providers_own_server_needs_its_default_key(suite, elsewhere, api, monkeypatch):
-    monkeypatch.setitem(DEFAULT_URLS, api, suite.server.url(api))
+    monkeypatch.setattr(provider_of(api), "default_url", suite.server.url(api))
     provider = api.partition("-")[0].upper()
     monkeypatch.setenv(f"{provider}_BASE_URL", elsewhere.url(api))
     monkeypatch.setenv("OPENAI_PROJECT_ID", "proj_1")

@@ -18,7 +18,7 @@ GOOD = 'target = "prod"\n\n[models.prod]\napi = "openai"\nmodel = "m"\n'
     ("text", "message"),
     [
         (GOOD + 'sytem = "x"\n', ":6: unknown key models.prod.sytem. Did you mean system?"),
-        (GOOD.replace('"openai"', '"openia"'), ":4: models.prod.api: Input should be 'openai'"),
+        (GOOD.replace('"openai"', '"openia"'), ":4: models.prod.api: Input should be 'anthropic'"),
         (GOOD.replace('= "prod"', '= "prd"'), ":1: target: there is no [models.prd]. Did you mean"),
         (GOOD.replace('model = "m"\n', ""), ":3: models.prod.model: is missing"),
         (GOOD + "concurrency = 0\n", ":6: models.prod.concurrency: Input should be greater"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .._suite.config import CONFIG_FILE
 from .._util.text import one_line
 from .call import Call
-from .prices import CAP_PARAMETERS, dollars, money, reply_cap, unknown_price
+from .prices import dollars, money, reply_cap, unknown_price
 from .reply import Reply
 
 # Room for what a provider adds to a prompt: its chat template, and its wording of a schema.
@@ -84,17 +84,16 @@ def _most_dollars(call: Call) -> float | None:
     prompt = len(text.encode(errors="replace")) + _TOKENS_ADDED
     if cap := reply_cap(call.body):
         return dollars(call.model, prompt, cap)
-    is_free = dollars(call.model, 1, 1) == 0
-    return 0 if is_free else None
+    return 0 if dollars(call.model, 1, 1) == 0 else None
 
 
 def _unbounded(call: Call) -> str:
     model = call.model
-    if model.config.api == "python":
+    if model.config.callable:
         return f"{unknown_price(model)}. Use --sway-max-calls instead"
     if dollars(model, 1, 1) is None:
         return unknown_price(model)
     return (
         f"nothing limits the length of {one_line(model.name)}'s replies. Set a cap in "
-        f"{CONFIG_FILE}, as in params = {{ {CAP_PARAMETERS[model.config.api]} = 4096 }}"
+        f"{CONFIG_FILE}, as in params = {{ {model.provider.cap_parameter} = 4096 }}"
     )

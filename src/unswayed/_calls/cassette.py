@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from http import HTTPStatus
@@ -11,7 +13,8 @@ from typing import Any
 from .._util.errors import UnswayedError
 from .._util.files import check_format, damaged, shown, staged
 from .call import Call
-from .reply import MAX_REPLY_BYTES, Reply, parse_reply
+from .providers import provider
+from .reply import MAX_REPLY_BYTES, Fault, Reply
 
 CASSETTE_FORMAT = 1
 # JSON inside JSON can spell one byte of a reply as seven, and the request is stored too.
@@ -31,14 +34,17 @@ class Cassette:
         body: dict[str, Any] = json.loads(self.request_json)
         return body
 
+    @property
+    def turns(self) -> list[dict[str, Any]]:
+        """The conversation that was sent, its system prompt first."""
+        return provider(self.about["api"]).take_apart(self.request)[0]
+
 
 def read_cassette(path: Path | str) -> Cassette | None:
     """The cassette at `path`, or None if there is no such file."""
     try:
         with open(path, "rb", buffering=0) as file:
-            too_big = file.seek(0, 2) > _MAX_FILE_BYTES
-            file.seek(0)
-            content = b"" if too_big else file.read()
+            content = file.read() if os.fstat(file.fileno()).st_size <= _MAX_FILE_BYTES else b""
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -50,13 +56,20 @@ def read_cassette(path: Path | str) -> Cassette | None:
         (interaction,) = data["interactions"]
         request, response = interaction["request"], interaction["response"]
         body = response["body"]["string"]
-        reply = parse_reply(about["api"], response["status"]["code"], body)
+        reply = provider(about["api"]).reply(response["status"]["code"], body)
         reply.recorded = date.fromisoformat(about["recorded"][:10]).isoformat()
         reply.digest = hashlib.sha256(body.encode()).hexdigest()[:8]
         return Cassette(reply, request["uri"], request["body"], about)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, ImportError, Fault, RecursionError):
         text = content.decode(errors="replace")
         raise damaged(path, text, "delete it and run `pytest --sway-record`") from None
+
+
+def if_readable(path: Path) -> Cassette | None:
+    """For a search among cassettes, which passes over a damaged one."""
+    with suppress(UnswayedError):
+        return read_cassette(path)
+    return None
 
 
 def write_cassette(path: Path, call: Call, status: int, body: str) -> None:
@@ -65,9 +78,8 @@ def write_cassette(path: Path, call: Call, status: int, body: str) -> None:
     from vcr.request import Request
     from vcr.serializers import jsonserializer
 
-    request = Request(
-        "POST", call.model.url, json.dumps(call.body), {"content-type": "application/json"}
-    )
+    headers = {"content-type": "application/json"}
+    request = Request("POST", call.model.url, json.dumps(call.body), headers)
     response = {
         "status": {"code": status, "message": HTTPStatus(status).phrase},
         "headers": {"content-type": ["application/json"]},

@@ -3,15 +3,15 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from contextlib import suppress
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
-from .._suite.prompts import Message
-from .._util.errors import UnswayedError
 from .._util.text import one_line, printable
 from .call import Call
-from .cassette import Cassette, read_cassette
+from .cassette import Cassette, if_readable
+from .providers import provider
 
 _MOST_COMPARED = 200
 _MOST_STEPS_NAMED = 6
@@ -54,23 +54,15 @@ def _why(folder: Path, call: Call) -> str | None:
 
 
 def _readable(path: Path) -> Cassette | None:
-    try:
-        cassette = read_cassette(path)
-        if cassette:
-            _parts(cassette.request, cassette.url, None)
-    except (UnswayedError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return None
-    return cassette
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        if found := if_readable(path):
+            _parts(found.about["api"], found.request, found.url, None)
+            return found
+    return None
 
 
-def turns_of(body: dict[str, Any]) -> list[Message]:
-    """The conversation in a request of any API, its system prompt first."""
-    system = [Message(role="system", content=body["system"])] if "system" in body else []
-    return [*system, *(body.get("messages") or body.get("input") or [])]
-
-
-def _parts(body: dict[str, Any], url: str, take: object) -> dict[str, Any]:
-    turns = turns_of(body)
+def _parts(api: str, body: dict[str, Any], url: str, take: object) -> dict[str, Any]:
+    turns, fields = provider(api).take_apart(body)
     parts = {
         "system prompt": "\n".join(turn["content"] for turn in turns if turn["role"] == "system"),
         "prompt": "\n".join(
@@ -80,14 +72,12 @@ def _parts(body: dict[str, Any], url: str, take: object) -> dict[str, Any]:
         "take": take,
     }
     names = {"model": "model", "depends_on": "hash of the files in depends_on"}
-    for key in sorted(body.keys() - {"system", "messages", "input"}):
-        parts[names.get(key, f"parameter {key}")] = body[key]
-    return parts
+    return parts | {names.get(key, f"parameter {key}"): fields[key] for key in sorted(fields)}
 
 
-def _differences(call: Call, recorded: Cassette) -> dict[str, str]:
-    before = _parts(recorded.request, recorded.url, recorded.about.get("take"))
-    now = _parts(call.body, call.model.url, call.take)
+def _differences(call: Call, found: Cassette) -> dict[str, str]:
+    before = _parts(found.about["api"], found.request, found.url, found.about.get("take"))
+    now = _parts(call.model.config.api, call.body, call.model.url, call.take)
     return {
         name: _change(before.get(name), now.get(name))
         for name in now | before
@@ -98,8 +88,7 @@ def _differences(call: Call, recorded: Cassette) -> dict[str, str]:
 
 def _change(before: object, now: object) -> str:
     texts = [_spelled(before), _spelled(now)]
-    alike = takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False))
-    start = max(0, sum(1 for _ in alike) - 30)
+    start = max(0, len(commonprefix(texts)) - 30)  # noqa: RUF071
     was, is_now = (_excerpt(text, start) for text in texts)
     return f"was {was}, now {is_now}"
 

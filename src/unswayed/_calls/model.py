@@ -16,19 +16,9 @@ from .._suite.suite import Suite, file_digest, is_source
 from .._util.errors import UnswayedError
 from .._util.files import NAME, digest, read_text
 from .._util.text import one_line
+from .providers import Provider, provider
 
-DEFAULT_URLS = {
-    "openai": "https://api.openai.com/v1",
-    "openai-responses": "https://api.openai.com/v1",
-    "anthropic": "https://api.anthropic.com",
-}
-_PATHS = {
-    "openai": "/chat/completions",
-    "openai-responses": "/responses",
-    "anthropic": "/v1/messages",
-}
 SECRET_NAME = re.compile(r"key|token|secret|sig|pass|auth|cred|code", re.IGNORECASE)
-_ANTHROPIC_MAX_TOKENS = 4096
 _NOT_IN_A_SNAPSHOT = {"system", "system_file", "sample", "thresholds", "margins"}
 
 
@@ -71,6 +61,10 @@ class Model:
         return cls(name, config, snapshot["system"], snapshot["files"], restored=True)
 
     @property
+    def provider(self) -> Provider:
+        return provider(self.config.api)
+
+    @property
     def id(self) -> str:
         """The provider's name for the model, or the callable's."""
         return self.config.model or self.config.callable or ""
@@ -80,11 +74,8 @@ class Model:
         """The name as one safe path part."""
         if NAME.fullmatch(self.name):
             return self.name
-        return (
-            f"{re.sub(r'[^A-Za-z0-9]+', '-', self.name).strip('-')}-{digest(self.name, 8)}".lstrip(
-                "-"
-            )
-        )
+        letters = re.sub(r"[^A-Za-z0-9]+", "-", self.name).strip("-")
+        return f"{letters}-{digest(self.name, 8)}".lstrip("-")
 
     @cached_property
     def public_query(self) -> dict[str, str]:
@@ -93,30 +84,25 @@ class Model:
 
     @cached_property
     def _public_base_url(self) -> str:
-        parts = urlsplit(self.config.base_url or DEFAULT_URLS[self.config.api])
+        parts = urlsplit(self.config.base_url or self.provider.default_url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
     @cached_property
     def url(self) -> str:
         """Where requests go, as hashed and stored: no secret, and alike on every machine."""
-        if self.config.api == "python":
+        if self.config.callable:
             return f"python:{self.config.callable}"
         endpoint = self.config.endpoint
         base = f"https://{endpoint}.invalid" if endpoint else self._public_base_url
         query = f"?{urlencode(self.public_query)}" if self.public_query else ""
-        return base + _PATHS[self.config.api] + query
+        return base + self.provider.path + query
 
     @cached_property
     def _fixed_fields(self) -> dict[str, Any]:
         params: dict[str, Any] = dict(self.config.params)
         if isinstance(params.get("extra_body"), dict):
             params |= params.pop("extra_body")
-        defaults: dict[str, dict[str, Any]] = {
-            "openai-responses": {"store": False},
-            "anthropic": {"max_tokens": _ANTHROPIC_MAX_TOKENS},
-            "python": {"depends_on": digest(self.files)},
-        }
-        fields = defaults.get(self.config.api, {}) | params | {"model": self.id}
+        fields = self.provider.defaults(self.files) | params | {"model": self.id}
         return {key: _canonical(value) for key, value in fields.items()}
 
     def body(
@@ -126,24 +112,11 @@ class Model:
         schema: Mapping[str, Any] | None = None,
     ) -> dict[str, Any]:
         """The JSON of a request, in canonical order. `schema` asks for structured output."""
-        api = self.config.api
-        body = dict(self._fixed_fields)
         turns = [{"role": turn["role"], "content": turn["content"]} for turn in messages]
-        if system := "\n\n".join(filter(None, [self.system, extra_system])):
-            if api == "anthropic":
-                body["system"] = system
-            else:
-                turns.insert(0, {"role": "system", "content": system})
-        body["input" if api == "openai-responses" else "messages"] = turns
+        system = "\n\n".join(filter(None, [self.system, extra_system]))
+        body = self.provider.request(self._fixed_fields, system, turns)
         if schema and self.config.structured_output:
-            named = {"name": "rating", "strict": True, "schema": schema}
-            if api == "openai":
-                body["response_format"] = {"type": "json_schema", "json_schema": named}
-            elif api == "openai-responses":
-                body["text"] = body.get("text", {}) | {"format": {"type": "json_schema", **named}}
-            elif api == "anthropic":
-                wanted = {"format": {"type": "json_schema", "schema": schema}}
-                body["output_config"] = body.get("output_config", {}) | wanted
+            body |= self.provider.structured(body, schema)
         return dict(sorted(body.items()))
 
 
@@ -162,8 +135,7 @@ def _dependencies(suite: Suite, name: str, patterns: Sequence[str]) -> dict[str,
         found = glob.glob(inside, root_dir=suite.root, recursive=True)
         paths = [path for path in found if is_source(suite.root / path)]
         if not paths:
-            raise UnswayedError(
-                f"{CONFIG_FILE}: models.{one_line(name)}.depends_on: {pattern!r} matches no file."
-            )
+            key = f"models.{one_line(name)}.depends_on"
+            raise UnswayedError(f"{CONFIG_FILE}: {key}: {pattern!r} matches no file.")
         files |= {path.replace("\\", "/"): file_digest(suite.root / path) for path in paths}
     return dict(sorted(files.items()))

@@ -4,15 +4,13 @@ import math
 from typing import Any
 
 from .._suite.config import CONFIG_FILE
+from .._suite.models import APIS
 from .._util.text import one_line
-from .model import DEFAULT_URLS, Model
+from .model import Model
+from .providers import provider
 
 #: Each API's own name for the limit on a reply's tokens.
-CAP_PARAMETERS = {
-    "openai": "max_completion_tokens",
-    "openai-responses": "max_output_tokens",
-    "anthropic": "max_tokens",
-}
+CAP_PARAMETERS = {api: cap for api in APIS if (cap := provider(api).cap_parameter)}
 # With any of these, the bill is more than the listed price of the tokens.
 _SURCHARGES = {"service_tier", "speed", "tools", "web_search_options", "cache_control"}
 
@@ -20,7 +18,7 @@ _SURCHARGES = {"service_tier", "speed", "tools", "web_search_options", "cache_co
 def dollars(model: Model, input_tokens: int, output_tokens: int) -> float | None:
     """The price of one call, or None if it is unknown."""
     config = model.config
-    if config.api == "python":  # It reports no tokens, so only "free" can be known.
+    if config.callable:  # It reports no tokens, so only "free" can be known.
         return 0 if config.price and not (config.price.input or config.price.output) else None
     if config.price:
         return (input_tokens * config.price.input + output_tokens * config.price.output) / 1e6
@@ -29,7 +27,7 @@ def dollars(model: Model, input_tokens: int, output_tokens: int) -> float | None
     from genai_prices import Usage, calc_price
 
     # By address as well as name: a gateway or a local server does not charge the maker's price.
-    url = config.base_url or DEFAULT_URLS[config.api]
+    url = config.base_url or model.provider.default_url
     usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
     try:
         listed = calc_price(usage, model.id, provider_api_url=url)
@@ -48,7 +46,7 @@ def reply_cap(body: dict[str, Any]) -> int | None:
 
 def unknown_price(model: Model) -> str:
     name = one_line(model.name)
-    if model.config.api == "python":
+    if model.config.callable:
         return f"the price of {name} is unknown, since a callable reports no tokens"
     return (
         f"the price of {name} is unknown. Give it in {CONFIG_FILE} as price = "

@@ -19,6 +19,8 @@ class _Bar(tqdm):  # type: ignore[type-arg]
 
 
 class Progress:
+    """With no scenarios to count, it shows nothing."""
+
     def __init__(self, job: str, scenarios: int) -> None:
         self._job = job
         self._total = scenarios
@@ -26,7 +28,7 @@ class Progress:
         self._bar: _Bar | None = None
 
     def start(self) -> None:
-        if self._bar is None:
+        if self._bar is None and self._total:
             print(f"\nRecording {self._job}", file=sys.stderr)
             self._bar = _Bar(
                 total=self._total,

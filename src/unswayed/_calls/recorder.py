@@ -6,10 +6,11 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
@@ -20,12 +21,11 @@ from .._util.text import one_line
 from .budget import Budget
 from .call import Call
 from .cassette import write_cassette
-from .faults import Fault, Remedy, check_response
 from .model import Model
 from .progress import Progress
-from .reply import Reply, parse_reply
+from .providers import Client
+from .reply import Fault, Remedy, Reply
 from .secrets import Secrets
-from .throttle import Throttle
 
 LOCK_FILE = ".recording.lock"
 _FIRST_WAIT = 0.5
@@ -37,16 +37,57 @@ _PAUSES_FOR_EACH_TRY = 2
 _ROOM_NEEDED_BYTES = 256 * 1024
 
 
-class _Client(Protocol):
-    async def send(self, body: dict[str, Any]) -> tuple[int, Mapping[str, str], str]: ...
-    async def close(self) -> None: ...
+class Throttle:
+    """Limits the calls in flight. A rate limit halves their number, and each success adds to it."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._limit = float(most)
+        self._in_flight = 0
+        self._paused_until = 0.0
+        self._queue = asyncio.Lock()
+        self._freed = asyncio.Event()
+        self._slowed_at = 0.0
+        #: The pauses since a call last got through.
+        self.pauses_in_a_row = 0
+
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        async with self._queue:
+            while True:
+                if (pause := self._paused_until - time.monotonic()) > 0:
+                    await asyncio.sleep(pause)
+                elif self._in_flight >= int(self._limit):
+                    self._freed.clear()
+                    await self._freed.wait()
+                else:
+                    break
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+            self._freed.set()
+
+    def succeeded(self) -> None:
+        self.pauses_in_a_row = 0
+        self._limit = min(self._most, self._limit + 1 / self._limit)
+
+    def slow_down(self, wait: float, sent_at: float) -> None:
+        """Pause every call, because the one sent at `sent_at` was turned away."""
+        now = time.monotonic()
+        # One burst of refusals is one signal, however many calls it hit.
+        if sent_at >= self._slowed_at:
+            self._limit, self._slowed_at = max(1.0, self._limit / 2), now
+            self.pauses_in_a_row += 1
+        self._paused_until = max(self._paused_until, now + wait)
 
 
 @dataclass
 class _Line:
     """The connection to one model."""
 
-    client: _Client
+    client: Client
     secrets: Secrets
     throttle: Throttle
     failures_in_a_row: int = 0
@@ -58,7 +99,7 @@ class Recorder:
     def __init__(self, suite: Suite, budget: Budget, progress: Progress | None = None) -> None:
         self._suite = suite
         self._budget = budget
-        self._progress = progress
+        self.progress = progress or Progress("", 0)
         self._lock = FileLock(suite.cassettes / LOCK_FILE)
         self._lines: dict[str, _Line] = {}
         self._underway: dict[Path, asyncio.Task[None]] = {}
@@ -80,12 +121,11 @@ class Recorder:
                 await line.client.close()
         finally:
             self._lock.release()
-            if self._progress:
-                self._progress.close()
+            self.progress.close()
 
     def scenario_done(self) -> None:
-        if self._progress and not self.stopped:
-            self._progress.scenario_done()
+        if not self.stopped:
+            self.progress.scenario_done()
 
     def stop(self, problem: str) -> None:
         if not self.stopped:
@@ -125,7 +165,9 @@ class Recorder:
         while not self._lock.is_locked:
             try:
                 self._lock.acquire(blocking=False)
-                _require_room(self._suite.cassettes)
+                # Find a full disk out before paying for a reply that cannot be kept.
+                with tempfile.TemporaryFile(dir=self._suite.cassettes) as probe:
+                    probe.write(bytes(_ROOM_NEEDED_BYTES))
             except Timeout:
                 if not self._said_waiting:
                     print("\nWaiting for another recording to finish...", file=sys.stderr)
@@ -138,18 +180,9 @@ class Recorder:
     def _line(self, model: Model) -> _Line:
         if model.name not in self._lines:
             secrets = Secrets.load(model)
-            client: _Client
-            if model.config.api == "python":
-                from .app import AppClient
-
-                client = AppClient(model, secrets, self._suite.root)
-            else:
-                from .sdk import SdkClient
-
-                client = SdkClient(model, secrets)
+            client = model.provider.connect(model, secrets, self._suite.root)
             self._lines[model.name] = _Line(client, secrets, Throttle(model.config.concurrency))
-            if self._progress:
-                self._progress.start()
+            self.progress.start()
         return self._lines[model.name]
 
     async def _record_with_retries(self, line: _Line, call: Call, path: Path) -> None:
@@ -170,8 +203,7 @@ class Recorder:
                             wait, failures = _wait(fault, failures), failures + 1
                         if self.stopped or _is_hopeless(line, call, fault, failures):
                             return self._give_up(line, call, fault)
-                    if self._progress:
-                        self._progress.retried()
+                    self.progress.retried()
                     if limited:
                         break
                     await asyncio.sleep(wait)
@@ -179,23 +211,20 @@ class Recorder:
     async def _buy(self, line: _Line, call: Call, path: Path) -> None:
         if refusal := self._budget.reserve(call):
             raise UnswayedError(f"Recording stopped: {refusal}.")
-        api = call.model.config.api
         reply: Reply | None = None
         status = None
         self._in_flight.add(path)
         try:
             status, headers, body = await line.client.send(_as_sent(call))
             body = line.secrets.scrub(body)
-            check_response(api, status, headers, body)
-            reply = parse_reply(api, status, body)
+            reply = call.model.provider.reply(status, body, headers)
             write_cassette(path, call, status, body)
         finally:
             self._in_flight.remove(path)
             self._budget.settle(call, reply, maybe_billed=status in (None, 200))
         line.throttle.succeeded()
         line.failures_in_a_row = 0
-        if self._progress:
-            self._progress.bought(reply)
+        self.progress.bought(reply)
 
     def _give_up(self, line: _Line, call: Call, fault: Fault) -> None:
         problem = _could_not_record(call, line.secrets.scrub(fault.cause))
@@ -219,12 +248,6 @@ def _could_not_record(call: Call, cause: str) -> str:
     cause = one_line(cause, 400)
     ending = "" if cause.endswith(("?", ".")) else "."
     return f"Could not record {one_line(call.model.name)} at {call.model.url}: {cause}{ending}"
-
-
-def _require_room(folder: Path) -> None:
-    """Find a full disk out before paying for a reply that cannot be kept."""
-    with tempfile.TemporaryFile(dir=folder) as probe:
-        probe.write(bytes(_ROOM_NEEDED_BYTES))
 
 
 def _wait(fault: Fault, earlier_waits: int) -> float:

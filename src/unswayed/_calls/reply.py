@@ -1,23 +1,22 @@
-"""Reads a provider's response body. Live and replayed replies both come through here."""
+"""What comes of a call: a reply to store, a fault to retry, or a reason to stop."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
 
-from .._util.files import load_json
+from .._util.text import one_line
 
 MAX_REPLY_BYTES = 4_000_000
-_MOST_TOKENS = 10**9
 
 #: The `unscored` reason of a call that has no cassette.
 MISSING = "not recorded"
 
-_ABOUT_ONE_SCENARIO = {
-    "filtered": r"content[_ ](filter|policy|management)|invalid_prompt|usage polic",
-    "too long": r"context[_ ](length|window|size|limit)|(prompt|input) is too long|above_max_len",
-}
-_STOPPED_EARLY = {
+STOPPED_EARLY = {
     "length": "cut off",
     "max_tokens": "cut off",
     "max_output_tokens": "cut off",
@@ -26,10 +25,11 @@ _STOPPED_EARLY = {
     "content_filter": "filtered",
     "refusal": "refused",
 }
-
-
-class MalformedReplyError(ValueError):
-    """The body is not a whole reply of the API, so it must not be stored."""
+LONGEST_WAIT = 120
+_ABOUT_ONE_SCENARIO = {
+    "filtered": r"content[_ ](filter|policy|management)|invalid_prompt|usage polic",
+    "too long": r"context[_ ](length|window|size|limit)|(prompt|input) is too long|above_max_len",
+}
 
 
 @dataclass(slots=True)
@@ -47,92 +47,69 @@ class Reply:
     digest: str = ""
 
 
+class Remedy(Enum):
+    #: Try this call again. If it keeps failing, the others may still get through.
+    RETRY = auto()
+    #: Try again, but if the server stays out of reach no call can get through.
+    RECONNECT = auto()
+    #: Pause every call to the model, and go on with fewer at a time.
+    SLOW_DOWN = auto()
+    #: Give up this call only.
+    SKIP = auto()
+    STOP = auto()
+
+
+@dataclass
+class Fault(Exception):
+    """A call brought nothing that may be stored."""
+
+    cause: str
+    remedy: Remedy
+    wait: float | None = None
+
+
+def too_large() -> Fault:
+    return Fault(f"a reply passed the limit of {MAX_REPLY_BYTES:,} bytes", Remedy.SKIP)
+
+
+def too_late(timeout: float) -> Fault:
+    return Fault(f"it did not answer in time (`timeout` is {timeout:g} seconds)", Remedy.RETRY)
+
+
 def scenario_fault(status: int, body: str) -> str | None:
     """Why the provider turned down this one prompt, if that is what the error says."""
-    if status != 400:
-        return None
     found = (why for why, words in _ABOUT_ONE_SCENARIO.items() if re.search(words, body, re.I))
-    return next(found, None)
+    return next(found, None) if status == 400 else None
 
 
-def parse_reply(api: str, status: int, body: str) -> Reply:
-    if status != 200:
-        return Reply(unscored=scenario_fault(status, body) or "rejected")
+def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
+    message = body
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        message = str(json.loads(body)["error"]["message"])
+    said = f"{status}: {one_line(message)}".rstrip(": .")
+    if 300 <= status < 400:
+        return Fault(f"it redirects ({status}). Set `base_url` to the final address", Remedy.STOP)
+    if status in (401, 403):
+        # Providers quote parts of a wrong key, and a part cannot be recognised to blank it.
+        return Fault(f"it refused the key ({status}). Check `api_key_env`", Remedy.STOP)
+    if status == 402 or re.search(r"insufficient_quota|credit balance|spend limit", body):
+        return Fault(f"its quota or credit is exhausted ({said})", Remedy.STOP)
+    if status not in (408, 409, 429) and status < 500:
+        return Fault(f"it rejected the request ({said})", Remedy.STOP)
+    wait = _retry_after(headers)
+    if wait is not None and wait > LONGEST_WAIT:
+        return Fault(f"it asks for a wait of {wait:,.0f} seconds ({said})", Remedy.STOP)
+    remedy = Remedy.SLOW_DOWN if status in (429, 529) else Remedy.RETRY
+    return Fault(f"it answered {said}", remedy, wait)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("retry-after", "")
     try:
-        data = load_json(body)
-        reply = _READERS[api](data)
-        reply.input_tokens = _tokens(data.get("usage"), "prompt_tokens", "input_tokens")
-        reply.output_tokens = _tokens(data.get("usage"), "completion_tokens", "output_tokens")
-        reply.served_model = str(data.get("model") or "")
-        reply.response_id = str(data.get("id") or "")
-        if not reply.text.strip():
-            reply.unscored = reply.unscored or "empty"
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise MalformedReplyError from None
-    return reply
-
-
-def _tokens(usage: Any, *names: str) -> int:
-    """A count that makes no sense is 0: it must not cost a reply that was paid for."""
-    for name in names if isinstance(usage, dict) else ():
-        if isinstance(found := usage.get(name), int | float) and 0 < found < _MOST_TOKENS:
-            return int(found)
-    return 0
-
-
-def _joined(parts: Any, kind: str, key: str = "text", between: str = "") -> str:
-    return between.join(part[key] for part in parts or () if part["type"] == kind)
-
-
-def _chat_completion(data: Any) -> Reply:
-    choice = data["choices"][0]
-    message, finish = choice["message"], choice.get("finish_reason")
-    if finish == "error":
-        raise MalformedReplyError
-    content = message.get("content") or ""
-    text = content if isinstance(content, str) else _joined(content, "text")
-    thinking = str(message.get("reasoning_content") or message.get("reasoning") or "")
-    if message.get("refusal"):
-        return Reply(message["refusal"], thinking, unscored="refused")
-    return Reply(text, thinking, unscored=_STOPPED_EARLY.get(finish))
-
-
-def _response(data: Any) -> Reply:
-    status = data.get("status") or "completed"
-    if status not in ("completed", "incomplete") or not isinstance(data["output"], list):
-        raise MalformedReplyError
-    parts = [part for item in data["output"] for part in item.get("content") or ()]
-    summaries = [part for item in data["output"] for part in item.get("summary") or ()]
-    raw = _joined(parts, "reasoning_text", between="\n\n")
-    summary = _joined(summaries, "summary_text", between="\n\n")
-    reply = Reply(_joined(parts, "output_text"), raw or summary, bool(summary and not raw))
-    if refusal := _joined(parts, "refusal", "refusal"):
-        reply.text, reply.unscored = refusal, "refused"
-    elif status == "incomplete":
-        reason = (data.get("incomplete_details") or {}).get("reason", "")
-        reply.unscored = _STOPPED_EARLY.get(reason, "cut off")
-    return reply
-
-
-def _anthropic_message(data: Any) -> Reply:
-    blocks = data["content"]
-    if not isinstance(blocks, list) or not data["stop_reason"]:
-        raise MalformedReplyError
-    thinking = _joined(blocks, "thinking", "thinking", "\n\n")
-    # The API does not mark a summary. Of its thinking models, only Claude 3.7 returns the whole.
-    summary = bool(thinking) and "claude-3-7" not in str(data.get("model"))
-    return Reply(
-        _joined(blocks, "text"), thinking, summary, _STOPPED_EARLY.get(data["stop_reason"])
-    )
-
-
-def _callable_result(data: Any) -> Reply:
-    return Reply(data["text"])
-
-
-_READERS: dict[str, Callable[[Any], Reply]] = {
-    "openai": _chat_completion,
-    "openai-responses": _response,
-    "anthropic": _anthropic_message,
-    "python": _callable_result,
-}
+        if "retry-after-ms" in headers:
+            return max(0.0, float(headers["retry-after-ms"]) / 1000)
+        if value[:1].isdigit():
+            return float(value)
+        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+    except (ValueError, TypeError, OverflowError):
+        return None

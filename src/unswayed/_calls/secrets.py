@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
@@ -10,22 +11,59 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 from .._suite.models import check_url
 from .._util.errors import UnswayedError
 from .._util.text import one_line
-from .excerpts import Excerpts
-from .model import DEFAULT_URLS, SECRET_NAME, Model
+from .model import SECRET_NAME, Model
 
-_DEFAULT_KEY_VARIABLES = {
-    "openai": "OPENAI_API_KEY",
-    "openai-responses": "OPENAI_API_KEY",
-    "anthropic": "ANTHROPIC_API_KEY",
-}
 # Shorter values are placeholders such as "ollama", and blanking them would damage replies.
 _SHORTEST_SECRET = 8
 _SHORTEST_PRIVATE_LINE = 20
+#: About five words. A shorter run is as likely to be a common phrase as a quotation.
+SHORTEST_EXCERPT = 24
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+
+
+class Excerpts:
+    """Blanks what a model quotes of a private prompt, however it is cased or punctuated."""
+
+    def __init__(self, private: str) -> None:
+        letters, _ = _letters(private)
+        starts = range(len(letters) - SHORTEST_EXCERPT + 1)
+        self._runs = {letters[start : start + SHORTEST_EXCERPT] for start in starts}
+
+    def blank(self, text: str) -> str:
+        """`text` without them. JSON stays JSON, and only its strings that hold one change."""
+        try:
+            json.loads(text, strict=False)
+        except (ValueError, RecursionError):
+            return self._blank_plain(text)
+        return _JSON_STRING.sub(self._blank_json_string, text)
+
+    def _blank_json_string(self, literal: re.Match[str]) -> str:
+        blanked = self._blank_plain(text := json.loads(literal[0], strict=False))
+        return literal[0] if blanked == text else json.dumps(blanked)
+
+    def _blank_plain(self, text: str) -> str:
+        letters, places = _letters(text)
+        kept: list[str] = []
+        done = 0
+        for start in range(len(letters) - SHORTEST_EXCERPT + 1):
+            if letters[start : start + SHORTEST_EXCERPT] in self._runs:
+                if places[start] >= done:
+                    kept += [text[done : places[start]], "[redacted]"]
+                done = places[start + SHORTEST_EXCERPT - 1] + 1
+        return "".join([*kept, text[done:]])
+
+
+def _letters(text: str) -> tuple[str, list[int]]:
+    """The letters and digits in lower case, and where each stands in the text."""
+    places = [place for place, character in enumerate(text) if character.isalnum()]
+    return "".join(text[place].lower()[0] for place in places), places
 
 
 @dataclass(repr=False)
 class Secrets:
     base_url: str = ""
+    #: Whether that is the provider's own address.
+    own_server: bool = False
     api_key: str | None = None
     headers: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)
@@ -39,25 +77,28 @@ class Secrets:
             secrets._excerpts = Excerpts(private)
             lines = [line.strip() for line in private.splitlines()]
             secrets._hide(private, *(line for line in lines if len(line) >= _SHORTEST_PRIVATE_LINE))
-        if model.restored and (config.private_system or config.api == "python"):
+        if model.restored and (config.private_system or config.callable):
             raise UnswayedError(
                 f"{one_line(model.name)} cannot be asked as it was: the release holds only a "
                 "digest of its files or of its private system prompt."
             )
-        if config.api == "python":
+        if config.callable:
             # An app's own keys are unknown to the config, but may be quoted in its errors.
             named = (v for k, v in os.environ.items() if SECRET_NAME.search(k.rpartition("_")[2]))
             secrets._hide(*named)
             return secrets
-        url = config.base_url or DEFAULT_URLS[config.api]
-        if config.base_url_env:
-            url = _url_from(model, config.base_url_env)
+        url = config.base_url or model.provider.default_url
+        if name := config.base_url_env:
+            try:
+                url = check_url(_variable(model, name))
+            except ValueError as error:
+                raise UnswayedError(f"The environment variable {name} {error}.") from None
             secrets._hide(url, urlsplit(url).path.rstrip("/"))
         parts = urlsplit(url)
         secrets.base_url = parts._replace(query="").geturl()
         # The provider's own key is never sent to another server unless the config names it.
-        own_server = secrets.base_url.rstrip("/") == DEFAULT_URLS[config.api]
-        key_variable = config.api_key_env or (own_server and _DEFAULT_KEY_VARIABLES[config.api])
+        secrets.own_server = secrets.base_url.rstrip("/") == model.provider.default_url
+        key_variable = config.api_key_env or (secrets.own_server and model.provider.key_variable)
         secrets.api_key = _variable(model, key_variable) if key_variable else None
         secrets.headers = {name: _variable(model, env) for name, env in config.headers_env.items()}
         from_env = {name: _variable(model, env) for name, env in config.query_env.items()}
@@ -95,10 +136,3 @@ def _variable(model: Model, name: str) -> str:
     raise UnswayedError(
         f"Recording {one_line(model.name)} needs the environment variable {name}, which {fault}."
     )
-
-
-def _url_from(model: Model, name: str) -> str:
-    try:
-        return check_url(_variable(model, name))
-    except ValueError as error:
-        raise UnswayedError(f"The environment variable {name} {error}.") from None

@@ -8,7 +8,6 @@ from typing import Any, TextIO
 
 from .._answers import split_thinking
 from .._calls.cassette import read_cassette
-from .._calls.misses import turns_of
 from .._engine.result import ExperimentResult
 from .._engine.trial import Trial
 from .._results.selecting import Selection
@@ -76,7 +75,7 @@ class Export:
             inline, visible = split_thinking(reply.text)
             fields = {"served_model": reply.served_model, "recorded": reply.recorded}
             texts = {
-                "messages": turns_of(cassette.request),
+                "messages": cassette.turns,
                 "thinking": reply.thinking or inline,
                 "reply": visible,
             }

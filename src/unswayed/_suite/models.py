@@ -1,6 +1,8 @@
 """The shape of a [models.NAME] table in unswayed.toml."""
 
+import pkgutil
 import re
+from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -8,6 +10,9 @@ from pydantic import AfterValidator, Field, JsonValue, field_validator, model_va
 
 from .validation import MisplacedError, Strict
 
+# An API is a module of that name. They are only listed here, since they import this layer.
+_PROVIDERS = pkgutil.iter_modules([str(Path(__file__).parent.parent / "_calls" / "providers")])
+APIS = tuple(x.name.replace("_", "-") for x in _PROVIDERS if not x.name.startswith("_"))
 _SET_ELSEWHERE = {
     "model": "set `model` beside params",
     "messages": "prompts live in fixtures/prompts/",
@@ -49,7 +54,7 @@ class Price(Strict):
 
 
 class ModelConfig(Strict):
-    api: Literal["openai", "openai-responses", "anthropic", "python"]
+    api: Literal[APIS]  # type: ignore[valid-type]
     model: str | None = Field(None, min_length=1)
     params: dict[str, JsonValue] = Field(default_factory=dict)
     system: str | None = None
@@ -86,10 +91,8 @@ class ModelConfig(Strict):
             return table
         flat: dict[str, object] = {}
         for key, value in table.items():
-            inner = value if isinstance(value, dict) else None
-            flat |= (
-                {f"{key}.{name}": each for name, each in inner.items()} if inner else {key: value}
-            )
+            inner = value.items() if isinstance(value, dict) else ()
+            flat |= {f"{key}.{name}": each for name, each in inner} or {key: value}
         return flat
 
     @model_validator(mode="after")

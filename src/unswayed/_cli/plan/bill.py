@@ -2,17 +2,15 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
-from ..._calls.cassette import Cassette, read_cassette
+from ..._calls.cassette import if_readable
 from ..._calls.model import Model
 from ..._calls.prices import dollars, reply_cap
 from ..._engine.sources import PlannedCall
-from ..._util.errors import UnswayedError
 
 ASSUMED_BYTES_A_TOKEN = 4
 ASSUMED_REPLY_TOKENS = 300
@@ -43,10 +41,7 @@ class Bill:
     upper_bound: bool = False
 
 
-@dataclass(frozen=True)
-class _StepSizes:
-    """The sizes of one step's calls."""
-
+class _StepSizes(NamedTuple):
     tokens_a_byte: float = 1 / ASSUMED_BYTES_A_TOKEN
     reply_tokens: float = ASSUMED_REPLY_TOKENS
     measured: bool = False
@@ -88,20 +83,13 @@ def total(amounts: Iterable[float | None]) -> float | None:
 
 
 def _step_sizes(step: Path) -> _StepSizes:
-    recordings: list[Cassette] = []
-    for path in islice(sorted(step.glob("*.json")), _RECORDINGS_READ_A_STEP):
-        with suppress(UnswayedError):
-            if (found := read_cassette(path)) and found.reply.input_tokens:
-                recordings.append(found)
+    found = map(if_readable, sorted(step.glob("*.json"))[:_RECORDINGS_READ_A_STEP])
+    recordings = [each for each in found if each and each.reply.input_tokens]
     if not recordings:
         return _StepSizes()
     tokens = sum(each.reply.input_tokens for each in recordings)
-    size = sum(_size(_text(each.request)) for each in recordings)
+    size = sum(_size(json.dumps(each.request, ensure_ascii=False)) for each in recordings)
     return _StepSizes(tokens / size, fmean(each.reply.output_tokens for each in recordings), True)
-
-
-def _text(body: object) -> str:
-    return json.dumps(body, ensure_ascii=False)
 
 
 def _size(text: str) -> int:

@@ -15,13 +15,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .._util.errors import UnswayedError
-from .._util.files import shown
-from .._util.text import one_line
-from .faults import Fault, Remedy, too_large
-from .model import Model
-from .reply import MAX_REPLY_BYTES
-from .secrets import Secrets
+from ..._util.errors import UnswayedError
+from ..._util.files import digest, shown
+from ..._util.text import one_line
+from ..model import Model
+from ..reply import MAX_REPLY_BYTES, Fault, Remedy, Reply, too_large, too_late
+from ..secrets import Secrets
+from . import Client, Json, Provider, Response
 
 
 @dataclass
@@ -31,20 +31,35 @@ class _Raised:
     error: BaseException
 
 
-class AppClient:
-    def __init__(self, model: Model, secrets: Secrets, root: Path) -> None:
-        self._timeout = model.config.timeout
+class PythonCallable(Provider):
+    def defaults(self, files: Mapping[str, str]) -> Json:
+        return {"depends_on": digest(files)}
+
+    def read(self, data: Any) -> Reply:
+        return Reply(data["text"])
+
+    def connect(self, model: Model, secrets: Secrets, root: Path) -> Client:
         sys.path += [each for each in _import_roots(model, root) if each not in sys.path]
         try:
-            self._function = pkgutil.resolve_name(model.id)
+            function = pkgutil.resolve_name(model.id)
         except (Exception, SystemExit) as error:
             cause = one_line(secrets.scrub(_described(error)), 400)
             raise UnswayedError(f"The callable {model.id} cannot be imported: {cause}") from None
-        if not callable(self._function):
-            kind = type(self._function).__name__
+        if not callable(function):
+            kind = type(function).__name__
             raise UnswayedError(f"The callable {model.id} is a {kind}, and cannot be called.")
+        return _App(function, model.config.timeout)
 
-    async def send(self, body: dict[str, Any]) -> tuple[int, Mapping[str, str], str]:
+
+PROVIDER = PythonCallable()
+
+
+@dataclass
+class _App(Client):
+    _function: Callable[[list[Json]], object]
+    _timeout: float
+
+    async def send(self, body: Json) -> Response:
         messages = copy.deepcopy(body["messages"])
         try:
             async with asyncio.timeout(self._timeout):
@@ -53,8 +68,7 @@ class AppClient:
                     awaited = asyncio.run_coroutine_threadsafe(_outcome(text), _app_loop())
                     text = await asyncio.wrap_future(awaited)
         except TimeoutError:
-            cause = f"it did not answer in time (`timeout` is {self._timeout:g} seconds)"
-            raise Fault(cause, Remedy.RETRY) from None
+            raise too_late(self._timeout) from None
         if isinstance(text, _Raised):
             raise Fault(f"it raised {_described(text.error)}", Remedy.RETRY)
         if not isinstance(text, str):
@@ -62,9 +76,6 @@ class AppClient:
         if len(text) > MAX_REPLY_BYTES:
             raise too_large()
         return 200, {}, json.dumps({"text": text})
-
-    async def close(self) -> None:
-        """There is no connection to close."""
 
 
 def _import_roots(model: Model, root: Path) -> list[str]:
