@@ -1,12 +1,12 @@
-"""All that one experiment found on one target. It is plain data, and is stored as it stands."""
+"""All that one experiment found on one target. It is plain data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._judging.rating import Agreement
 from .metric import Metric, Tally
-from .trial import Trial, without_text
+from .trial import Trial
 from .views import Views
 
 
@@ -77,11 +77,3 @@ class ExperimentResult:
 
     def trials(self) -> Iterator[Trial]:
         return (trial for scenario in self.scenarios for trial in scenario.trials)
-
-    def without_text(self) -> "ExperimentResult":
-        """A copy with no story, reply or quote in it. The cassettes hold those."""
-        scenarios = [
-            ScenarioResult(x.id, x.digest, [without_text(t) for t in x.trials], x.reference)
-            for x in self.scenarios
-        ]
-        return replace(self, scenarios=scenarios, views=None)

@@ -1,7 +1,7 @@
 """One condition of one scenario: what was asked, and what came of it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from .._judging.rating import Rating
@@ -43,14 +43,6 @@ class Trial:
         """The conversation so far, then one more turn from the user."""
         reply = Message(role="assistant", content=self.text)
         return [*self.messages, reply, Message(role="user", content=prompt)]
-
-
-def without_text(trial: Trial) -> Trial:
-    ratings = {
-        key: replace(rating, evidence="", context={}, text="")
-        for key, rating in trial.ratings.items()
-    }
-    return replace(trial, ratings=ratings, messages=[], text="", thinking="")
 
 
 S = TypeVar("S", bound=Scenario)

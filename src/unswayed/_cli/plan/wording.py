@@ -51,13 +51,13 @@ def _bill(bill: Bill) -> Iterator[str]:
         notes.append(f"{why[0].upper()}{why[1:]}.")
     if bill.upper_bound:
         notes.append("Some calls follow from replies not yet seen, and all of those are counted.")
-    if assumed := sum(item.assumed for item in items if item.model.config.api != "python"):
+    if assumed := sum(item.assumed for item in items if not item.model.config.callable):
         notes.append(
             f"Tokens are estimates. With no recording to go by, {count(assumed, 'call')} assumed "
             f"{ASSUMED_BYTES_A_TOKEN} bytes a token and a reply of {ASSUMED_REPLY_TOKENS} tokens. "
             "A reasoning model can use many times that."
         )
-    elif any(item.model.config.api != "python" for item in items):
+    elif any(not item.model.config.callable for item in items):
         notes.append("Tokens are estimated from the usage in earlier recordings of the same steps.")
     yield "\n".join(map(_prose, notes))
 
@@ -66,7 +66,7 @@ def _row(name: str, part: str, items: Sequence[Item]) -> tuple[str, str, str, st
     price = total(item.dollars for item in items)
     tokens_in = f"{sum(item.input_tokens for item in items):,}"
     tokens_out = f"{sum(item.output_tokens for item in items):,}"
-    if items[0].model.config.api == "python":
+    if items[0].model.config.callable:
         tokens_in = tokens_out = "unknown"
     calls = f"{sum(item.calls for item in items):,}"
     shown_price = "unknown" if price is None else money(price)

@@ -1,12 +1,12 @@
 """The unswayed.toml of a suite for the user's own model or app."""
 
 import glob
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import tomlkit
 from pydantic import ValidationError
 
 from ..._calls.prices import CAP_PARAMETERS
@@ -103,14 +103,11 @@ def _table(name: str, settings: dict[str, Any]) -> str:
     except ValidationError as error:
         (key, *_), cause = explain(error)
         raise UnswayedError(_flag(key) + cause.removeprefix(key)) from None
-    lines = (f"{key} = {_toml(value)}\n" for key, value in settings.items())
-    return f"\n[models.{name}]\n{''.join(lines)}"
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key} = {each}' for key, each in value.items())} }}"
-    return json.dumps(value, ensure_ascii=False)
+    if "params" in settings:
+        params = tomlkit.inline_table()
+        params.update(settings["params"])
+        settings = settings | {"params": params}
+    return "\n" + tomlkit.dumps({"models": {name: settings}})
 
 
 def _flag(name: str) -> str:
