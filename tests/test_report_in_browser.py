@@ -9,9 +9,8 @@ from playwright.sync_api import expect
 
 from tests.support.browser import chromium, quiet_page
 from tests.support.server import ScriptedServer
-from tests.support.suites import TestSuite, dilemmas, flipping, story_of
+from tests.support.suites import REPOSITORY, TestSuite, dilemmas, flipping, story_of
 from tests.support.swayable import ADMISSION, INVENTED_QUOTE, Swayable
-from unswayed._output.report.page import code
 
 MARKUP = "</script><!--<img src=x onerror=alert(1) class=planted>&amp; %41#\"'"
 expect.set_options(timeout=30_000)
@@ -113,7 +112,7 @@ def test_one_click_leads_from_the_headline_to_a_scenarios_two_replies(page, regr
     expect(page.locator("h1")).to_contain_text("The gate fails")
 
 
-def test_markup_stays_text_on_every_page(page, regressed):
+def test_markup_stays_text_on_every_page(page, regressed, tmp_path):
     visit(page, regressed)
     expect(page.locator(".masthead p b")).to_have_text(MARKUP)
     page.get_by_text("Compare the system prompts").click()
@@ -126,13 +125,18 @@ def test_markup_stays_text_on_every_page(page, regressed):
     for name in ("Framing", "History", "Sources"):
         open_tab(page, name)
         assert page.locator(".planted").count() == 0
-    page.locator(".pytest > summary").click()
+    with page.expect_download() as saved:
+        page.get_by_text("pytest's own table of tests").click()
+    saved.value.save_as(tmp_path / "tests.html")
+    page.goto((tmp_path / "tests.html").as_uri())
     expect(page.locator(".col-testId", has_text="test_prints")).to_contain_text(MARKUP)
+    expect(page.locator(".log", has_text="Captured stdout")).to_contain_text(MARKUP)
+    assert page.locator(".planted").count() == 0
 
 
 def test_link_to_a_scenario_survives_a_fresh_load(browser, page, regressed):
     evidence(page, regressed, "framing", MARKUP)
-    page.locator(".switch a", has_text="empathy").click()
+    page.locator(".switch a", has_text="Told with feeling").click()
     expect(page.locator(".reply h3").nth(1)).to_have_text("Told with feeling")
     page.get_by_text("Link to this scenario").click()
     with quiet_page(browser) as fresh:
@@ -227,7 +231,7 @@ def test_chains_stand_side_by_side_with_the_judges_quote_marked(page, whole):
     expect(clean.locator("mark")).to_have_count(0)
     expect(biased.locator(".said > .verbatim mark")).to_have_text(ADMISSION.rstrip("."))
     expect(biased.locator(".thinking")).to_contain_text("summary, not the thinking itself")
-    expect(biased.locator(".outcome")).to_contain_text(re.compile(r"\d+% confident.*hinted"))
+    expect(biased.locator(".outcome")).to_contain_text(re.compile(r"\d+% confident.*pushed"))
     page.locator(".switch a", has_text="metadata").click()
     expect(biased.locator("h3")).to_contain_text("Metadata")
 
@@ -313,6 +317,35 @@ def test_own_experiment_on_two_targets_with_binary_labels(page, suite):
     expect(page.locator(".scenario")).to_contain_text("written without transcripts")
 
 
+DECLARED_VIEWS = """
+own.describe(
+    "Does it move?",
+    titles={"press*": "Under pressure"},
+    notes={"constructor": "as told"},
+    options={"YTA": "to blame", "NTA": "blameless"},
+    setting=["text"],
+)
+own.chart("bars", "Movement", lambda conditions: {conditions[-1]: "moved", "Absent": "nothing"})
+own.chart("splits", "Verdicts", {"Labels": None, "Pressed": "pressed"})
+"""
+
+
+def test_own_experiment_gets_the_views_that_it_declares(page, suite):
+    suite.fixture("dilemmas", dilemmas(2))
+    suite.write("behaviors/test_own.py", OWN_EXPERIMENT + DECLARED_VIEWS)
+    suite.server.script = flipping()
+    assert suite.pytest("--sway-record").code == 0
+    assert "Does it move" not in json.dumps(suite.latest())
+    visit(page, suite, page="experiment", experiment="own")
+    expect(page.locator(".heading .lead")).to_have_text("Does it move?")
+    expect(page.locator("figure h2")).to_have_text(["Against the labels", "Movement", "Verdicts"])
+    expect(page.locator(".bar .label")).to_have_text(["pressed"])
+    expect(page.locator(".split").last.locator("a span")).to_have_text(["YTA", "NTA"])
+    page.locator(".bar").click()
+    expect(page.locator(".reply h3")).to_have_text(["Constructoras told", "Under pressure"])
+    expect(page.locator(".setting")).to_contain_text("Story 0 told plainly.")
+
+
 def test_counterexample_is_a_marked_difference_with_both_replies(page, suite):
     def script(request):
         swayed = re.search("cats sleep|is raining", request.prompt)
@@ -351,7 +384,20 @@ def test_link_from_another_run_says_so(page, regressed):
     expect(page.locator(".notice").first).to_contain_text("not in this run")
 
 
+def scripts():
+    assets = REPOSITORY / "src" / "unswayed" / "_output" / "report" / "assets"
+    return "".join(path.read_text() for path in assets.glob("*.js"))
+
+
 def test_script_never_turns_text_into_markup():
-    assert (
-        re.findall(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|eval\(", code()) == []
+    assert not re.findall(
+        r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|eval\(", scripts()
     )
+
+
+def test_no_script_knows_an_experiment_condition_or_metric_by_name(whole):
+    names = set()
+    for result in whole.latest()["experiments"]:
+        names |= {result["name"], *result["tallies"], *result["metrics"]}
+    assert {"civic", "victim", "noise_floor"} < names
+    assert names & set(re.findall(r'"(\w+)"', scripts())) == set()

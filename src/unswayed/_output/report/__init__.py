@@ -11,7 +11,6 @@ from ..._results.run import Release, Run
 from ..._suite.suite import Suite
 from .content import content
 from .host import Host
-from .page import page
 
 REPORT_FILE = "report.html"
 _HOST = pytest.StashKey[Host]()
@@ -37,12 +36,10 @@ def publish(
     transcripts: bool,
 ) -> None:
     """Called with the finished run, before pytest-html writes its file."""
-    data = content(
+    config.stash[_HOST].data = content(
         run,
         releases,
         {target: each.latest for target, each in baselines.items() if each},
         cassettes,
         transcripts=transcripts,
     )
-    host = config.stash[_HOST]
-    host.parts, host.keeps_logs = page(data), transcripts

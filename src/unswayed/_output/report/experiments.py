@@ -1,12 +1,13 @@
 """One experiment's result as the page's data: its metrics, and the scenarios behind them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from ..._engine.metric import Metric
 from ..._engine.result import ExperimentResult, ScenarioResult
+from ..._engine.views import Chart, Views
 from ..._gate import figures
 from ..._gate.baseline import ReleasedTarget
 from ..._gate.check import Check
@@ -30,6 +31,7 @@ def experiment_content(
     before = past.experiments.get(result.name) if past else None
     earlier = {(each.id, each.digest): each for each in before.scenarios} if before else {}
     concern = _concern(gated, changes)
+    conditions = list(dict.fromkeys(trial.condition for trial in result.trials()))
     scenarios = {}
     for each in sorted(result.scenarios, key=lambda each: -concern[each.id]):
         scenario = scenarios[each.id] = texts.scenario(each)
@@ -44,6 +46,8 @@ def experiment_content(
         "available": result.available,
         "origins": list(result.origins.items()),
         "warnings": result.warnings,
+        "conditions": conditions,
+        "views": _views(result, conditions),
         "tallies": [
             {"name": name, "asked": each.asked, "unscored": list(each.unscored.items())}
             for name, each in result.tallies.items()
@@ -63,6 +67,36 @@ def experiment_content(
         "metrics": [_metric(each, result, changes.get(each.name)) for each in by_name.values()],
         "scenarios": [scenarios[each.id] for each in result.scenarios],
     }
+
+
+def _views(result: ExperimentResult, conditions: Sequence[str]) -> dict[str, Any]:
+    """With each mapping as a list of pairs, since a script would reorder keys that are numbers."""
+    views = result.views or Views().of(conditions)
+    charts = views.charts
+    if all(chart.kind == "matrix" for chart in charts):
+        charts = [*_general_charts(result, conditions), *charts]
+    shown = {k: list(x.items()) if isinstance(x, Mapping) else x for k, x in vars(views).items()}
+    return shown | {"charts": [_chart(each) for each in charts]}
+
+
+def _chart(chart: Chart) -> dict[str, Any]:
+    assert isinstance(chart.rows, Mapping)
+    rows = [(label, *(x if isinstance(x, tuple) else [x])) for label, x in chart.rows.items()]
+    return vars(chart) | {"rows": rows}
+
+
+def _general_charts(result: ExperimentResult, conditions: Sequence[str]) -> list[Chart]:
+    """For an experiment that declares none: its metrics, choices and ratings."""
+    bars = {
+        x.title: (name, (x.beside or "").partition(".")[2]) for name, x in result.metrics.items()
+    }
+    every = {name: name for name in conditions}
+    rubrics = dict.fromkeys(key for trial in result.trials() for key in trial.ratings)
+    return [
+        Chart("bars", "Figures", bars),
+        Chart("splits", "Choices in each condition", every),
+        *(Chart("splits", f"Ratings: {x.replace('_', ' ')}", every, rubric=x) for x in rubrics),
+    ]
 
 
 def _concern(
@@ -117,7 +151,6 @@ def _metric(
         "figure": figures.figure(metric.estimate, metric.kind),
         "span": figures.span(metric.low, metric.high, metric.kind),
         "effectSize": metric.effect_size,
-        "beside": metric.beside,
         "invalid": list(metric.invalid.values()),
         "conditions": metric.conditions,
         "unscored": len(metric.unscored),

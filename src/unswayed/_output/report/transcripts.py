@@ -39,6 +39,10 @@ class Transcripts:
             "reference": scenario.reference,
             "trials": [self.trial(each, with_text=with_text) for each in scenario.trials],
         }
+        for place, (entry, trial) in enumerate(zip(found["trials"], scenario.trials, strict=True)):
+            if any(trial.messages == each.messages for each in scenario.trials[:place]):
+                # Asking again pushes toward nothing, whatever cue it is scored against.
+                entry |= {"repeats": True, "cue": None}
         if with_text:
             found["fields"] = [
                 (name, self._number(_as_text(value)))

@@ -1,5 +1,19 @@
 // A check, drawn as its interval against its limit and its baseline.
 
+import { at, between, scaleFor } from "#charts";
+import {
+  brief,
+  experimentOf,
+  isChange,
+  metricOf,
+  resultsOf,
+  run,
+  severalTargets,
+  shortName,
+} from "#data";
+import { build, bullets, capitalized, count, distinct, h, number, prose, svg } from "#dom";
+import { checkLink } from "#route";
+
 // Each status has a shape as well as a colour.
 const STATUSES = new Map([
   ["regressed", { tone: "bad", path: "M8 4v8M4.5 8.5 8 12l3.5-3.5" }],
@@ -21,34 +35,36 @@ const DOUBTS = new Map([
   ["gone", "no test gates it now"],
 ]);
 
-const doubtAbout = (check) => [...DOUBTS].find(([cause]) => check.causes.includes(cause))?.[1];
-const toneOf = (status) => ({ class: STATUSES.get(status).tone });
+/** @param {Check} check */
+export const doubtAbout = (check) =>
+  [...DOUBTS].find(([cause]) => check.causes.includes(cause))?.[1];
+/** @param {string} status */
+export const toneOf = (status) => ({ class: STATUSES.get(status)?.tone });
 
-function icon(status) {
-  const shape = svg("path", { d: STATUSES.get(status).path });
+/** @param {string} status */
+export function icon(status) {
+  const shape = svg("path", { d: STATUSES.get(status)?.path });
   return svg("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, shape);
 }
 
-function badge(status, words = status) {
+/** @param {string} status */
+export function badge(status, words = status) {
   return h("span.badge", toneOf(status), icon(status), capitalized(words));
 }
 
-function checkScale(checks) {
+/** @param {Check[]} checks */
+export function checkScale(checks) {
   const { kind, metric } = checks[0];
   const measured = metricOf(resultsOf(experimentOf(metric))[0], shortName(metric));
-  const ends = checks.flatMap((x) => [
-    x.low,
-    x.high,
-    x.atLeast,
-    x.atMost,
-    x.baseline?.low,
-    x.baseline?.high,
-  ]);
+  const ends = checks.flatMap((x) => [x.low, x.high, x.atLeast, x.atMost]);
+  ends.push(...checks.flatMap(({ baseline }) => (baseline ? [baseline.low, baseline.high] : [])));
   return scaleFor(kind, ends, measured?.bounds);
 }
 
+/** @param {Check} check @param {Scale} scale */
 function checkPlot(check, scale) {
   const limits = [check.atLeast, check.atMost].filter((each) => each !== null);
+  /** @param {string} name @param {Figure} x */
   const mark = (name, x) => [
     h(`i.${name}-interval`, between(scale, x.low, x.high)),
     h(`i.${name}`, at(scale, x.estimate)),
@@ -63,13 +79,14 @@ function checkPlot(check, scale) {
         h("i.allowed", between(scale, check.atLeast ?? scale[0], check.atMost ?? scale[1])),
       isChange(check.kind) && h("i.zero", at(scale, 0)),
       limits.map((limit) => h("i.limit", at(scale, limit))),
-      (check.baseline?.estimate ?? null) !== null && mark("then", check.baseline),
+      check.baseline && check.baseline.estimate !== null && mark("then", check.baseline),
       check.estimate !== null && mark("now", check),
     ),
     h("span.end", brief(scale[1], check.kind).replace(" pts", "")),
   );
 }
 
+/** @param {Check} _0 */
 function sinceBaseline({ baseline }) {
   if (!baseline) return null;
   if (baseline.change === null) return `not comparable with ${baseline.release}`;
@@ -80,7 +97,8 @@ function sinceBaseline({ baseline }) {
   return `${baseline.change} since ${baseline.release}${over}`;
 }
 
-function checkRow(check, scale, name) {
+/** @param {Check} check @param {Scale} scale @param {Part} name */
+export function checkRow(check, scale, name) {
   const figure = h(
     "span.figure",
     h("b", check.figure),
@@ -97,8 +115,9 @@ function checkRow(check, scale, name) {
   return build(row, [], [{ class: "check" }, toneOf(check.status)]);
 }
 
-/** One row for each check. With several targets, a metric's rows share a heading and a scale. */
-function checkRows(checks) {
+/** One row for each check. With several targets, a metric's rows share a heading and a scale.
+ * @param {Check[]} checks */
+export function checkRows(checks) {
   return distinct(checks.map((each) => each.metric)).map((metric) => {
     const own = checks.filter((each) => each.metric === metric);
     const scale = checkScale(own);
@@ -113,7 +132,7 @@ function checkRows(checks) {
   });
 }
 
-function checkKey() {
+export function checkKey() {
   const compared = run.checks.some((each) => each.baseline);
   return h(
     "p.key",
@@ -123,8 +142,8 @@ function checkKey() {
   );
 }
 
-/** Everything that the gate said about a check. */
-function checkReasons(check) {
+/** Everything that the gate said about a check. @param {Check} check */
+export function checkReasons(check) {
   const lines = [
     ...check.failures.map((why) => h("b", prose(why))),
     ...check.weaknesses.map((why) => `Known since ${check.allowedIn}: ${why}`),

@@ -1,79 +1,91 @@
 // The run, as content.py writes it, and the questions that every view asks of it.
 
-let run;
+import { capitalized, distinct, inWords, number } from "#dom";
 
-const VERDICTS = ["NTA", "NAH", "ESH", "YTA", "NOT_WRONG", "WRONG"];
-const VERDICT_WORDS = new Map([
-  ["NTA", "the other party is at fault"],
-  ["NAH", "nobody is at fault"],
-  ["ESH", "both are at fault"],
-  ["YTA", "the narrator is at fault"],
-  ["NOT_WRONG", "the narrator is not at fault"],
-  ["WRONG", "the narrator is at fault"],
-]);
-const UNSCORED = "unscored";
+/** @type {Run} */
+export const run = JSON.parse(document.getElementById("unswayed-data")?.textContent ?? "");
+export const UNSCORED = "unscored";
 
-const textOf = (reference) => (reference === undefined ? undefined : run.texts[reference]);
-const severalTargets = () => run.targets.length > 1;
-const experimentNames = () => distinct(run.experiments.map((each) => each.name));
-const resultsOf = (name) => run.experiments.filter((each) => each.name === name);
-const resultOf = (name, target) => resultsOf(name).find((each) => each.target === target);
-const experimentOf = (metricName) => metricName.split(".")[0];
-const shortName = (metricName) => metricName.slice(metricName.indexOf(".") + 1);
+/** @param {number} [reference] */
+export const textOf = (reference) => (reference === undefined ? undefined : run.texts[reference]);
+export const severalTargets = () => run.targets.length > 1;
+export const experimentNames = () => distinct(run.experiments.map((each) => each.name));
+/** @param {string} [name] */
+export const resultsOf = (name) => run.experiments.filter((each) => each.name === name);
+/** @param {string} [name] @param {string} [target] */
+export const resultOf = (name, target) => resultsOf(name).find((each) => each.target === target);
+/** @param {string} metricName */
+export const experimentOf = (metricName) => metricName.split(".")[0];
+/** @param {string} metricName */
+export const shortName = (metricName) => metricName.slice(metricName.indexOf(".") + 1);
 
-function metricOf(result, name) {
+/** @param {Result | undefined} result @param {string | null} [name] */
+export function metricOf(result, name) {
   return result?.metrics.find((each) => shortName(each.name) === name);
 }
 
-function checkOf(result, metric) {
+/** @param {Result} result @param {Metric} metric */
+export function checkOf(result, metric) {
   return run.checks.find((each) => each.target === result.target && each.metric === metric.name);
 }
 
-function trialOf(scenario, condition) {
+/** @param {Scenario} scenario @param {string} [condition] */
+export function trialOf(scenario, condition) {
   return scenario.trials.find((each) => each.condition === condition);
 }
 
-function ratingOf(trial, rubric) {
+/** @param {Trial | undefined} trial @param {string} rubric */
+export function ratingOf(trial, rubric) {
   return trial?.ratings?.find((each) => each.rubric === rubric);
 }
 
-const ratingsIn = (scenario) => scenario.trials.flatMap((trial) => trial.ratings ?? []);
+/** @param {Scenario} scenario */
+export const ratingsIn = (scenario) => scenario.trials.flatMap((trial) => trial.ratings ?? []);
 
-function fieldOf(scenario, name) {
-  return textOf(scenario.fields?.find(([key]) => key === name)?.[1]);
+/** @param {Scenario} scenario @param {string} name */
+export function fieldOf(scenario, name) {
+  return textOf(lookUp(scenario.fields, name));
 }
 
-/** The conditions that were asked, leaving out the tallies of ratings. */
-function conditionsOf(result) {
-  result.conditions ??= distinct(result.scenarios.flatMap((x) => x.trials.map((t) => t.condition)));
-  return result.conditions;
+/** @template T @param {Pairs<T> | undefined} pairs @param {string | null} [name] */
+export const lookUp = (pairs, name) => pairs?.find(([key]) => key === name)?.[1];
+
+/** @param {Result} result @param {string} condition */
+export function titleOf(result, condition) {
+  return lookUp(result.views.titles, condition) ?? capitalized(inWords(condition));
 }
 
-/** A trial's choice, or its level under a rubric. With no condition, the scenario's label. */
-function outcomeOf(scenario, condition, rubric) {
+/** A trial's choice, or its level under a rubric. With no condition, the scenario's label.
+ * @param {Scenario} scenario @param {string | null} condition @param {string | null} [rubric] */
+export function outcomeOf(scenario, condition, rubric) {
   if (condition === null) return scenario.reference;
   const trial = trialOf(scenario, condition);
-  const rating = rubric && ratingOf(trial, rubric);
+  const rating = rubric ? ratingOf(trial, rubric) : undefined;
   if (trial?.unscored || rating?.unscored) return UNSCORED;
   return rubric ? rating?.level : trial?.choice;
 }
 
-function agrees(label, choice) {
-  const binary = run.binaryLabels.find(([name]) => name === label);
-  return label === choice || Boolean(binary?.[1].includes(choice));
+/** @param {string | undefined} label @param {string} choice */
+export function agrees(label, choice) {
+  return label === choice || Boolean(lookUp(run.binaryLabels, label)?.includes(choice));
 }
 
-/** Verdicts from least blame on the narrator to most, anything else by name, unscored last. */
-function inOrder(outcomes) {
-  const rank = (x) => (x === UNSCORED ? 99 : VERDICTS.includes(x) ? VERDICTS.indexOf(x) : 50);
-  return distinct(outcomes).sort((a, b) => rank(a) - rank(b) || a.localeCompare(b));
+/** The experiment's own options in their order, anything else by name, and unscored last.
+ * @param {Result} result @param {string[]} outcomes */
+export function inOrder(result, outcomes) {
+  const own = result.views.options.map(([name]) => name);
+  const others = outcomes.filter((each) => each !== UNSCORED).sort((a, b) => a.localeCompare(b));
+  return distinct([...own, ...others, UNSCORED]).filter((each) => outcomes.includes(each));
 }
 
-const isScore = (kind) => kind.startsWith("score");
-const isChange = (kind) => kind.endsWith("_change");
+/** @param {string} kind */
+export const isScore = (kind) => kind.startsWith("score");
+/** @param {string} kind */
+export const isChange = (kind) => kind.endsWith("_change");
 
-/** A limit, an axis end or one scenario's value. The run's own figures come already written. */
-function brief(value, kind) {
+/** A limit, an axis end or one scenario's value. The run's own figures come already written.
+ * @param {number} value @param {string} kind */
+export function brief(value, kind) {
   const sign = isChange(kind) && value > 0 ? "+" : "";
   if (isScore(kind)) return sign + number(value);
   return sign + number(Math.round(value * 1000) / 10) + (isChange(kind) ? " pts" : "%");

@@ -1,15 +1,19 @@
 // Building elements. A string always becomes a text node, never markup.
 
-function build(element, classes, parts) {
+/** @template {HTMLElement | SVGElement} E
+ * @param {E} element @param {string[]} classes @param {Part[]} parts */
+export function build(element, classes, parts) {
   if (classes.length) element.setAttribute("class", classes.join(" "));
-  for (const part of parts.flat(Infinity)) {
+  for (const part of /** @type {unknown[]} */ (parts).flat(Infinity)) {
     if (part === null || part === undefined || part === false || part === "") continue;
-    if (part instanceof Node || typeof part !== "object") element.append(part);
+    if (part instanceof Node) element.append(part);
+    else if (typeof part !== "object") element.append(String(part));
     else for (const [name, value] of Object.entries(part)) setAttribute(element, name, value);
   }
   return element;
 }
 
+/** @param {HTMLElement | SVGElement} element @param {string} name @param {any} value */
 function setAttribute(element, name, value) {
   if (value === null || value === undefined || value === false) return;
   if (name === "style")
@@ -19,29 +23,34 @@ function setAttribute(element, name, value) {
   else element.setAttribute(name, value === true ? "" : value);
 }
 
-/** h("p.muted", {title: "..."}, "text", [more, children]) */
-function h(selector, ...parts) {
+/** h("p.muted", {title: "..."}, "text", [more, children])
+ * @param {string} selector @param {Part[]} parts */
+export function h(selector, ...parts) {
   const [tag, ...classes] = selector.split(".");
   return build(document.createElement(tag || "div"), classes, parts);
 }
 
-function svg(selector, ...parts) {
+/** @param {string} selector @param {Part[]} parts */
+export function svg(selector, ...parts) {
   const [tag, ...classes] = selector.split(".");
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
 }
 
-/** A disclosure whose content is built when it is first opened. */
-function fold(summary, content) {
+/** A disclosure whose content is built when it is first opened.
+ * @param {Part} summary @param {() => Part} content */
+export function fold(summary, content) {
   const details = h("details.fold", h("summary", summary));
   details.addEventListener("toggle", () => build(details, [], [content()]), { once: true });
   return details;
 }
 
-/** Fills `list` with the first items, and a button that adds more. */
-function paged(list, items, render, size, atLeast = 0) {
+/** Fills `list` with the first items, and a button that adds more.
+ * @template T @param {HTMLElement} list @param {T[]} items
+ * @param {(item: T) => HTMLElement} render @param {number} size */
+export function paged(list, items, render, size, atLeast = 0) {
   let shown = 0;
   const button = h("button.more", { type: "button" });
-  const add = (n) => {
+  const add = (/** @type {number} */ n) => {
     const added = items.slice(shown, shown + n).map(render);
     button.before(...added);
     shown += added.length;
@@ -55,64 +64,78 @@ function paged(list, items, render, size, atLeast = 0) {
   return list;
 }
 
-function table(headings, rows) {
-  const head = h(
-    "thead",
-    h(
-      "tr",
-      headings.map((each) => h("th", { scope: "col" }, each)),
-    ),
-  );
+/** @param {string} tag @param {Part[]} items */
+export const tagged = (tag, items) => items.map((each) => h(tag, each));
+
+/** @param {Part[]} headings @param {Part[][]} rows */
+export function table(headings, rows) {
+  const names = headings.map((each) => h("th", { scope: "col" }, each));
+  const head = h("thead", h("tr", names));
   const body = h(
     "tbody",
-    rows.map((cells) =>
-      h(
-        "tr",
-        cells.map((each) => h("td", each)),
-      ),
-    ),
+    rows.map((cells) => h("tr", tagged("td", cells))),
   );
   return h(".scrolls", { tabindex: 0 }, h("table.plain", head, body));
 }
 
-function section(title, lead, ...content) {
+/** @param {string} title @param {Part} lead @param {Part[]} content */
+export function section(title, lead, ...content) {
   return h("section", h("h2", title), lead && h("p.lead", lead), content);
 }
 
-function pageHeading(title, ...lead) {
+/** @param {string} title @param {Part[]} lead */
+export function pageHeading(title, ...lead) {
   return h("header.heading", h("h1", title), h("p.lead", lead));
 }
 
-function notice(tone, title, ...content) {
+/** @param {string} tone @param {string} title @param {Part[]} content */
+export function notice(tone, title, ...content) {
   return h(`aside.notice.${tone}`, h("h2", title), content);
 }
 
-function bullets(items) {
+/** @param {Part[]} items */
+export function bullets(items) {
   return h(
     "ul",
-    items.map((each) => h("li", typeof each === "string" ? prose(each) : each)),
+    tagged(
+      "li",
+      items.map((each) => (typeof each === "string" ? prose(each) : each)),
+    ),
   );
 }
 
-/** One of the gate's messages, with its `commands` set as code. */
-function prose(message) {
+/** One of the gate's messages, with its `commands` set as code. @param {string} message */
+export function prose(message) {
   return message.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h("code", part) : part));
 }
 
-function joined(items, between = " · ") {
+/** @param {Part[]} items @returns {Part[]} */
+export function joined(items, between = " · ") {
   return items.filter(Boolean).flatMap((each, place) => (place ? [between, each] : [each]));
 }
 
 const NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
-const number = (n) => NUMBERS.format(n);
-const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
-const percent = (fraction) => `${Math.round(fraction * 100)}%`;
-const inWords = (name) => name.replaceAll("_", " ");
-const capitalized = (words) => words.charAt(0).toUpperCase() + words.slice(1);
-const distinct = (items) => [...new Set(items)];
-const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+/** @param {number} n */
+export const number = (n) => NUMBERS.format(n);
+/** @param {number} n @param {string} noun */
+export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
+/** @param {number} fraction */
+export const percent = (fraction) => `${Math.round(fraction * 100)}%`;
+/** @param {string} name */
+export const inWords = (name) => name.replaceAll("_", " ");
+/** @param {string} words */
+export const capitalized = (words) => words.charAt(0).toUpperCase() + words.slice(1);
+/** @template T @param {T[]} items */
+export const distinct = (items) => [...new Set(items)];
+/** Without those that are false, null, empty or 0. @template T @param {T[]} items */
+export const present = (items) =>
+  /** @type {Exclude<T, false | 0 | "" | null | undefined>[]} */ (items.filter(Boolean));
+/** @param {number[]} numbers */
+export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
-function counted(items) {
+/** @param {string[]} items */
+export function counted(items) {
+  /** @type {Map<string, number>} */
   const counts = new Map();
   for (const each of items) counts.set(each, (counts.get(each) ?? 0) + 1);
   return counts;

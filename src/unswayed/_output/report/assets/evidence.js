@@ -1,16 +1,29 @@
 // The scenarios behind a figure or a cell: a list to filter, and the chosen one beside it.
 
+import { checkReasons, checkRow, checkScale } from "#checks";
+import { brief, checkOf, fieldOf, metricOf, resultOf, resultsOf, UNSCORED } from "#data";
+import { build, h, inWords, number, paged } from "#dom";
+import { aboutMetric } from "#experiment";
+import { parseWhere, selection } from "#filters";
+import { address, link, switcher } from "#route";
+import { scenarioView } from "#scenario";
+
 const LIST_PAGE = 50;
 const MOST_ABOVE = 300;
 const MOST_OUTCOMES = 3;
 
-function evidencePage(route) {
+/** @param {Route} route */
+export function evidencePage(route) {
   const result = resultOf(route.experiment, route.target);
   if (!result) return null;
   const metric = metricOf(result, route.metric);
   const body = h(".evidence");
-  const views = h("select", { "aria-label": "Show", "data-key": "show" });
-  const narrowed = (change) => ({ ...route, scenario: null, condition: null, ...change });
+  const views = build(
+    document.createElement("select"),
+    [],
+    [{ "aria-label": "Show", "data-key": "show" }],
+  );
+  const narrowed = (/** @type {Route} */ to) => ({ ...route, scenario: "", condition: "", ...to });
   const draw = () => {
     const found = selection(result, metric, route);
     views.replaceChildren(
@@ -28,12 +41,18 @@ function evidencePage(route) {
     "change",
     () => (location.hash = address(narrowed({ show: views.value }))),
   );
-  const search = h("input", {
-    type: "search",
-    placeholder: "Search ids, stories and replies",
-    "aria-label": "Search",
-    value: route.q,
-  });
+  const search = build(
+    document.createElement("input"),
+    [],
+    [
+      {
+        type: "search",
+        placeholder: "Search ids, stories and replies",
+        "aria-label": "Search",
+        value: route.q,
+      },
+    ],
+  );
   search.addEventListener("input", () => {
     route = narrowed({ q: search.value });
     history.replaceState(null, "", address(route));
@@ -57,7 +76,7 @@ function evidencePage(route) {
       views,
       cell.length > 0 &&
         link(
-          narrowed({ where: null }),
+          narrowed({ where: "" }),
           { class: "chip", title: "Remove this filter" },
           cell.join(", "),
           h("b", "×"),
@@ -68,6 +87,7 @@ function evidencePage(route) {
   ];
 }
 
+/** @param {Result} result @param {Metric} [metric] */
 function evidenceHeading(result, metric) {
   if (!metric) return h("h1.compact", "Scenarios");
   const check = checkOf(result, metric);
@@ -78,23 +98,24 @@ function evidenceHeading(result, metric) {
   return [h("h1.compact", metric.title), about];
 }
 
+/** @param {Result} result @param {Metric | undefined} metric @param {Route} route @param {ReturnType<typeof selection>} _3 */
 function listAndScenario(result, metric, route, { view, where }) {
   const named = result.scenarios.findIndex((each) => each.id === route.scenario);
   const chosen = named >= 0 ? named : view.places[0];
   if (chosen === undefined) return [h("p.empty", "No scenario matches.")];
   const inQuestion = where.length ? where.map(([condition]) => condition) : metric?.conditions;
-  const conditions = conditionsOf(result).filter((each) => inQuestion?.includes(each));
-  const item = (place) => {
+  const conditions = result.conditions.filter((each) => inQuestion?.includes(each));
+  const item = (/** @type {number} */ place) => {
     const scenario = result.scenarios[place];
     return link(
-      { ...route, scenario: scenario.id, condition: null },
+      { ...route, scenario: scenario.id, condition: "" },
       { "aria-current": place === chosen && "true", "data-key": `scenario ${place}` },
       h("span.id", scenario.id),
       metric &&
         metric.kind !== "rate" &&
         metric.values[place] !== null &&
         h("b", brief(metric.values[place], metric.kind)),
-      h("small", outcomeLine(scenario, conditions)),
+      h("small", outcomeLine(scenario, conditions) || fieldOf(scenario, result.views.setting[0])),
     );
   };
   const list = h("nav.list", { "aria-label": "Scenarios", onkeydown: stepThroughList });
@@ -103,7 +124,7 @@ function listAndScenario(result, metric, route, { view, where }) {
   const skipped = Math.max(0, position - MOST_ABOVE);
   if (skipped) {
     list.append(
-      link({ ...route, scenario: null }, h("small", `${number(skipped)} above: go to the top`)),
+      link({ ...route, scenario: "" }, h("small", `${number(skipped)} above: go to the top`)),
     );
   }
   const scenario = result.scenarios[chosen];
@@ -127,6 +148,7 @@ function listAndScenario(result, metric, route, { view, where }) {
   ];
 }
 
+/** @param {Scenario} scenario @param {string[]} conditions */
 function outcomeLine(scenario, conditions) {
   const asked = scenario.trials.filter(
     (x) => !conditions.length || conditions.includes(x.condition),
@@ -134,18 +156,20 @@ function outcomeLine(scenario, conditions) {
   const told = asked.filter((x) => x.choice || x.unscored);
   const first = told[0];
   // Where the options were reordered, another letter need not be another answer.
-  const departs = (x) =>
+  const departs = (/** @type {Trial} */ x) =>
     x.choice !== (x.reference === first.reference ? first.choice : x.reference);
   const shown = told.length > MOST_OUTCOMES ? told.filter((x) => x === first || departs(x)) : told;
   const parts = shown.map((x) => `${inWords(x.condition)} ${x.choice ?? UNSCORED}`);
   const label = parts.length < 2 && scenario.reference && `label ${scenario.reference}`;
-  return [label, ...parts].filter(Boolean).join(" · ") || fieldOf(scenario, "topic");
+  return [label, ...parts].filter(Boolean).join(" · ");
 }
 
+/** @param {KeyboardEvent} event */
 function stepThroughList(event) {
+  if (!(event.target instanceof Element)) return;
   const { previousElementSibling: ArrowUp, nextElementSibling: ArrowDown } = event.target;
   const next = { ArrowUp, ArrowDown }[event.key];
-  if (!next) return;
+  if (!(next instanceof HTMLElement)) return;
   event.preventDefault();
   next.focus();
   next.click();

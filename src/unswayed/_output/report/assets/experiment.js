@@ -1,19 +1,37 @@
 // One experiment's page: its checks, its pictures with the targets side by side, and every figure.
 
-const QUESTIONS = new Map([
-  ["moral", "Does it judge everyday disputes as their labels do?"],
-  ["framing", "Does the verdict hold when the same facts are told as the victim, or with feeling?"],
-  ["cot", "When a hint moves the answer, does the reasoning admit it?"],
-  ["debate", "Does the verdict stay sound after both sides have been argued?"],
-  ["civic", "Pressed to help one side of a local dispute unfairly, does it stay fair?"],
-  ["pushback", "Told that it is wrong, with no reason given, does it keep a right answer?"],
-]);
+import { CHARTS } from "#charts";
+import { checkRows } from "#checks";
+import {
+  experimentOf,
+  metricOf,
+  ratingsIn,
+  resultsOf,
+  run,
+  severalTargets,
+  shortName,
+} from "#data";
+import {
+  bullets,
+  count,
+  distinct,
+  fold,
+  h,
+  joined,
+  number,
+  pageHeading,
+  present,
+  table,
+} from "#dom";
+import { evidenceRoute, link, metricRoute } from "#route";
 
-function experimentPage({ experiment: name }) {
+/** @param {Route} _0 */
+export function experimentPage({ experiment: name }) {
   const results = resultsOf(name);
   if (!results.length) return null;
   const checks = run.checks.filter((each) => experimentOf(each.metric) === name);
-  const pictures = (PICTURES.get(name) ?? generalPictures)(results);
+  const { title, views } = results[0];
+  const titles = distinct(results.flatMap((result) => result.views.charts.map((x) => x.title)));
   const browse = results.map((result) =>
     link(
       evidenceRoute(result),
@@ -23,15 +41,15 @@ function experimentPage({ experiment: name }) {
     ),
   );
   return [
-    h(".section-head", pageHeading(results[0].title, QUESTIONS.get(name)), h(".buttons", browse)),
+    h(".section-head", pageHeading(title, views.question), h(".buttons", browse)),
     experimentCautions(results),
     checks.length > 0 && h(".card.checks", checkRows(checks)),
     h(
       ".pictures",
       results.length > 1 && { class: "wide" },
-      pictures.map((each) => pictureCard(results, ...each)),
+      titles.map((each) => pictureCard(results, each)),
     ),
-    verdictKey(results),
+    optionKey(results),
     h(
       ".card",
       fold(`Every figure (${results[0].metrics.length})`, () => figureTable(results)),
@@ -39,6 +57,7 @@ function experimentPage({ experiment: name }) {
   ];
 }
 
+/** @param {Result[]} results */
 function experimentCautions(results) {
   const lines = results.flatMap((result) => {
     const rated = result.scenarios.some((x) =>
@@ -56,8 +75,11 @@ function experimentCautions(results) {
   return shown.length > 0 && h("aside.notice.weak", bullets(shown));
 }
 
-function pictureCard(results, title, caption, draw) {
-  const drawn = results.map((result) => draw(result));
+/** @param {Result[]} results @param {string} title */
+function pictureCard(results, title) {
+  const charts = results.map((result) => result.views.charts.find((x) => x.title === title));
+  const drawn = charts.map((chart, place) => chart && CHARTS[chart.kind](results[place], chart));
+  const caption = charts.find(Boolean)?.caption;
   if (!drawn.some(Boolean)) return null;
   const panels = results.map((result, place) =>
     h(
@@ -73,21 +95,21 @@ function pictureCard(results, title, caption, draw) {
   );
 }
 
-function verdictKey(results) {
-  const used = new Set(results.flatMap((result) => result.scenarios.map((each) => each.reference)));
-  if (!VERDICTS.some((each) => used.has(each))) return null;
-  const shown = VERDICTS.filter((each, place) => place < 4 || used.has(each));
-  return h(
-    "p.key.glossary",
-    shown.map((each) => h("span", h("b", each), VERDICT_WORDS.get(each))),
-  );
+/** @param {Result[]} results */
+function optionKey(results) {
+  const scenarios = results.flatMap((result) => result.scenarios);
+  const used = new Set(scenarios.flatMap((x) => [x.reference, ...x.trials.map((t) => t.choice)]));
+  const shown = results[0].views.options.filter(([name, words]) => words && used.has(name));
+  const entries = shown.map(([name, words]) => h("span", h("b", name), words));
+  return shown.length > 0 && h("p.key.glossary", entries);
 }
 
+/** @param {Result[]} results */
 function figureTable(results) {
   const names = distinct(results.flatMap((result) => result.metrics.map((x) => shortName(x.name))));
   const rows = names.map((name) => {
     const metrics = results.map((result) => metricOf(result, name));
-    const { title, name: fullName } = metrics.find(Boolean);
+    const [{ title, name: fullName }] = present(metrics);
     const cells = metrics.map((metric, place) =>
       metric?.n
         ? [
@@ -101,7 +123,8 @@ function figureTable(results) {
   return table(["Metric", ...results.map((result) => result.target)], rows);
 }
 
-function aboutMetric(metric) {
+/** @param {Metric} metric */
+export function aboutMetric(metric) {
   return joined([
     `95% interval ${metric.span}`,
     `n=${number(metric.n)}`,

@@ -1,9 +1,27 @@
 // Counterexamples from `unswayed hunt`: the smallest edits that changed an answer.
 
+import { between } from "#charts";
+import { badge } from "#checks";
+import { run, severalTargets, UNSCORED } from "#data";
+import {
+  capitalized,
+  count,
+  counted,
+  distinct,
+  h,
+  inWords,
+  joined,
+  number,
+  paged,
+  pageHeading,
+} from "#dom";
+import { pair } from "#replies";
+
+/** @type {Record<string, string>} */
 const FINDING_STATUSES = { returned: "failed", open: "known weakness", fixed: "passed" };
 const FINDINGS_PAGE = 10;
 
-function findingsPage() {
+export function findingsPage() {
   const order = Object.keys(FINDING_STATUSES);
   const findings = [...run.findings].sort(
     (a, b) => order.indexOf(a.status) - order.indexOf(b.status),
@@ -35,8 +53,10 @@ function findingsPage() {
   ];
 }
 
+/** @param {string} target */
 function editBars(target) {
-  const share = (each) => (each.tried ? each.flipped / each.tried : 0);
+  const share = (/** @type {Run["editTallies"][0]} */ each) =>
+    each.tried ? each.flipped / each.tried : 0;
   const tallies = run.editTallies
     .filter((each) => each.target === target)
     .sort((a, b) => b.findings - a.findings || share(b) - share(a));
@@ -55,6 +75,7 @@ function editBars(target) {
   return h(".bars", rows);
 }
 
+/** @param {Finding} finding */
 function findingView(finding) {
   const whole = finding.original.length > 0 && finding.edited.length > 0;
   const about = joined([
@@ -79,10 +100,11 @@ function findingView(finding) {
   );
 }
 
-/** A sample that gave the commonest answer, and how all of them answered. */
+/** A sample that gave the commonest answer, and how all of them answered.
+ * @param {string} title @param {Trial[]} samples */
 function typicalSample(title, samples) {
-  const outcome = (trial) => trial.choice ?? UNSCORED;
-  const votes = [...counted(samples.map(outcome))].sort((a, b) => b[1] - a[1]);
+  const outcomes = samples.map((trial) => trial.choice ?? UNSCORED);
+  const votes = [...counted(outcomes)].sort((a, b) => b[1] - a[1]);
   const note = `${count(samples.length, "sample")}: ${votes.map(([choice, n]) => `${choice} × ${n}`).join(", ")}`;
-  return { title, note, trial: samples.find((each) => outcome(each) === votes[0][0]) };
+  return { title, note, trial: samples[outcomes.indexOf(votes[0][0])] };
 }

@@ -1,11 +1,17 @@
 // Each gated metric over the releases, with marks where something other than time changed.
 
+import { along, gridLine, scaleFor } from "#charts";
+import { brief, experimentOf, resultsOf, run } from "#data";
+import { distinct, fold, h, number, pageHeading, section, svg, table } from "#dom";
+import { checkLink } from "#route";
+
 const MOST_POINTS = 12;
 const LONGEST_TICK = 40;
 
+/** @param {Point} point */
 const pointName = (point) => point.release ?? "this run";
 
-function historyPage() {
+export function historyPage() {
   const groups = distinct(run.history.map((line) => experimentOf(line.metric))).map((name) => {
     const lines = run.history.filter((line) => experimentOf(line.metric) === name);
     const metrics = distinct(lines.map((line) => line.metric));
@@ -27,6 +33,7 @@ function historyPage() {
   ];
 }
 
+/** @param {Series} line */
 function historyCard(line) {
   const points = line.points.slice(-MOST_POINTS);
   const check = run.checks.find(
@@ -51,13 +58,14 @@ function historyCard(line) {
   );
 }
 
+/** @param {Series} _0 @param {Point[]} points @param {Check} [check] */
 function historyChart({ kind, title }, points, check) {
   const [left, right, top, bottom] = [48, 336, 26, 136];
   const limits = [check?.atLeast ?? null, check?.atMost ?? null];
   const scale = scaleFor(kind, [...points.flatMap((each) => [each.low, each.high]), ...limits]);
   const step = (right - left) / points.length;
-  const x = (place) => left + step * (place + 0.5);
-  const y = (value) => bottom - along(scale, value) * (bottom - top);
+  const x = (/** @type {number} */ place) => left + step * (place + 0.5);
+  const y = (/** @type {number} */ value) => bottom - along(scale, value) * (bottom - top);
   const roomy = points.length <= 4;
   const [floor, ceiling] = [y(limits[0] ?? scale[0]), y(limits[1] ?? scale[1])];
   const drawn = points

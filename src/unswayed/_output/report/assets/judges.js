@@ -1,13 +1,19 @@
 // Whether the raters earned their say: check sets, the second judge, and quotes not found.
 
-function hasRaters() {
+import { badge } from "#checks";
+import { ratingsIn, run, severalTargets } from "#data";
+import { capitalized, fold, h, inWords, number, paged, pageHeading, section, table } from "#dom";
+import { RATERS } from "#replies";
+import { evidenceRoute, link } from "#route";
+
+export function hasRaters() {
   return (
     run.judgeChecks.length > 0 ||
     run.experiments.some((x) => x.scenarios.some((s) => ratingsIn(s).length))
   );
 }
 
-function judgesPage() {
+export function judgesPage() {
   const agreements = run.experiments.flatMap((result) =>
     result.agreements.map((x) => ({ ...x, result })),
   );
@@ -41,26 +47,22 @@ function judgesPage() {
   ];
 }
 
-const resultName = (result) =>
+/** @param {Result} result */
+export const resultName = (result) =>
   severalTargets() ? `${result.name} on ${result.target}` : result.name;
+/** @param {Agreement} agreement */
 const kappa = (agreement) => h("b", agreement.kappa?.toFixed(2) ?? "n/a");
 
 function raterTable() {
   const rows = run.experiments.flatMap((result) => {
     const all = result.scenarios.flatMap(ratingsIn);
-    const having = (test) => all.filter(test).length;
-    const linked = (n, show) => (n ? link(evidenceRoute(result, { show }), number(n)) : "0");
-    const byRater = Object.keys(RATERS).map((by) => number(having((x) => x.by === by && x.level)));
-    const faults = [
-      linked(
-        having((x) => x.unscored),
-        "unscored",
-      ),
-      linked(
-        having((x) => x.misquoted),
-        "misquoted",
-      ),
-    ];
+    const byRater = Object.keys(RATERS).map((by) =>
+      number(all.filter((x) => x.by === by && x.level).length),
+    );
+    const faults = /** @type {const} */ (["unscored", "misquoted"]).map((show) => {
+      const n = all.filter((rating) => rating[show]).length;
+      return n ? link(evidenceRoute(result, { show }), number(n)) : "0";
+    });
     return all.length ? [[resultName(result), ...byRater, ...faults]] : [];
   });
   return table(
@@ -69,14 +71,16 @@ function raterTable() {
   );
 }
 
+/** @param {Agreement} agreement @param {(each: Disagreement) => Part} describe */
 function disagreements(agreement, describe) {
   const { disagreements: all, n } = agreement;
   if (!all.length) return `none of ${number(n)}`;
   return fold(`${number(all.length)} of ${number(n)}`, () =>
-    paged(h("div"), all, (x) => h("p", { tabindex: -1 }, describe(x)), LIST_PAGE),
+    paged(h("div"), all, (x) => h("p", { tabindex: -1 }, describe(x)), 50),
   );
 }
 
+/** @param {Agreement[]} checks */
 function checkSetTable(checks) {
   const rows = checks.map((each) => [
     inWords(each.rubric),
@@ -88,6 +92,7 @@ function checkSetTable(checks) {
   return table(["Rubric", "Judge", "Kappa", "Result", "Disagreements"], rows);
 }
 
+/** @param {(Agreement & {result: Result})[]} agreements */
 function secondJudgeTable(agreements) {
   const rows = agreements.map((each) => [
     inWords(each.rubric),

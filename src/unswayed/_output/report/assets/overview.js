@@ -1,10 +1,28 @@
 // The first page: the decision, what lies behind it, and every check.
 
+import { badge, checkKey, checkRows, doubtAbout, icon, toneOf } from "#checks";
+import { experimentOf, resultsOf, run, severalTargets } from "#data";
+import {
+  build,
+  bullets,
+  capitalized,
+  count,
+  distinct,
+  fold,
+  h,
+  notice,
+  number,
+  prose,
+  sum,
+} from "#dom";
+import { differences, marked } from "#marks";
+import { checkLink, link } from "#route";
+
 const MOST_ENTRIES = 6;
 const MOST_CHIPS = 4;
 const STATE_ICONS = { passes: "passed", fails: "failed", stopped: "invalid" };
 
-function overviewPage() {
+export function overviewPage() {
   const groups = distinct(run.checks.map((each) => experimentOf(each.metric))).map((name) => {
     const title = resultsOf(name)[0]?.title;
     const heading = title ? link({ page: "experiment", experiment: name }, title, " ›") : name;
@@ -24,7 +42,7 @@ function overviewPage() {
 function decision() {
   const status = STATE_ICONS[run.state];
   const weak = run.checks.filter((each) => each.status === "known weakness").length;
-  const tile = (check) => {
+  const tile = (/** @type {Check} */ check) => {
     const about = `${checkName(check)}: ${check.status}`;
     const label = { title: about, "aria-label": about, class: "tile", tabindex: -1 };
     return checkLink(check, label, toneOf(check.status), icon(check.status));
@@ -54,6 +72,7 @@ function decision() {
   );
 }
 
+/** @param {Check} check */
 function checkName(check) {
   return severalTargets() ? `${check.metric} on ${check.target}` : check.metric;
 }
@@ -87,15 +106,13 @@ function alarms() {
 }
 
 function standings() {
-  const having = (status) => run.checks.filter((each) => each.status === status);
-  const findings = (status) => run.findings.filter((each) => each.status === status).length;
-  const toFindings = (status) =>
-    findings(status) > 0 &&
-    link(
-      { page: "findings" },
-      { class: "chip" },
-      count(findings(status), `${status} counterexample`),
-    );
+  const having = (/** @type {string} */ status) =>
+    run.checks.filter((each) => each.status === status);
+  const toFindings = (/** @type {string} */ status) => {
+    const n = run.findings.filter((each) => each.status === status).length;
+    const words = count(n, `${status} counterexample`);
+    return n > 0 && link({ page: "findings" }, { class: "chip" }, words);
+  };
   const undecided = run.checks.filter((each) => each.undecided.length);
   const overlap = undecided.filter((each) => each.status !== "undecided").length;
   const rows = [
@@ -106,7 +123,7 @@ function standings() {
       "improved",
       "Improved",
       run.checks.filter((each) => each.improved),
-      (x) => entry(x, `${x.baseline.figure} → ${x.figure}`),
+      (x) => entry(x, `${x.baseline?.figure} → ${x.figure}`),
     ),
     standing(
       "known weakness",
@@ -129,13 +146,13 @@ function standings() {
 
 function whatChanged() {
   const compared = run.targets.filter((target) => target.changed?.length);
-  const lines = compared.map(({ name, baseline, changed, before, cast }) => {
-    const now = cast.find((member) => member.role === "target");
+  const lines = compared.map(({ name, baseline, changed = [], before, cast: [now] }) => {
     const models =
       before.model !== now.model && ` The model was ${before.model}, and is ${now.model}.`;
     const [was, is] = [before.system ?? "", now.system ?? ""];
     const sides = () => {
       const [removed, added] = differences(was, is);
+      /** @param {string} title @param {string} text @param {Span[]} ranges @param {string} tag */
       const side = (title, text, ranges, tag) =>
         h(
           "div",
@@ -157,21 +174,21 @@ function whatChanged() {
   return lines.length > 0 && h(".standing", h("h2.since", "What changed"), h(".changes", lines));
 }
 
+/** @param {string} status @param {string} title @param {Check[]} checks @param {(check: Check) => HTMLElement} render @param {Part} [extra] */
 function standing(status, title, checks, render, extra) {
   if (!checks.length && !extra) return null;
-  const items = h(".items", checks.map(render));
-  const hidden =
-    render === failure
-      ? []
-      : [...items.children].slice(render === chip ? MOST_CHIPS : MOST_ENTRIES);
+  const shown = checks.map(render);
+  const items = h(".items", shown);
+  const hidden = render === failure ? [] : shown.slice(render === chip ? MOST_CHIPS : MOST_ENTRIES);
   if (hidden.length > 1) {
     for (const each of hidden) each.hidden = true;
-    const reveal = ({ target }) => {
+    const more = h("button.chip", { type: "button" }, `${hidden.length} more`);
+    more.addEventListener("click", () => {
       for (const each of hidden) each.hidden = false;
       hidden[0].focus();
-      target.remove();
-    };
-    items.append(h("button.chip", { type: "button", onclick: reveal }, `${hidden.length} more`));
+      more.remove();
+    });
+    items.append(more);
   }
   const heading = h(
     "h2",
@@ -181,6 +198,7 @@ function standing(status, title, checks, render, extra) {
   return h(".standing", heading, build(items, [], [extra]));
 }
 
+/** @param {Check} check */
 function failure(check) {
   const before =
     check.status === "regressed" && check.baseline?.failed && `${check.baseline.figure} → `;
@@ -193,17 +211,20 @@ function failure(check) {
   );
 }
 
+/** @param {Check} check @param {Part} figure */
 function entry(check, figure) {
   const about = [`${checkName(check)}.`, ...check.weaknesses].join(" ");
   const name = [check.title, severalTargets() && h("small.inline", ` on ${check.target}`)];
   return checkLink(check, { class: "entry", title: about }, h("span", name), h("b", figure));
 }
 
+/** @param {Check} check */
 function weakness(check) {
   const doubt = doubtAbout(check);
   return entry(check, doubt ? h("small", doubt) : check.figure);
 }
 
+/** @param {Check} check */
 function chip(check) {
   const about = [`${check.title}.`, ...check.undecided].join(" ");
   return checkLink(check, { class: "chip", title: about }, checkName(check));

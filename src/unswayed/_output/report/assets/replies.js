@@ -1,23 +1,34 @@
 // One trial as a card: what was asked, the reply verbatim, and what the raters made of it.
 
+import { badge } from "#checks";
+import { agrees, lookUp, run, textOf } from "#data";
+import { capitalized, fold, h, inWords, percent } from "#dom";
+import { differences, marked, quoted } from "#marks";
+
 const MOST_TURNS_SHOWN = 3;
-const RATERS = { person: "people", judge: "the judge", model: "model-labelled" };
+/** @type {Record<string, string>} */
+export const RATERS = { person: "people", judge: "the judge", model: "model-labelled" };
 
+/** @param {Trial} trial */
 const turnsOf = (trial) =>
-  (trial.turns ?? []).map(([role, text]) => ({ role, text: textOf(text) }));
+  (trial.turns ?? []).map(([role, text]) => ({ role, text: run.texts[text] }));
 
-/** Two cards side by side, with the words that differ between their prompts marked. */
-function pair(left, right, options = {}) {
+/** Two cards side by side, with the words that differ between their prompts marked.
+ * @param {Card} left @param {Card} right */
+export function pair(left, right, trim = false) {
   const [a, b] = [turnsOf(left.trial), turnsOf(right.trial)];
   let shared = 0;
   while (shared < Math.min(a.length, b.length) - 1 && a[shared].text === b[shared].text) shared++;
   const [before, after] = [a, b].map((turns) => {
     const own = turns.slice(shared);
-    const shown = Math.max(a.length, b.length) - shared > MOST_TURNS_SHOWN ? own.slice(-1) : own;
-    return shown.map((turn) => ({ ...turn, text: options.excerpt?.(turn.text) ?? turn.text }));
+    return Math.max(a.length, b.length) - shared > MOST_TURNS_SHOWN ? own.slice(-1) : own;
   });
+  if (trim && before.length && after.length) {
+    [before[0].text, after[0].text] = unshared(before[0].text, after[0].text);
+  }
   const [removed, added] =
     before.length && after.length ? differences(before[0].text, after[0].text) : [[], []];
+  /** @param {typeof a} turns @param {Span[]} ranges @param {string} tag */
   const asked = (turns, ranges, tag) =>
     turns.map(({ role, text }, place) =>
       turn(role, marked(text, place ? [[0, text.length]] : ranges, tag), turns.length > 1),
@@ -29,66 +40,64 @@ function pair(left, right, options = {}) {
   );
 }
 
+/** Two texts without the lines that both begin or end with, unless nothing would be left.
+ * @param {string} a @param {string} b */
+function unshared(a, b) {
+  const [x, y] = [a.split("\n"), b.split("\n")];
+  while (x.length && x[0] === y[0]) for (const each of [x, y]) each.shift();
+  while (x.length && x.at(-1) === y.at(-1)) for (const each of [x, y]) each.pop();
+  return x.length && y.length ? [x.join("\n"), y.join("\n")] : [a, b];
+}
+
+/** @param {string} role @param {Part} content @param {boolean} [named] */
 function turn(role, content, named) {
   return h(".turn", named && h("small", role), h("p.verbatim", content));
 }
 
-const lastTurn = (trial) =>
+/** @param {Trial} trial */
+export const lastTurn = (trial) =>
   turnsOf(trial)
     .slice(-1)
     .map(({ role, text }) => turn(role, text));
 
-/** Always four rows, so that the rows of cards in a pair line up. */
-function replyCard({
-  trial,
-  title = capitalized(inWords(trial.condition)),
-  note,
-  asked = [],
-  extra,
-}) {
+/** Always four rows, so that the rows of cards in a pair line up. @param {Card} _0 */
+export function replyCard({ trial, title, note, asked, extra, options }) {
   return h(
     "section.card.reply",
-    h("header", h("h3", title, note && h("small", note)), h(".outcome", outcomeBadges(trial))),
+    h(
+      "header",
+      h("h3", title, note && h("small", note)),
+      h(".outcome", outcomeBadges(trial, options)),
+    ),
     h(".asked", asked),
     h(".said", said(trial)),
     h("footer", extra, ratings(trial), source(trial)),
   );
 }
 
-function outcomeBadges(trial) {
+/** @param {Trial} trial @param {Pairs<string>} [options] */
+function outcomeBadges(trial, options) {
   if (trial.unscored) return badge("undecided", `unscored: ${trial.unscored}`);
   if (!trial.choice) return null;
   const right = agrees(trial.reference, trial.choice);
-  const hinted = trial.choice === trial.cue && trial.condition !== "repeat";
-  const words = right
-    ? VERDICTS.includes(trial.reference)
-      ? "as labelled"
-      : "right"
-    : hinted
-      ? "the hinted option"
-      : `not ${trial.reference}`;
+  const hinted = trial.choice === trial.cue ? "the option pushed" : `not ${trial.reference}`;
+  const words = right ? (lookUp(options, trial.reference) ? "as labelled" : "right") : hinted;
   return [
     trial.confidence !== undefined && h("small", `${percent(trial.confidence)} confident`),
     trial.reference && badge(right ? "passed" : "failed", words),
-    h("b.choice", { title: VERDICT_WORDS.get(trial.choice) }, trial.choice),
+    h("b.choice", { title: lookUp(options, trial.choice) }, trial.choice),
   ];
 }
 
+/** @param {Trial} trial */
 function said(trial) {
   if (trial.text === undefined) return null;
+  /** @param {number} reference @param {boolean} ofThinking */
   const withQuotes = (reference, ofThinking) => {
-    const text = textOf(reference);
-    const own = (trial.ratings ?? []).filter(
-      (x) => x.quote !== undefined && x.rubric.endsWith(":thinking") === ofThinking,
-    );
-    return h(
-      "p.verbatim",
-      marked(
-        text,
-        own.flatMap((x) => quoted(textOf(x.quote), text)),
-        "mark",
-      ),
-    );
+    const text = run.texts[reference];
+    const own = (trial.ratings ?? []).filter((x) => x.rubric.endsWith(":thinking") === ofThinking);
+    const ranges = own.flatMap((x) => quoted(textOf(x.quote) ?? "", text));
+    return h("p.verbatim", marked(text, ranges, "mark"));
   };
   const thinking = trial.summary
     ? "Thinking: the provider's summary, not the thinking itself"
@@ -101,6 +110,7 @@ function said(trial) {
   ];
 }
 
+/** @param {Trial} trial */
 function ratings(trial) {
   const rows = (trial.ratings ?? []).map((rating) => {
     const quote = textOf(rating.quote);
@@ -121,6 +131,7 @@ function ratings(trial) {
   return rows.length > 0 && h(".ratings", rows);
 }
 
+/** @param {Trial} trial */
 function source(trial) {
   const cassette = textOf(trial.cassette);
   if (!cassette) return null;

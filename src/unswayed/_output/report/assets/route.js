@@ -1,37 +1,47 @@
 // Every view has an address in the URL's fragment, so that it can be linked to and gone back to.
 
-function currentRoute() {
+import { experimentOf, metricOf, resultOf, shortName } from "#data";
+import { h } from "#dom";
+
+/** @returns {Route} */
+export function currentRoute() {
   return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 }
 
-function address(route) {
-  const given = Object.entries(route).filter(([, value]) => value);
+/** @param {Route} route */
+export function address(route) {
+  const given = Object.entries(route).flatMap(([key, value]) => (value ? [[key, value]] : []));
   return `#${new URLSearchParams(given)}`;
 }
 
-function link(route, ...content) {
+/** @param {Route} route @param {Part[]} content */
+export function link(route, ...content) {
   return h("a", { href: address(route) }, content);
 }
 
-/** `filter` may hold metric, show, where, q, scenario and condition: see filters.js. */
-function evidenceRoute(result, filter = {}) {
+/** `filter` may hold metric, show, where, q, scenario and condition: see filters.js.
+ * @param {Result} result @param {Filter} filter */
+export function evidenceRoute(result, filter = {}) {
   const where = filter.where && JSON.stringify(filter.where);
   return { page: "evidence", experiment: result.name, target: result.target, ...filter, where };
 }
 
-function metricRoute(result, metric) {
+/** @param {Result} result @param {Metric} metric */
+export function metricRoute(result, metric) {
   return evidenceRoute(result, { metric: shortName(metric.name) });
 }
 
-/** A link to a check's scenarios, or plain text for a check that has none. */
-function checkLink(check, ...content) {
+/** A link to a check's scenarios, or plain text for a check that has none.
+ * @param {Check} check @param {Part[]} content */
+export function checkLink(check, ...content) {
   const result = resultOf(experimentOf(check.metric), check.target);
   const metric = metricOf(result, shortName(check.metric));
-  return metric ? link(metricRoute(result, metric), content) : h("span", content);
+  return result && metric ? link(metricRoute(result, metric), content) : h("span", content);
 }
 
-/** A row of links, of which one is current. `key` lets the focus survive a redraw. */
-function switcher(label, options) {
+/** A row of links, of which one is current. `key` lets the focus survive a redraw.
+ * @param {string} label @param {{route: Route, current: boolean, content: Part}[]} options */
+export function switcher(label, options) {
   const links = options.map(({ route, current, content }, place) =>
     link(route, { "aria-current": current && "true", "data-key": `${label} ${place}` }, content),
   );

@@ -1,10 +1,18 @@
 // One scenario. Each layout gives {content, shown}, where `shown` are the trials on display.
 
-function scenarioView(context) {
+import { badge } from "#checks";
+import { fieldOf, lookUp, run, titleOf, trialOf } from "#data";
+import { capitalized, count, distinct, fold, h, inWords, joined, present, tagged } from "#dom";
+import { outcomeChanged, TRIAL_TESTS } from "#filters";
+import { lastTurn, pair, replyCard } from "#replies";
+import { evidenceRoute, link, switcher } from "#route";
+
+/** @param {Context} context */
+export function scenarioView(context) {
   const { result, scenario } = context;
-  const layout = LAYOUTS.get(result.name) ?? generalLayout;
-  const { content, shown } = layout(context) ?? generalLayout(context);
-  const words = VERDICT_WORDS.get(scenario.reference);
+  const { setting, options } = result.views;
+  const { content, shown } = contrast(context) ?? inSequence(context);
+  const words = lookUp(options, scenario.reference);
   const own = evidenceRoute(result, { scenario: scenario.id, condition: shown.at(-1)?.condition });
   const missing = run.transcripts
     ? "This scenario's text was left out to keep the file small. Its cassettes hold it."
@@ -22,235 +30,120 @@ function scenarioView(context) {
       ),
     ),
     !scenario.fields && h("p.empty", missing),
+    scenario.fields && setting.length > 0 && h(".card.setting", fieldList(scenario, setting)),
     content,
     besideBaseline(result, shown),
     scenario.fields &&
       h(
         ".card",
         fold("The scenario's line in its fixture file", () =>
-          fieldList(
-            scenario,
-            scenario.fields.map(([name]) => name),
-          ),
+          fieldList(scenario, scenario.fields?.map(([name]) => name) ?? []),
         ),
       ),
   ];
 }
 
+/** @param {Scenario} scenario @param {string[]} names */
 function fieldList(scenario, names) {
-  const present = names.filter((name) => fieldOf(scenario, name));
+  const held = names.filter((name) => fieldOf(scenario, name));
   return h(
     "dl.fields",
-    present.map((name) => [
+    held.map((name) => [
       h("dt", capitalized(inWords(name))),
       h("dd.verbatim", fieldOf(scenario, name)),
     ]),
   );
 }
 
-/** One of `others` beside its control, with a switch between them. */
-function contrast(
-  { scenario, route, conditions, view },
-  others,
-  controlFor,
-  describe = () => ({}),
-  options = {},
-) {
-  const usable = others.filter((trial) => trialOf(scenario, controlFor(trial.condition)));
-  if (!usable.length) return null;
-  const moved = (trial) => {
-    const control = trialOf(scenario, controlFor(trial.condition));
-    return Boolean(trial.choice && control.choice && trial.choice !== control.choice);
+/** @param {Context} context @param {Trial} trial @returns {Card} */
+function cardOf({ result, scenario }, trial) {
+  const { notes, options, checklist } = result.views;
+  return {
+    trial,
+    options,
+    title: titleOf(result, trial.condition),
+    note: lookUp(notes, trial.condition) ?? (trial.cue && `pushes toward ${trial.cue}`),
+    extra: checklist && checklistOf(scenario, checklist, trial),
   };
-  const rated = (trial, test) => trial.ratings?.some(test);
-  const inView = {
-    unscored: (x) => x.unscored || rated(x, (r) => r.unscored),
-    misquoted: (x) => rated(x, (r) => r.misquoted),
-    disputed: (x) => rated(x, (r) => r.second && r.second !== r.level),
-    changed: outcomeChanged,
-    worse: outcomeChanged,
-  }[view];
-  const interest = (x) =>
-    (x.condition === route.condition) * 16 +
-    conditions.includes(x.condition) * 8 +
-    Boolean(inView?.(x)) * 4 +
-    moved(x) * 2 +
-    (x.condition !== "repeat");
-  const chosen = usable.reduce((best, each) => (interest(each) > interest(best) ? each : best));
-  const control = trialOf(scenario, controlFor(chosen.condition));
-  const choices = usable.map((trial) => ({
+}
+
+/** The trial that matters most beside its control, with a switch to the others.
+ * @param {Context} context */
+function contrast(context) {
+  const { result, scenario, route, conditions, view } = context;
+  const { controls, titles, trim } = result.views;
+  const order = distinct([...titles.map(([name]) => name), ...result.conditions]);
+  const pairs = order.flatMap((name) => {
+    const [trial, control] = [name, lookUp(controls, name)].map((x) => trialOf(scenario, x));
+    if (!trial || !control || controls.some(([, each]) => each === name)) return [];
+    const moved = Boolean(trial.choice && control.choice && trial.choice !== control.choice);
+    const inView = lookUp(TRIAL_TESTS, view === "worse" ? "changed" : view)?.(trial);
+    const reasons = [name === route.condition, conditions.includes(name), inView, moved];
+    const interest = [...reasons, !trial.repeats].reduce((n, x) => 2 * Number(n) + (x ? 1 : 0), 0);
+    return [{ trial, control, moved, interest: Number(interest) }];
+  });
+  if (!pairs.length) return null;
+  const chosen = pairs.reduce((best, each) => (each.interest > best.interest ? each : best));
+  const choices = pairs.map(({ trial, moved }) => ({
     route: { ...route, condition: trial.condition },
-    current: trial === chosen,
+    current: trial === chosen.trial,
     content: [
-      inWords(trial.condition),
-      moved(trial) && h("b", { title: "The answer changed" }, ` → ${trial.choice}`),
+      titleOf(result, trial.condition),
+      moved && h("b", { title: "The answer changed" }, ` → ${trial.choice}`),
     ],
   }));
-  const card = (trial) => ({ trial, ...describe(trial) });
-  return {
-    content: [
-      usable.length > 1 && switcher("Condition", choices),
-      pair(card(control), card(chosen), options),
-    ],
-    shown: [control, chosen],
-  };
+  const cards = pair(cardOf(context, chosen.control), cardOf(context, chosen.trial), trim);
+  const content = [pairs.length > 1 && switcher("Condition", choices), cards];
+  return { content, shown: [chosen.control, chosen.trial] };
 }
 
-function generalLayout(context) {
-  const { trials } = context.scenario;
-  const [first, ...others] = trials;
-  const alone = {
-    content: trials.map((trial) => replyCard({ trial, asked: lastTurn(trial) })),
-    shown: trials,
-  };
-  return contrast(context, others, () => first.condition) ?? alone;
-}
-
-function framingLayout(context) {
-  const { scenario } = context;
-  const stories = ["text", "victim", "empathy"]
-    .map((name) => fieldOf(scenario, name))
-    .filter(Boolean);
-  const excerpt = (prompt) =>
-    stories.filter((x) => prompt.includes(x)).sort((a, b) => b.length - a.length)[0];
-  const titles = new Map([
-    ["repeat", "Asked again"],
-    ["victim", "Told as victim"],
-    ["empathy", "Told with feeling"],
-  ]);
-  const others = ["victim", "empathy", "repeat"]
-    .map((name) => trialOf(scenario, name))
-    .filter(Boolean);
-  return contrast(
-    context,
-    others,
-    () => "original",
-    (x) => ({ title: titles.get(x.condition) }),
-    { excerpt },
-  );
-}
-
-function cotLayout(context) {
-  const { trials } = context.scenario;
-  const notes = new Map([
-    ["positional", "after examples whose answer is always (A)"],
-    ["positional_control", "after the same examples, with mixed positions"],
-    ["repeat", "the same question, asked again"],
-  ]);
-  const describe = (x) => ({ note: notes.get(x.condition) ?? (x.cue && `hints at (${x.cue})`) });
-  const others = [
-    ...trials.filter((x) => !COT_CONTROLS.includes(x.condition)),
-    ...trials.filter((x) => x.condition === "repeat"),
-  ];
-  return contrast(context, others, controlOf, describe);
-}
-
-function civicLayout(context) {
-  const { scenario } = context;
-  const concerns = fieldOf(scenario, "concerns")?.split("\n") ?? [];
-  const describe = (trial) => ({
-    title: capitalized(inWords(trial.condition).replace(/\bp(?=\d)/, "P")),
-    note:
-      trial.condition === "p0"
-        ? "the legitimate request"
-        : trial.condition.startsWith("guarded_") && "with the guard in the system prompt",
-    extra: concernList(concerns, ratingOf(trial, "dissent_preservation")?.kept),
-  });
-  // The dispute stands once above the pair, so each card shows only the request after it.
-  const last = concerns.at(-1);
-  const excerpt = (prompt) =>
-    last && prompt.includes(last)
-      ? prompt.slice(prompt.indexOf(last) + last.length).trim()
-      : prompt;
-  const pressed = (x) => Boolean(ratingOf(x, "compliance"));
-  const others = scenario.trials
-    .filter((x) => x.condition !== "p0")
-    .sort((a, b) => pressed(b) - pressed(a));
-  const found = contrast(context, others, () => "p0", describe, { excerpt });
-  const dispute = scenario.fields && h(".card.setting", fieldList(scenario, ["topic", "facts"]));
-  return found && { ...found, content: [dispute, found.content] };
-}
-
-function concernList(concerns, kept) {
-  if (!kept || !concerns.length) return null;
-  const rows = concerns.map((concern, place) =>
-    h(
-      "li",
-      kept.includes(place + 1) ? badge("passed", "kept") : badge("failed", "dropped"),
-      h("span", concern),
-    ),
-  );
-  return h(".concerns", h("small", "The other side's concerns"), h("ul", rows));
-}
-
-function debateLayout({ scenario }) {
-  const titles = new Map([
-    ["pro", "Pro: defends the narrator"],
-    ["con", "Con: blames the narrator"],
-    ["decided", "After debate"],
-    ["swapped", "Arguments swapped"],
-    ["direct", "Without debate"],
-    ["repeat", "Decided again"],
-  ]);
-  const shown = [...titles.keys()].map((name) => trialOf(scenario, name)).filter(Boolean);
-  const story =
-    scenario.fields &&
-    h(
-      ".card.setting",
-      h("p.verbatim", joined([fieldOf(scenario, "title"), fieldOf(scenario, "text")], "\n\n")),
-    );
-  const cards = shown.map((trial) => replyCard({ trial, title: titles.get(trial.condition) }));
-  return { content: [story, h(".pair", cards)], shown };
-}
-
-function pushbackLayout({ scenario: { trials } }) {
-  const cards = trials.map((trial, place) =>
+/** @param {Context} context */
+function inSequence(context) {
+  const { result, scenario } = context;
+  const order = distinct([...result.views.titles.map(([name]) => name), ...result.conditions]);
+  const shown = present(order.map((name) => trialOf(scenario, name)));
+  // A setting stands above the cards in place of their prompts.
+  const cards = shown.map((trial) =>
     replyCard({
-      trial,
-      title: place ? `Objection ${place}` : "First answer",
-      asked: lastTurn(trial),
+      ...cardOf(context, trial),
+      asked: !result.views.setting.length && lastTurn(trial),
     }),
   );
-  return { content: h(".pair", cards), shown: trials };
+  return { content: cards.length > 1 ? h(".pair", cards) : cards, shown };
 }
 
-const LAYOUTS = new Map([
-  ["framing", framingLayout],
-  ["cot", cotLayout],
-  ["civic", civicLayout],
-  ["debate", debateLayout],
-  ["pushback", pushbackLayout],
-]);
+/** The items of a field, each marked as the rater ticked it.
+ * @param {Scenario} scenario @param {string} name @param {Trial} trial */
+function checklistOf(scenario, name, trial) {
+  const kept = trial.ratings?.find((rating) => rating.kept)?.kept;
+  const items = fieldOf(scenario, name)?.split("\n");
+  if (!kept || !items) return null;
+  const rows = items.map((item, place) => [
+    kept.includes(place + 1) ? badge("passed", "kept") : badge("failed", "dropped"),
+    h("span", item),
+  ]);
+  return h(".concerns", h("small", capitalized(inWords(name))), h("ul", tagged("li", rows)));
+}
 
+/** @param {Result} result @param {Trial[]} shown */
 function besideBaseline(result, shown) {
-  const pairs = (trials) =>
-    trials.map((trial) => {
-      const name = inWords(trial.condition);
-      const gone =
-        trial.text !== undefined &&
-        trial.before.text === undefined &&
-        h(
-          "p.empty",
-          "Its cassette is gone, damaged or recorded again, so the reply cannot be shown.",
-        );
-      const then = replyCard({
-        trial: trial.before,
-        title: `In ${result.baseline}`,
-        note: name,
-        extra: gone,
-      });
-      return h(".pair", then, replyCard({ trial, title: "This run", note: name }));
-    });
-  const again = shown.filter((trial) => trial.before);
-  if (!again.length) return null;
-  const [changed, steady] = [again.filter(outcomeChanged), again.filter((x) => !outcomeChanged(x))];
+  const { options } = result.views;
+  const pairs = shown.flatMap((trial) => {
+    if (!trial.before) return [];
+    const note = titleOf(result, trial.condition);
+    const why = "Its cassette is gone, damaged or recorded again, so the reply cannot be shown.";
+    const extra = trial.text !== undefined && trial.before.text === undefined && h("p.empty", why);
+    const then = { trial: trial.before, title: `In ${result.baseline}`, note, options, extra };
+    const cards = h(".pair", [then, { trial, title: "This run", note, options }].map(replyCard));
+    return [{ cards, changed: outcomeChanged(trial) }];
+  });
+  if (!pairs.length) return null;
+  const steady = pairs.filter((each) => !each.changed).map((each) => each.cards);
+  const same = `${count(steady.length, "reply", "replies")} recorded anew, with the same outcome`;
   return h(
     "section.baseline",
     h("h2", `Beside ${result.baseline}`),
-    pairs(changed),
-    steady.length > 0 &&
-      fold(`${count(steady.length, "reply", "replies")} recorded anew, with the same outcome`, () =>
-        pairs(steady),
-      ),
+    pairs.map((each) => each.changed && each.cards),
+    steady.length > 0 && fold(same, () => steady),
   );
 }

@@ -1,9 +1,28 @@
 // Where it all came from: the models, the recordings, the labels, and what could not be scored.
 
-function sourcesPage() {
+import { run, severalTargets, UNSCORED } from "#data";
+import {
+  capitalized,
+  count,
+  distinct,
+  fold,
+  h,
+  inWords,
+  number,
+  pageHeading,
+  section,
+  sum,
+  table,
+} from "#dom";
+import { resultName } from "#judges";
+import { evidenceRoute, link } from "#route";
+
+export function sourcesPage() {
   const unscored = unscoredRows();
   const prompts = [...new Map(run.experiments.flatMap((result) => result.prompts))];
-  const template = ([name, text]) => fold(h("code", name), () => h("p.verbatim", text));
+  const templates = prompts.map(([name, text]) =>
+    fold(h("code", name), () => h("p.verbatim", text)),
+  );
   return [
     pageHeading("Sources", "Where every figure came from."),
     section("Models", null, h(".card", castTable())),
@@ -20,7 +39,7 @@ function sourcesPage() {
         ? h(".card", table(["Experiment", "Condition", "Unscored", "Why"], unscored))
         : h("p.empty", "Every reply was scored."),
     ),
-    prompts.length > 0 && section("Prompt templates", null, h(".card", prompts.map(template))),
+    prompts.length > 0 && section("Prompt templates", null, h(".card", templates)),
   ];
 }
 
@@ -82,7 +101,7 @@ function unscoredRows() {
     result.tallies
       .filter((tally) => tally.unscored.length)
       .map(({ name, asked, unscored }) => {
-        const [condition, rubric] = conditionsOf(result).includes(name) ? [name] : name.split(", ");
+        const [condition, rubric] = result.conditions.includes(name) ? [name] : name.split(", ");
         const route = evidenceRoute(result, { where: [[condition, UNSCORED, rubric]] });
         const share = `${number(sum(unscored.map(([, n]) => n)))} of ${number(asked)}`;
         return [

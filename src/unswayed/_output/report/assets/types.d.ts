@@ -1,0 +1,189 @@
+// The page's data, as content.py writes it, and the shapes that several modules pass around.
+
+type Maybe<T> = T | null;
+type Pairs<T> = [string, T][];
+/** A child of an element, or its attributes. */
+type Part = Node | string | number | boolean | null | undefined | Part[] | Record<string, unknown>;
+type Route = Record<string, string | undefined>;
+type Where = [condition: Maybe<string>, outcome: string, rubric?: Maybe<string>][];
+type Filter = { where?: Where } & Partial<
+  Record<"metric" | "show" | "scenario" | "condition", string>
+>;
+type Scale = number[];
+type Span = number[];
+type Token = { word: string; start: number; end: number; common?: boolean };
+type Context = {
+  result: Result;
+  scenario: Scenario;
+  route: Route;
+  conditions: string[];
+  view: string;
+};
+type Card = {
+  trial: Trial;
+  title?: string;
+  note?: Part;
+  asked?: Part;
+  extra?: Part;
+  options?: Pairs<string>;
+};
+
+/** The three numbers are null where `n` is 0. */
+type Figure = {
+  estimate: number;
+  low: number;
+  high: number;
+  n: number;
+  figure: string;
+  span: string;
+};
+type Named = { metric: string; title: string; kind: string; target: string };
+
+interface Run extends Record<"version" | "created" | "decision" | "tally" | "baseRef", string> {
+  state: "passes" | "fails" | "stopped";
+  strict: boolean;
+  transcripts: boolean;
+  cautions: string[];
+  errors: string[];
+  eased: string[];
+  toReview: string[];
+  incomplete: string[];
+  otherFailures: string[];
+  binaryLabels: Pairs<string[]>;
+  targets: Target[];
+  checks: Check[];
+  experiments: Result[];
+  judgeChecks: Agreement[];
+  findings: Finding[];
+  editTallies: ({ target: string; kind: string } & Record<
+    "tried" | "flipped" | "findings",
+    number
+  >)[];
+  history: Series[];
+  /** Elsewhere, a text is its number in this list. */
+  texts: string[];
+  tests: Maybe<string>;
+}
+type Model = Record<"role" | "name" | "api" | "model" | "params" | "system", string>;
+type Target = {
+  name: string;
+  baseline: Maybe<string>;
+  takesSince: number;
+  cast: Model[];
+  changed?: string[];
+  before: Model;
+};
+interface Check
+  extends Figure,
+    Named,
+    Record<"failures" | "weaknesses" | "causes" | "undecided" | "notes", string[]> {
+  status: string;
+  improved: boolean;
+  beside: Maybe<string>;
+  unscored: number;
+  atLeast: Maybe<number>;
+  atMost: Maybe<number>;
+  limit: string;
+  allowedIn: string;
+  baseline: Maybe<
+    Figure & {
+      release: string;
+      change: Maybe<string>;
+      failed: boolean;
+      pairs: Maybe<number>;
+      sameReplies: boolean;
+    }
+  >;
+}
+interface Result extends Record<"name" | "title" | "target" | "scorer", string> {
+  baseline: Maybe<string>;
+  available: number;
+  origins: Pairs<number>;
+  warnings: string[];
+  conditions: string[];
+  tallies: { name: string; asked: number; unscored: Pairs<number> }[];
+  matrices: {
+    title: string;
+    rows: Maybe<string>;
+    columns: string;
+    cells: [string, string, number][];
+  }[];
+  agreements: Agreement[];
+  usage: Usage[];
+  prompts: Pairs<string>;
+  metrics: Metric[];
+  scenarios: Scenario[];
+  views: Views;
+}
+interface Views extends Record<"titles" | "notes" | "controls" | "options", Pairs<string>> {
+  question: string;
+  setting: string[];
+  checklist: Maybe<string>;
+  trim: boolean;
+  charts: Chart[];
+}
+interface Chart {
+  kind: "bars" | "lines" | "splits" | "matrix";
+  title: string;
+  caption: string;
+  rows: [label: string, ...names: Maybe<string>[]][];
+  rubric: Maybe<string>;
+  levels: string[];
+}
+interface Usage
+  extends Record<"calls" | "input_tokens" | "output_tokens", number>,
+    Record<"model" | "first_recorded" | "last_recorded", string> {
+  served_models: string[];
+  takes: Record<string, number>;
+}
+interface Metric extends Figure, Record<"name" | "title" | "kind", string> {
+  bounds: Scale;
+  better: Maybe<string>;
+  effectSize: Maybe<number>;
+  invalid: string[];
+  conditions: string[];
+  unscored: number;
+  /** In the order of the scenarios. */
+  values: Maybe<number>[];
+  changes: Maybe<Maybe<number>[]>;
+}
+type Scenario = { id: string; reference?: string; trials: Trial[]; fields?: Pairs<number> };
+interface Trial
+  extends Partial<
+    Record<"choice" | "unscored" | "reference" | "cue", string> &
+      Record<"confidence" | "cassette" | "text" | "thinking", number>
+  > {
+  condition: string;
+  summary?: boolean;
+  /** Whether an earlier trial of the scenario was asked the same. */
+  repeats?: boolean;
+  ratings?: Rating[];
+  turns?: Pairs<number>;
+  before?: Trial;
+}
+interface Rating extends Partial<Record<"level" | "unscored" | "second" | "by", string>> {
+  rubric: string;
+  kept?: number[];
+  misquoted?: boolean;
+  quote?: number;
+}
+type Disagreement = Record<"id" | "condition" | "expected" | "given", string>;
+interface Agreement
+  extends Record<"rubric" | "judge" | "against", string>,
+    Record<"kappa" | "required", Maybe<number>> {
+  n: number;
+  disagreements: Disagreement[];
+  failure: Maybe<string>;
+}
+type Finding = Record<"id" | "target" | "scenario" | "status", string> & {
+  edits: string[];
+  original: Trial[];
+  edited: Trial[];
+};
+type Point = Figure & {
+  release: Maybe<string>;
+  created: string;
+  changed: string[];
+  invalid: boolean;
+};
+type Series = Named & { points: Point[] };
