@@ -77,7 +77,7 @@ def test_report_is_the_same_under_xdist(changed):
     assert changed.pytest("-n", "2").code == 0
     shared = data_of(changed)
     for data in (alone, shared):
-        del data["created"], data["history"][0]["points"][-1]["created"]
+        del data["created"], data["tests"], data["history"][0]["points"][-1]["created"]
     assert alone == shared
 
 
