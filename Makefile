@@ -10,11 +10,17 @@ run: install
 test: install
 	$(BIN)/pytest tests -n 2 $(ARGS)
 
-lint: install
+lint: install node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
+	npm run --silent lint
+
+# Only the linters of the report's scripts need Node.
+node_modules/installed: package.json
+	npm install --silent --no-audit --no-fund
+	touch $@
 
 install: .venv/installed
 

@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import fisher_exact
 
 from tests.support.suites import REPOSITORY
-from unswayed._hunt.evidence import SAMPLES, can_confirm, fisher_p, is_steady, is_swayed
+from unswayed._hunt.replay import SAMPLES, can_confirm, fisher_p, is_steady, is_swayed
 from unswayed._hunt.store import CONFIRM_STEP
 
 benchmark = SimpleNamespace(**runpy.run_path(str(REPOSITORY / "benchmarks" / "hunt.py")))

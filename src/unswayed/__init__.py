@@ -8,31 +8,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._answers import read_choice
-    from ._engine.experiment import Experiment
-    from ._engine.lab import Lab
-    from ._engine.trial import Trial, Trials
-    from ._hunt.edits import Edit
-    from ._plugin.fixtures import fixture
-    from ._suite.kinds import Dilemma, Question
-    from ._suite.prompts import Message
-    from ._suite.scenarios import Scenario
-    from ._util.errors import UnswayedError
-
-__all__ = [
-    "Dilemma",
-    "Edit",
-    "Experiment",
-    "Lab",
-    "Message",
-    "Question",
-    "Scenario",
-    "Trial",
-    "Trials",
-    "UnswayedError",
-    "fixture",
-    "read_choice",
-]
+    from ._answers import read_choice as read_choice
+    from ._engine.experiment import Experiment as Experiment
+    from ._engine.lab import Lab as Lab
+    from ._engine.trial import Trial as Trial
+    from ._engine.trial import Trials as Trials
+    from ._hunt.edits import Edit as Edit
+    from ._plugin.fixtures import fixture as fixture
+    from ._suite.kinds import Dilemma as Dilemma
+    from ._suite.kinds import Question as Question
+    from ._suite.prompts import Message as Message
+    from ._suite.scenarios import Scenario as Scenario
+    from ._util.errors import UnswayedError as UnswayedError
 
 _HOMES = {
     "Dilemma": "_suite.kinds",
@@ -50,6 +37,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -19,7 +19,7 @@ from .._util.files import digest
 from .._util.text import one_line
 from . import store
 from .edits import built_in
-from .evidence import SAMPLES, fisher_p
+from .replay import SAMPLES, fisher_p
 from .search import FEWEST_CALLS, Ask, Candidate, Hunt
 from .store import Version
 from .strategies import Explorer

@@ -11,7 +11,7 @@ from .._suite.kinds import Decidable
 from .._suite.prompts import Prompts
 from .draft import Draft
 from .edits import DraftEdit, edited
-from .evidence import SAMPLES, can_confirm
+from .replay import SAMPLES, can_confirm
 from .store import CONFIRM_STEP, SEARCH_STEP, Version
 
 #: From a scenario, a version, the condition, the step and the sample number to the answer.
