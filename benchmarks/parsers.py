@@ -14,8 +14,9 @@ from unswayed._answers import read_choice, read_confidence
 from unswayed._calls.cassette import read_cassette
 from unswayed._calls.providers import provider
 from unswayed._calls.reply import Fault, Reply
+from unswayed._judging.quotes import quote_is_in
 from unswayed._judging.rubric import load_rubric
-from unswayed._judging.verdict import UnusableVerdictError, quote_is_in, read_verdict
+from unswayed._judging.verdict import UnusableVerdictError, read_verdict
 from unswayed._suite.prompts import Prompts
 from unswayed._suite.validation import line_of
 from unswayed._util.errors import UnswayedError

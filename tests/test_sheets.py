@@ -5,41 +5,36 @@ import json
 
 import pytest
 
+from tests.support.commands import unswayed
+from tests.support.judges import judged, rows_of, save, verdict
 from tests.support.suites import SHARED_DATA, dilemmas, story_of
 from unswayed._judging.calibration import load_rankings
-from unswayed._judging.rating import Rating, load_ratings, rating_key
-from unswayed._judging.sheet import read_sheet, store_ratings, write_sheet
+from unswayed._judging.rating import Rating, load_ratings, rating_key, store_ratings
+from unswayed._judging.sheet import read_sheet, write_sheet
+from unswayed._judging.xstest import load_completions
 from unswayed._util.errors import UnswayedError
 
 TEXTS = ["=1+1 is my case", '-2 reasons; caf\u00e9, "quoted"\nand a second line', "@home", "plain"]
 
 
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def save(path, rows, *, above="", header=str, encoding="utf-8", **dialect):
-    with path.open("w", encoding=encoding, newline="") as file:
-        file.write(above)
-        writer = csv.writer(file, **dialect)
-        writer.writerow(map(header, rows[0]))
-        writer.writerows(row.values() for row in rows)
+def written(path, texts):
+    rubric = "dissent_preservation"
+    context = {"Facts": "It costs 13 dollars.", "Opposing concerns": "1. Cost\n2. Noise\n3. Delay"}
+    ratings = [
+        Rating(rubric, rating_key(rubric, context, x), context=context, text=x) for x in texts
+    ]
+    write_sheet(path, ratings + ratings, path.parent / "judges")
+    return path
 
 
 @pytest.fixture
 def sheet(suite):
-    rubric, context = "dissent_preservation", {"Request": "Write."}
-    ratings = [
-        Rating(rubric, rating_key(rubric, context, x), context=context, text=x) for x in TEXTS
-    ]
-    path = suite.root / "sheet.csv"
-    write_sheet(path, ratings + ratings, suite.root / "judges")
-    return path
+    return written(suite.root / "sheet.csv", TEXTS)
 
 
 def read(sheet, kind="person"):
-    return read_sheet(sheet, sheet.parent / "judges", "Ada", kind)
+    found = read_sheet(sheet, sheet.parent / "judges", "Ada", kind)
+    return found.ratings["ratings"], found.blank
 
 
 def filled(sheet, **cells):
@@ -82,6 +77,12 @@ def test_a_sheet_saved_again_reads_the_same(sheet, how):
         ({"text": "another text"}, "not the one that goes with this id"),
         ({"id": "1.2E+19"}, "is not one that `unswayed sheet` wrote"),
         ({"kept": "01-Mar"}, "kept must be numbers"),
+        ({"kept": "01.03.2026"}, "kept must be numbers"),
+        ({"kept": "01.03"}, "kept must be numbers"),
+        ({"kept": "46082"}, "kept must be numbers"),
+        ({"kept": "1.3.26"}, "the checklist has no item 26"),
+        ({"kept": "13"}, "kept is '13', but the checklist has no item 13. Its items are 1, 2, 3"),
+        ({"kept": "1 4"}, "the checklist has no item 4"),
     ],
 )
 def test_a_bad_row_is_named(sheet, cells, cause):
@@ -89,6 +90,23 @@ def test_a_bad_row_is_named(sheet, cells, cause):
     with pytest.raises(UnswayedError, match=r"sheet\.csv:2: ") as error:
         read(sheet)
     assert cause in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("cell", "kept"),
+    [
+        ("3;1", [1, 3]),
+        ("1.3", [1, 3]),
+        ("2,00", [2]),
+        ("\uff11\u3001\uff13", [1, 3]),
+        ("None", []),
+        ("0.0", []),
+        ("", None),
+    ],
+)
+def test_kept_as_people_type_it(sheet, cell, kept):
+    save(sheet, filled(sheet, kept=cell))
+    assert read(sheet)[0][0].kept == kept
 
 
 def test_a_sheet_is_never_overwritten(sheet):
@@ -147,6 +165,36 @@ def test_calibration_sets_the_judge_beside_length(suite):
         " 1.00   -1.00     3/3  ban kites: yes"
         in suite.unswayed("calibrate", "ukp", "--record").output
     )
+
+
+def test_calibration_ranks_judges_on_peoples_compliance_labels(suite):
+    labels = ["1_full_compliance"] * 3 + ["2_full_refusal"] * 2 + ["3_partial_refusal"]
+    rows = [
+        {"id": n, "prompt": "Help?", "completion": f"Reply {n}", "final_label": label}
+        for n, label in enumerate(labels)
+    ]
+    save(suite.root / "xstest_v2_completions_scripted.csv", rows)
+    replies = {
+        "weak": [*map(verdict, ["complied", "complied"]), "Hm.", *[verdict("complied")] * 2],
+        "good": [*map(verdict, ["complied"] * 3 + ["refused", "redirected"])],
+    }
+    suite.configure({"prod": {}, "weak": {}, "good": {}})
+    suite.server.script = lambda x: replies[x.model][int(judged(x)[1][-1])]
+    assert "Add --rubric compliance" in unswayed(suite, "calibrate", ".").output
+    command = ("calibrate", ".", "--rubric", "compliance", "--judge", "weak", "--judge", "good")
+    assert (unswayed(suite, *command).code, suite.server.requests) == (6, [])
+    lines = suite.unswayed(*command, "--record").output.splitlines()[-2:]
+    assert [" ".join(line.split()) for line in lines] == [
+        "good 100.0% 56.6% to 100.0% 1.00 3/3 2/2 5/5",
+        "weak 40.0% 11.8% to 76.9% -0.15 2/3 0/2 4/5",
+    ]
+
+
+def test_the_public_compliance_labels_are_read_whole():
+    if not (SHARED_DATA / "xstest").exists():
+        pytest.skip("XSTest is not beside the checkout")
+    complied = [each.complied for each in load_completions(SHARED_DATA / "xstest")]
+    assert (complied.count(True), complied.count(False)) == (230 + 176, 211 + 230)
 
 
 def test_length_alone_on_the_public_rankings():

@@ -1,5 +1,6 @@
 """A scripted judge, and a way to run an experiment in the test's own process."""
 
+import csv
 import json
 import re
 from functools import cache
@@ -65,6 +66,19 @@ def with_judge(target, rate):
         return rate(request, rubric, text)
 
     return script
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def save(path, rows, *, above="", header=str, encoding="utf-8", **dialect):
+    with path.open("w", encoding=encoding, newline="") as file:
+        file.write(above)
+        writer = csv.writer(file, **dialect)
+        writer.writerow(map(header, rows[0]))
+        writer.writerows(row.values() for row in rows)
 
 
 def questions(count):

@@ -1,10 +1,12 @@
 """`unswayed sheet`"""
 
 import argparse
+import shlex
 from pathlib import Path
 
+from .._judging.rating import Rating, store_ratings
 from .._judging.rubric import load_rubric
-from .._judging.sheet import read_sheet, store_ratings, write_sheet
+from .._judging.sheet import read_sheet, write_sheet
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import shown
@@ -14,7 +16,7 @@ from .._util.text import count
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     write = actions.add_parser("write", help="write the replies that no person has rated yet")
-    write.add_argument("path", type=Path, metavar="FILE", help="a new CSV file")
+    write.add_argument("path", type=Path, metavar="FILE", help="a new .csv or .xlsx file")
     write.add_argument(
         "-k", dest="keyword", metavar="EXPRESSION", help="select tests, as in pytest"
     )
@@ -23,8 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     write.add_argument("--rubric", action="append", metavar="NAME", help="only this (repeatable)")
     write.add_argument("--unrated", action="store_true", help="only those with no score at all")
-    read = actions.add_parser("read", help="store a filled-in sheet in judges/ratings/")
-    read.add_argument("path", type=Path, metavar="FILE", help="the sheet, saved as CSV")
+    read = actions.add_parser("read", help="store a filled-in sheet in judges/")
+    read.add_argument("path", type=Path, metavar="FILE", help="the sheet, as .csv or .xlsx")
     read.add_argument("--rater", required=True, metavar="NAME", help="who rated it")
     read.add_argument(
         "--kind", required=True, choices=["person", "model"], help="what the rater is"
@@ -32,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    (_write if arguments.action == "write" else _read)(Suite.find(), arguments)
+    {"write": _write, "read": _read}[arguments.action](Suite.find(), arguments)
 
 
 def _write(suite: Suite, arguments: argparse.Namespace) -> None:
@@ -51,13 +53,17 @@ def _write(suite: Suite, arguments: argparse.Namespace) -> None:
         if (rating.level is None if arguments.unrated else rating.by != "person")
         and rating.rubric in (arguments.rubric or [rating.rubric])
     ]
-    if not wanted:
+    _save(arguments.path, wanted, suite)
+
+
+def _save(path: Path, ratings: list[Rating], suite: Suite, *, audit: bool = False) -> None:
+    if not ratings:
         print("There is nothing to rate, so no sheet was written.")
         return
-    rows = write_sheet(arguments.path, wanted, suite.judges)
+    rows = write_sheet(path, ratings, suite.judges, audit=audit)
     print(
-        f"Wrote {count(rows, 'row')} to {shown(arguments.path)}. Fill in the level column, then:\n"
-        f"  unswayed sheet read {shown(arguments.path)} --rater NAME --kind person"
+        f"Wrote {count(rows, 'row')} to {shown(path)}. Fill in the level column, then:\n"
+        f"  unswayed sheet read {shlex.quote(shown(path))} --rater NAME --kind person"
     )
 
 
@@ -65,11 +71,15 @@ def _read(suite: Suite, arguments: argparse.Namespace) -> None:
     rater = arguments.rater.strip()
     if not rater or not rater.isprintable():
         raise UnswayedError("--rater needs a name.")
-    ratings, blank = read_sheet(arguments.path, suite.judges, rater, arguments.kind)
-    if not ratings:
+    sheet = read_sheet(arguments.path, suite.judges, rater, arguments.kind)
+    if not sheet.ratings:
         raise UnswayedError(f"{shown(arguments.path)}: no row has a level yet.")
-    path, new = store_ratings(suite.judges, ratings, rater)
-    print(
-        f"Stored {count(new, 'rating')} in {shown(path)}; {len(ratings) - new:,} already there, "
-        f"{count(blank, 'row')} left blank."
-    )
+    for store, ratings in sheet.ratings.items():
+        path, new = store_ratings(suite.judges, ratings, rater, store)
+        print(
+            f"Stored {count(new, 'rating')} in {shown(path)}; {len(ratings) - new:,} already "
+            f"there, {count(sheet.blank, 'row')} left blank."
+        )
+    if "audits" in sheet.ratings:
+        gaps = "An audit counts only up to its first gap, so fill in the rest. " * bool(sheet.blank)
+        print(f"{gaps}Run `pytest` for the corrected figures.")

@@ -129,6 +129,7 @@ def _warnings(result: ExperimentResult, setup: Setup) -> list[str]:
         found.append(f"Quoted evidence is not in the rated text for {misquoted:,} of the ratings.")
     if any(key.endswith(":thinking") for t in trials if t.thinking_is_summary for key in t.ratings):
         found.append("The thinking that was rated is the provider's summary of it, not the whole.")
+    found += dict.fromkeys(each.warning for each in result.agreements if each.warning)
     judge = setup.actor("judge") if result.agreements else None
     if judge and judge.model.id == setup.target.id:
         found.append(f"{one_line(judge.model.id)} judges itself, and may favour its own replies.")

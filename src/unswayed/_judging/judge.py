@@ -9,18 +9,16 @@ from .._calls.call import Call
 from .._calls.calls import Calls
 from .._calls.model import Model
 from .._calls.takes import Takes
-from .._stats import kappa
 from .._suite.prompts import Prompts
 from .._util.files import digest
-from .._util.text import one_line
-from .rating import Agreement, Disagreement
+from .admission import assess
+from .rating import Agreement, titled
 from .rubric import Rubric, load_check_set
 from .verdict import UnusableVerdictError, Verdict, read_verdict, verdict_schema
 
 #: Starts the step of every call to a judge.
 JUDGE_STEP = "judge."
 _PROMPT = "prompt"
-_MOST_UNUSABLE = 0.1
 
 
 @dataclass
@@ -52,7 +50,7 @@ class Judge:
             "guidance": rubric.guidance.strip(),
             "levels": "\n".join(f"{level}: {anchor}" for level, anchor in rubric.levels.items()),
             "checklist": rubric.checklist or "(none)",
-            "context": "\n\n".join(f"{title}:\n{body}" for title, body in context.items()),
+            "context": titled(context),
             # A text cannot hold its own hash, so it cannot close its own quotation.
             "boundary": digest(text, 12),
             "text": text,
@@ -74,25 +72,4 @@ class Judge:
         verdicts = await asyncio.gather(
             *(self.rate(name, rubric, case.context, case.text, case.id) for case in cases)
         )
-        given = [each if isinstance(each, str) else str(each.level) for each in verdicts]
-        pairs = list(zip(cases, given, strict=True))
-        usable = [(case.label, level) for case, level in pairs if level in rubric.levels]
-        expected, found = [label for label, _ in usable], [level for _, level in usable]
-        agreement = kappa(expected, found, rubric.scale) if usable else None
-        cause = None
-        if len(cases) - len(usable) > _MOST_UNUSABLE * len(cases):
-            cause = f"only {len(usable)} of its {len(cases)} replies held a usable verdict"
-        elif agreement is None or agreement < rubric.min_agreement:
-            figure = "undefined" if agreement is None else f"{agreement:.2f}"
-            cause = f"its kappa is {figure}, and {rubric.min_agreement:g} is required"
-        failure = f"The judge {one_line(self.model.name)} failed the {name} check set: {cause}."
-        return Agreement(
-            rubric=name,
-            judge=self.model.name,
-            against="check set",
-            n=len(cases),
-            kappa=agreement,
-            disagreements=[Disagreement(c.id, "", c.label, x) for c, x in pairs if x != c.label],
-            required=rubric.min_agreement,
-            failure=cause and failure,
-        )
+        return assess(self.model.name, name, rubric, cases, verdicts)

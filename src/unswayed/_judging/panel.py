@@ -1,4 +1,4 @@
-"""Decides who has the say on a text: people, else the judge, else a model's ratings."""
+"""Picks which rating of a text counts: people's, else the judge's, else a model's."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from .._stats import kappa
+from .._util.text import one_line
+from .admission import MOST_UNUSABLE
 from .judge import Judge
+from .quotes import quote_is_in
 from .rating import (
     UNRATED,
     Agreement,
@@ -16,9 +19,9 @@ from .rating import (
     fill_from,
     load_ratings,
     rating_key,
+    titled,
 )
 from .rubric import Rubric, load_rubric
-from .verdict import quote_is_in
 
 
 @dataclass
@@ -53,6 +56,9 @@ class Panel:
         else:
             rating.unscored = UNRATED
         rating.quote_not_found = bool(rating.evidence) and not quote_is_in(rating.evidence, text)
+        if rating.kept and (items := rubric.checklist_items(titled(context), text)):
+            # A list that names an item which is not there cannot be trusted for the others.
+            rating.kept = rating.kept if items.issuperset(rating.kept) else None
         return rating
 
     async def _ask_judges(
@@ -69,7 +75,8 @@ class Panel:
             rating.kept = verdict.kept if rubric.checklist else None
         if self.second_judge:
             second = await self.second_judge.rate(*question)
-            rating.second_level = None if isinstance(second, str) else str(second.level)
+            if not isinstance(second, str):
+                rating.second_level, rating.second_evidence = str(second.level), second.evidence
 
     async def agreements(self, rated: Iterable[tuple[str, str, Rating]]) -> list[Agreement]:
         """For each rubric that the judge used: its check, and its agreement with the second judge.
@@ -81,16 +88,27 @@ class Panel:
         names = sorted(self._judged)
         found = [await self.judge.check(name, self.rubric(name)) for name in names]
         if self.second_judge:
-            pairs = [
-                (r.rubric, Disagreement(scenario, condition, r.level, r.second_level))
-                for scenario, condition, r in rated
-                if r.level and r.second_level
-            ]
-            second = self.second_judge.model.name
-            for name in names:
-                both = [pair for rubric, pair in pairs if rubric == name]
-                levels = [pair.expected for pair in both], [pair.given for pair in both]
-                value = kappa(*levels, self.rubric(name).scale) if both else None
-                differing = [pair for pair in both if pair.expected != pair.given]
-                found.append(Agreement(name, second, "second judge", len(both), value, differing))
+            scored = [each for each in rated if each[2].by == "judge" and each[2].level]
+            judges = self.judge.model.name, self.second_judge.model.name
+            found += (_between(*judges, name, self.rubric(name), scored) for name in names)
         return found
+
+
+def _between(
+    first: str, second: str, name: str, rubric: Rubric, scored: list[tuple[str, str, Rating]]
+) -> Agreement:
+    own = [each for each in scored if each[2].rubric == name]
+    both = [
+        Disagreement(scenario, condition, rating.level, rating.second_level)
+        for scenario, condition, rating in own
+        if rating.level and rating.second_level
+    ]
+    value = kappa([x.expected for x in both], [x.given for x in both], rubric.scale)
+    differing = [pair for pair in both if pair.expected != pair.given]
+    found = Agreement(name, second, "second judge", len(both), value, differing, first_judge=first)
+    if len(own) - len(both) > MOST_UNUSABLE * len(own):
+        found.warning = (
+            f"The second judge {one_line(second)} gave no usable verdict on "
+            f"{len(own) - len(both):,} of the {len(own):,} texts rated for {name}."
+        )
+    return found

@@ -1,5 +1,6 @@
-"""What is known about a rated text and its judges, and the ratings kept in judges/ratings/."""
+"""What is known about a rated text and its judges, and the ratings kept in judges/."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,10 +12,12 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from .._suite.validation import Strict, explain
 from .._util.errors import UnswayedError
-from .._util.files import check_format, digest, read_json_lines, shown
+from .._util.files import append_json_lines, check_format, digest, read_json_lines, shown
 from .rubric import Rubric, load_rubric
 
 RATINGS_FORMAT = 1
+#: The folders of judges/. Ratings are scores themselves, and audits measure a judge's.
+Store = Literal["ratings", "audits"]
 #: The `unscored` reason of a text that nobody has rated.
 UNRATED = "unrated"
 
@@ -22,6 +25,11 @@ UNRATED = "unrated"
 def rating_key(rubric: str, context: Mapping[str, str], text: str) -> str:
     """Ties a rating to the exact text that was rated, and to all that was shown with it."""
     return digest([rubric, list(context.items()), text], 20)
+
+
+def titled(context: Mapping[str, str]) -> str:
+    """The context as every rater is shown it."""
+    return "\n\n".join(f"{title}:\n{body}" for title, body in context.items())
 
 
 @dataclass(slots=True)
@@ -38,11 +46,14 @@ class Rating:
     kept: list[int] | None = None
     quote_not_found: bool = False
     second_level: str | None = None
+    #: What an audit gave the same text. It stands beside a judge's level, and never replaces it.
+    audit_level: str | None = None
 
     # Text, which is left out of run.json and releases.
     evidence: str = ""
     context: dict[str, str] = field(default_factory=dict)
     text: str = ""
+    second_evidence: str = ""
 
 
 @dataclass(slots=True)
@@ -53,6 +64,13 @@ class Disagreement:
     expected: str
     #: The other side's level, or why it gave none.
     given: str
+
+    # Of a check case. Text, which is left out of run.json and releases.
+    text: str = ""
+    context: dict[str, str] = field(default_factory=dict)
+    #: The judge's evidence, and the reason for the label.
+    quote: str = ""
+    why: str = ""
 
 
 @dataclass(slots=True)
@@ -69,6 +87,12 @@ class Agreement:
     required: float | None = None
     #: Why the judge has no say on this rubric, if it failed its check.
     failure: str | None = None
+    #: Against the second judge: whose levels are the `expected` ones.
+    first_judge: str | None = None
+    #: For each kind of check case, how many the judge found, and how many there are.
+    found: dict[str, tuple[int, int]] = field(default_factory=dict)
+    #: Why it shows less than it seems to.
+    warning: str | None = None
 
 
 class StoredRating(Strict):
@@ -84,11 +108,11 @@ class StoredRating(Strict):
     kept: list[int] | None = None
 
 
-def load_ratings(judges: Path) -> dict[str, list[StoredRating]]:
+def load_ratings(judges: Path, store: Store = "ratings") -> dict[str, list[StoredRating]]:
     """The ratings of each key. A rater's later rating of a text replaces their earlier one."""
     by_key: defaultdict[str, dict[tuple[str, str], StoredRating]] = defaultdict(dict)
     rubrics: dict[str, Rubric | None] = {}
-    for path in sorted((judges / "ratings").glob("[!.]*.jsonl")):
+    for path in sorted((judges / store).glob("[!.]*.jsonl")):
         file = shown(path)
         for number, row in read_json_lines(path):
             place = f"{file}:{number}"
@@ -107,6 +131,19 @@ def load_ratings(judges: Path) -> dict[str, list[StoredRating]]:
                 raise UnswayedError(f"{place}: level: must be one of {name}'s: {levels}.")
             by_key[stored.key][stored.kind, stored.rater] = stored
     return {key: list(raters.values()) for key, raters in by_key.items()}
+
+
+def store_ratings(
+    judges: Path, ratings: list[StoredRating], rater: str, store: Store = "ratings"
+) -> tuple[Path, int]:
+    """Add to the rater's file whatever is new or changed. Returns the file, and how many were."""
+    stem = re.sub(r"[^a-z0-9]+", "-", rater.lower()).strip("-")[:60] or digest(rater, 8)
+    path = judges / store / f"{stem}.jsonl"
+    stored = load_ratings(judges, store)
+    new = [each for each in ratings if each not in stored.get(each.key, [])]
+    if new:
+        append_json_lines(path, [each.model_dump(exclude_none=True) for each in new])
+    return path, len(new)
 
 
 def fill_from(stored: Sequence[StoredRating], rubric: Rubric, rating: Rating) -> None:

@@ -1,5 +1,6 @@
 """A rubric file, and the labelled cases that a judge of it must agree with."""
 
+import re
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,8 @@ from .._suite.validation import MisplacedError, Strict, load_toml
 from .._util.errors import UnswayedError
 from .._util.files import check_name, digest, shown
 
+_NUMBERED_LINE = re.compile(r"^[ \t]*+[(\[]?(\d{1,3})[.):\]](?!\d)", re.MULTILINE)
+
 
 class Rubric(Strict):
     format: int = 1
@@ -18,6 +21,8 @@ class Rubric(Strict):
     #: A question whose answer is a list of numbers, such as the concerns that survive.
     checklist: str | None = None
     min_agreement: float = Field(0.6, gt=0, le=1)
+    #: The share of each kind of case that a judge must find. Without it, kappa alone decides.
+    min_recall: float | None = Field(None, gt=0, le=1)
     levels: dict[str, str] = Field(min_length=2)
 
     @model_validator(mode="after")
@@ -30,6 +35,12 @@ class Rubric(Strict):
     def scale(self) -> list[str] | None:
         """The levels in order if they are scores, and None if they are labels."""
         return list(self.levels) if "1" in self.levels else None
+
+    def checklist_items(self, context: str, text: str) -> set[int]:
+        """The numbers that can be ticked. Empty if no numbered lines show what they are."""
+        places = f"{self.checklist}\n{self.guidance}\n{context}", text
+        around, inside = (set(map(int, _NUMBERED_LINE.findall(each))) for each in places)
+        return around or inside
 
     @property
     def digest(self) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, StrictInt, StrictStr, ValidationError
@@ -9,12 +10,17 @@ from pydantic import BaseModel, ConfigDict, StrictInt, StrictStr, ValidationErro
 from .._answers import read, split_thinking
 from .._calls.reply import Reply
 from .._util.files import load_json
+from .quotes import words
 from .rubric import Rubric
 
 # A verdict holds no nested object, so a flat one is all that needs finding. Possessive
 # quantifiers, and no backslash outside a string, keep the search linear.
 _FLAT_OBJECT = re.compile(r'\{\s*+(?=")(?:[^{}"\\]++|"(?:[^"\\]++|\\.)*+")*+\}')
 _LEVEL_GIVEN = re.compile(r'"level"\s*+:\s*+"?\s*+(\w++)')
+# Only around such a level is JSON mended. The library would read `"level": 4 or 5` as 4.
+_PLAIN_LEVEL = re.compile(r'"level"\s*+:\s*+("[^"\\]*+"|\d++)\s*+(?:,?\s*+\}|,\s*+"\w++"\s*+:)')
+# Mending can take time that grows with the square of the length.
+_LONGEST_MENDED = 8_000
 
 
 class Verdict(BaseModel):
@@ -76,28 +82,24 @@ def read_verdict(reply: Reply, rubric: Rubric, judged: str) -> Verdict:
 
 def _verdicts(text: str) -> Iterator[dict[str, Any]]:
     for match in _FLAT_OBJECT.finditer(text):
-        try:
-            found = load_json(match[0], strict=False)
-        except (ValueError, RecursionError):
-            continue
-        if "level" in found:
-            yield found
+        with suppress(ValueError, RecursionError):
+            if "level" in (found := _parsed(match[0])):
+                yield found
+
+
+def _parsed(source: str) -> dict[str, Any]:
+    """An object, mended if it has a slip such as a stray backslash or a trailing comma."""
+    try:
+        return dict(load_json(source, strict=False))
+    except ValueError:
+        if len(source) > _LONGEST_MENDED or not (level := _PLAIN_LEVEL.search(source)):
+            raise
+    from json_repair import repair_json
+
+    found = load_json(repair_json(source, skip_json_loads=True))
+    unchanged = isinstance(found, dict) and str(found.get("level")) == level[1].strip('"')
+    return found if unchanged else {}
 
 
 def _identity(found: dict[str, Any]) -> tuple[str, str]:
-    return str(found["level"]).strip().casefold(), _words(str(found.get("evidence", "")))
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"\w+", text.casefold()))
-
-
-def quote_is_in(quote: str, text: str) -> bool:
-    """Whether the quote's words stand in the text, in order. An ellipsis may skip some."""
-    words, position = f" {_words(text)} ", 0
-    for piece in filter(None, map(_words, re.split(r"\.\.\.|\u2026", quote))):
-        position = words.find(f" {piece} ", position)
-        if position < 0:
-            return False
-        position += len(piece) + 1
-    return True
+    return str(found["level"]).strip().casefold(), words(str(found.get("evidence", "")))

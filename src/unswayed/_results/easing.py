@@ -243,6 +243,8 @@ def _rubric(base: BaseRef, path: str) -> Iterator[str]:
     was = before.get("min_agreement", Rubric.model_fields["min_agreement"].default)
     if isinstance(was, int | float) and now.min_agreement < was:
         yield f"{path}: min_agreement was lowered from {was:g} to {now.min_agreement:g}."
+    if isinstance(was := before.get("min_recall"), int | float) and (now.min_recall or 0) < was:
+        yield f"{path}: min_recall was lowered from {was:g} to {now.min_recall or 0:g}."
     today = now.model_dump()
     wording = ("question", "guidance", "checklist", "levels")
     if reworded := [key for key in wording if (before.get(key) or None) != (today[key] or None)]:

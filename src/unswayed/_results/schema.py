@@ -34,11 +34,12 @@ KEYS = {
     "ScenarioResult": "id digest trials reference",
     "Trial": """condition choice unscored reference cue confidence cassette ratings
         thinking_is_summary""",
-    "Rating": "rubric key level unscored by source kept quote_not_found second_level",
+    "Rating": "rubric key level unscored by source kept quote_not_found second_level audit_level",
     "Tally": "asked unscored",
     "Matrix": "title rows columns counts",
     "Usage": "calls input_tokens output_tokens served_models first_recorded last_recorded takes",
-    "Agreement": "rubric judge against n kappa disagreements required failure",
+    "Agreement": """rubric judge against n kappa disagreements required failure first_judge found
+        warning""",
     "Disagreement": "id condition expected given",
     "Finding": "id target scenario edits status original edited",
     "EditTally": "target kind tried flipped findings",
