@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 from pytest_metadata.plugin import metadata_key  # type: ignore[import-untyped]
 
-from .page import write_page
+from .page import write_no_verdict, write_page
 
 # pytest-metadata also copies CI variables, and a repository's URL among them can hold a token.
 _ENVIRONMENT = ("Python", "Platform", "Packages", "Plugins")
@@ -17,7 +17,9 @@ _ENVIRONMENT = ("Python", "Platform", "Packages", "Plugins")
 class Host:
     def __init__(self, path: Path) -> None:
         self.data: dict[str, Any] | None = None
-        self._path = path
+        self.path = path
+        #: The cause and the next command, of a run that has no data.
+        self.stop = ("The run ended with no results.", "pytest")
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_html_results_table_row(self, report: pytest.TestReport, cells: list[str]) -> None:
@@ -33,7 +35,7 @@ class Host:
         if self.data:
             # A test's log can quote a prompt or a reply.
             kept = self.data["transcripts"] and session.config.pluginmanager.has_plugin("html")
-            tests = self._path.read_text("utf-8") if kept else None
-            write_page(self._path, self.data | {"tests": tests})
+            tests = self.path.read_text("utf-8") if kept else None
+            write_page(self.path, self.data | {"tests": tests})
         else:
-            self._path.unlink(missing_ok=True)
+            write_no_verdict(self.path, *self.stop)
