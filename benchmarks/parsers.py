@@ -12,8 +12,9 @@ from pathlib import Path
 
 from unswayed._answers import read_choice, read_confidence
 from unswayed._calls.cassette import read_cassette
+from unswayed._calls.faults import Fault
 from unswayed._calls.providers import provider
-from unswayed._calls.reply import Fault, Reply
+from unswayed._calls.reply import Reply
 from unswayed._judging.quotes import quote_is_in
 from unswayed._judging.rubric import load_rubric
 from unswayed._judging.verdict import UnusableVerdictError, read_verdict

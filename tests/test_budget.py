@@ -48,11 +48,11 @@ def test_it_buys_every_call_that_cannot_pass_the_budget_and_keeps_them(suite, to
     assert len(suite.server.requests) == 40
 
 
-def test_calls_still_run_side_by_side(suite):
+def test_calls_after_the_first_run_side_by_side(suite):
     together = threading.Barrier(4, timeout=60)
 
     def script(request):
-        if request.number < 4:
+        if 1 <= request.number <= 4:
             together.wait()
         return billing(1)(request)
 
@@ -69,19 +69,20 @@ def test_a_reply_with_no_usage_counts_as_the_most_it_could_cost(suite):
 
 
 @pytest.mark.parametrize(
-    ("fault", "spent"), [(Raw(200, send_only=-1), 50), (Raw(200, "cut"), 50), (Raw(503), 40)]
+    ("fault", "spent"),
+    [(Raw(200, send_only=-1), 50), (Raw(200, "cut"), 50), (Raw(504), 50), (Raw(503), 40)],
 )
 def test_a_lost_reply_counts_as_billed_and_a_refused_call_does_not(suite, fault, spent):
     suite.server.script = lambda request: billing(1)(request) if request.number else fault
     record(suite, budget := Budget(max_dollars=1000))
-    assert budget.spent == spent
+    assert (budget.spent, budget.calls) == (spent, 40 + (spent > 40))
 
 
 def test_a_server_that_ignores_the_cap_stops_the_recording(suite):
     suite.server.script = billing(30)
     with pytest.raises(UnswayedError, match=r"billed \$30.00 for a call"):
-        record(suite, Budget(max_dollars=1000), PRICED | {"concurrency": 1})
-    assert len(suite.cassettes()) == 1
+        record(suite, Budget(max_dollars=1000), PRICED)
+    assert len(suite.server.requests) == len(suite.cassettes()) == 1
 
 
 @pytest.mark.parametrize(
@@ -120,6 +121,78 @@ def test_the_option_sets_one_budget_for_all_targets(suite):
     assert len(suite.server.requests) == len(suite.cassettes()) == 10
 
 
+# Each is a usage as a provider writes it, and its true bill at a dollar for any plain token.
+SHAPES = {
+    "reasoning in the total alone": (
+        "openai",
+        {"prompt_tokens": 50, "completion_tokens": 5, "total_tokens": 950},
+        950,
+    ),
+    "an automatic cache write": (
+        "openai",
+        {
+            "prompt_tokens": 800,
+            "completion_tokens": 5,
+            "prompt_tokens_details": {"cache_write_tokens": 800},
+        },
+        1005,
+    ),
+    "the same on Responses": (
+        "openai-responses",
+        {
+            "input_tokens": 800,
+            "output_tokens": 5,
+            "input_tokens_details": {"cache_write_tokens": 400, "cached_tokens": 400},
+        },
+        545,
+    ),
+    "cached tokens apart from the input": (
+        "anthropic",
+        {
+            "input_tokens": 3,
+            "output_tokens": 5,
+            "cache_read_input_tokens": 300,
+            "cache_creation_input_tokens": 500,
+            "cache_creation": {"ephemeral_1h_input_tokens": 100},
+        },
+        3 + 5 + 30 + 500 + 200,
+    ),
+    "a timeout at a gateway after the work": ("openai", None, 1000),
+}
+
+
+@pytest.mark.parametrize(("api", "usage", "bill"), SHAPES.values(), ids=SHAPES)
+def test_no_shape_of_usage_overspends(suite, monkeypatch, api, usage, bill):
+    def script(request):
+        body = reply_body(request, Say(flipping()(request)))
+        return Raw(200, body | {"usage": usage}) if usage else Raw(504)
+
+    monkeypatch.setattr("unswayed._calls.recorder._FIRST_WAIT", 0.0001)
+    suite.server.script = script
+    price = {"input": 1e6, "output": 1e6, "cache_read": 1e5}
+    settings = {"api": api, "price": price, "params": {"max_tokens": 1000}, "retries": 20}
+    with pytest.raises(UnswayedError, match="of the budget"):
+        record(suite, budget := Budget(max_dollars=10_000), settings)
+    billed = bill * len(suite.server.requests)
+    assert 0 < billed <= 10_000
+    assert budget.spent == pytest.approx(billed) if usage else budget.spent >= billed
+
+
+def test_a_lost_reply_counts_toward_the_limit_on_calls(suite, monkeypatch):
+    monkeypatch.setattr("unswayed._calls.recorder._FIRST_WAIT", 0.0001)
+    suite.server.script = lambda request: Raw(504)
+    with pytest.raises(UnswayedError, match="the limit of 3 calls"):
+        record(suite, Budget(max_calls=3))
+    assert len(suite.server.requests) == 3
+
+
+def test_listed_prices_cover_the_cache():
+    model = Model("prod", ModelConfig(api="anthropic", model="claude-haiku-5-5"))
+    plain = dollars(model, 1000, 0)
+    uses = [(1000, 0, 0), (0, 1000, 0), (0, 1000, 1000)]
+    assert [dollars(model, 1000, 0, x) / plain for x in uses] == pytest.approx([0.1, 1.25, 2])
+
+
 GPT = {"api": "openai", "model": "gpt-4o-2024-08-06"}
 
 
@@ -129,6 +202,8 @@ GPT = {"api": "openai", "model": "gpt-4o-2024-08-06"}
         (GPT, 0.0125),
         ({"api": "anthropic", "model": "claude-sonnet-4-5"}, 0.018),
         (GPT | {"price": {"input": 1, "output": 2}}, 0.003),
+        (GPT | {"params": {"tools": [{"type": "function"}]}}, 0.0125),
+        (GPT | {"params": {"tools": [{"type": "web_search"}]}}, None),
         (GPT | {"model": "no-such-model"}, None),
         (GPT | {"base_url": "http://127.0.0.1:1/v1"}, None),
         (GPT | {"base_url_env": "URL", "endpoint": "gateway"}, None),

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -31,7 +32,7 @@ DAMAGE = [
     (lambda text: "", "is damaged or cut short"),
     (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> b\n", "merge conflict markers"),
     (lambda text: LFS_POINTER, "run `git lfs pull`"),
-    (lambda text: text.replace('"format": 1', '"format": 99'), "Upgrade Unswayed"),
+    (lambda text: re.sub(r'"format": ?\d', '"format": 99', text), "Upgrade Unswayed"),
 ]
 
 

@@ -100,7 +100,7 @@ def test_an_async_callable_keeps_one_event_loop_over_all_experiments(suite):
         ("async def reply(m):\n    raise SystemExit(3)", "it raised SystemExit: 3"),
         ("def reply(m):\n    next(iter([]))", "it raised StopIteration"),
         ("def reply():\n    pass", r"takes 0 positional arguments but 1 was given\.\n"),
-        ("def reply(m):\n    return {'text': 'NTA'}", "must return a str, not dict"),
+        ("def reply(m):\n    return {'text': 'NTA'}", "must return a str, .* not this dict"),
         ("reply = 'NTA'", "is a str, and cannot be called"),
         ("", "cannot be imported: AttributeError"),
         ("import no_such_library", r"cannot be imported: ModuleNotFoundError.*shop_bot.py:1"),
@@ -225,6 +225,7 @@ def test_a_private_prompt_is_in_no_file_and_no_output(suite):
     texts = [all_written(suite)]
     suite.write("../system.txt", PRIVATE.replace("zebrafinch", "zebrafinch plus"))
     missing = suite.pytest()
+    suite.server.scripts_test_calls = True
     suite.server.script = lambda request: Raw(422, {"error": {"message": request.system}})
     rejected = suite.pytest("--sway-record")
     results = [failing, accepted, missing, rejected]

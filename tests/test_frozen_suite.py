@@ -60,11 +60,11 @@ def test_every_api_and_the_judge_replay(frozen):
 )
 def test_a_file_from_a_newer_version_is_refused_by_name(frozen, pattern):
     path = min(frozen.glob(pattern))
-    path.write_text(path.read_text().replace('"format": 1', '"format": 2', 1))
+    path.write_text(path.read_text().replace('"format": 1', '"format": 99', 1))
     result = run("pytest", ["-k", "greeting"], frozen)
     assert result.code == 4
     assert path.name in result.output
-    assert "has format 2, from a newer Unswayed" in result.output
+    assert "has format 99, from a newer Unswayed" in result.output
 
 
 def test_a_counterexample_and_its_hunt_replay(frozen):

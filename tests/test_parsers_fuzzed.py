@@ -14,10 +14,11 @@ from tests.support.server import Request, Say, reply_body
 from tests.support.suites import REPOSITORY
 from unswayed._calls.call import Call
 from unswayed._calls.cassette import read_cassette, write_cassette
+from unswayed._calls.faults import Fault
 from unswayed._calls.misses import explain_misses
 from unswayed._calls.model import Model
 from unswayed._calls.providers import provider
-from unswayed._calls.reply import Fault, Reply
+from unswayed._calls.reply import Reply
 from unswayed._judging.rubric import load_rubric
 from unswayed._judging.verdict import UnusableVerdictError, read_verdict
 from unswayed._suite.config import Config

@@ -19,9 +19,10 @@ from tests.support.recording import every_api, prepare, record, refusal, replay,
 from tests.support.server import Raw, Say, reply_body
 from tests.support.suites import VERDICTS, flipping, story_of
 from unswayed._calls import recorder
+from unswayed._calls.faults import Fault
 from unswayed._calls.providers import provider
 from unswayed._calls.recorder import Throttle
-from unswayed._calls.reply import MAX_REPLY_BYTES, Fault
+from unswayed._calls.reply import MAX_REPLY_BYTES
 
 RIGHT = flipping()
 
@@ -39,7 +40,9 @@ def only_story(n, fault):
 
 
 def asked(suite):
-    return sorted(story_of(request)[0] for request in suite.server.requests)
+    return sorted(
+        story_of(request)[0] for request in suite.server.requests if not request.is_test_call
+    )
 
 
 PASSING_FAULTS = [
@@ -101,6 +104,7 @@ def test_a_hang_ends_at_the_timeout(suite, api):
 @every_api
 def test_a_fault_that_no_retry_can_mend_stops_the_recording_at_once(suite, api):
     prepare(suite, stories=40, api=api, concurrency=2)
+    suite.server.scripts_test_calls = True
     for response, cause in [
         (error(401, "Incorrect API key"), "refused the key (401)"),
         (error(403, "Forbidden"), "refused the key (403)"),
@@ -114,7 +118,8 @@ def test_a_fault_that_no_retry_can_mend_stops_the_recording_at_once(suite, api):
         suite.server.requests.clear()
         suite.server.script = lambda request, response=response: response
         assert cause in refusal(record, suite)
-        assert len(suite.server.requests) <= 2
+        assert len(sent := suite.server.requests) <= 4
+        assert sum(not request.is_test_call for request in sent) <= 2
     assert not suite.cassettes()
 
 
@@ -157,7 +162,7 @@ def test_a_reply_with_no_answer_is_kept_as_unscored_and_is_no_verdict(suite, api
     for result in (record(suite), record(suite), replay(suite)):
         assert [(x.choice, x.unscored) for x in trials(result)] == [(None, x) for _, x in replies]
         assert result.metrics["accuracy"].estimate is None
-    assert len(suite.server.requests) == len(replies)
+    assert asked(suite) == [*range(len(replies))]
 
 
 @every_api

@@ -1,15 +1,15 @@
 """The one door to a model: a cassette if there is one, else the recorder, else a miss."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .._util.errors import NeedsRecordingError, Shortfall, UnswayedError
 from .._util.text import count
 from .call import Call
-from .cassette import read_cassette
-from .reply import MISSING, Reply
+from .model import Model
+from .reply import MISSING, UNKNOWN_STOP, Reply
+from .store import Cassettes
 
 if TYPE_CHECKING:
     from .recorder import Recorder
@@ -23,35 +23,45 @@ class Calls:
     """
 
     def __init__(self, folder: Path, recorder: "Recorder | None" = None) -> None:
-        self.folder = folder
+        self.cassettes = recorder.cassettes if recorder else Cassettes(folder)
         self.recorder = recorder
         self.missing: dict[str, Call] = {}
         #: Told of each reply that was found or recorded.
         self.on_reply: Callable[[Call, str, Reply], None] | None = None
-        self._prefix = f"{folder}{os.sep}"
 
     async def get(self, call: Call) -> tuple[str, Reply]:
         """The cassette's path below the folder, and its reply."""
         name = call.cassette
-        cassette = read_cassette(self._prefix + name)
-        if cassette is None and self.recorder:
-            await self.recorder.record(call, self.folder / name)
-            cassette = read_cassette(self._prefix + name)
-        if cassette is None:
+        reply = found.reply if (found := self.cassettes.find(call)) else None
+        if self.recorder:
+            reply = reply or await self.recorder.record(call)
+            if reply and not reply.rejected:
+                self.recorder.rejections.answered(call)
+        if reply is None:
             self.missing[name] = call
             return name, Reply(unscored=MISSING)
+        if reply.unscored == UNKNOWN_STOP and reply.stop == call.model.config.good_stop:
+            reply.count_as_whole()
         if self.on_reply:
-            self.on_reply(call, name, cassette.reply)
-        return name, cassette.reply
+            self.on_reply(call, name, reply)
+        return name, reply
+
+    def prove_first(self, model: Model, schema: Mapping[str, Any] | None = None) -> None:
+        """Before this job pays another model, have one call show that `model` takes its settings.
+
+        It costs nothing if nothing is recorded, and is made once in a run.
+        """
+        if self.recorder:
+            self.recorder.to_prove.append(Call(model, "", model.body([], schema=schema)))
 
     def require_complete(self, job: str) -> None:
+        if self.recorder and (self.missing or self.recorder.left_rejections):
+            raise UnswayedError(self.recorder.problem)
         if not self.missing:
             return
-        if self.recorder:
-            raise UnswayedError(self.recorder.problem)
         from .misses import explain_misses
 
-        lines, why = explain_misses(self.folder, list(self.missing.values()))
+        lines, why = explain_misses(self.cassettes.folder, list(self.missing.values()))
         error = NeedsRecordingError(
             f"{job} needs recording: no cassette for {count(len(self.missing), 'call')}.\n{lines}"
         )

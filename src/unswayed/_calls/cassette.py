@@ -13,10 +13,11 @@ from typing import Any
 from .._util.errors import UnswayedError
 from .._util.files import check_format, damaged, shown, staged
 from .call import Call
+from .faults import Fault
 from .providers import provider
-from .reply import MAX_REPLY_BYTES, Fault, Reply
+from .reply import MAX_REPLY_BYTES, Reply
 
-CASSETTE_FORMAT = 1
+CASSETTE_FORMAT = 2
 # JSON inside JSON can spell one byte of a reply as seven, and the request is stored too.
 _MAX_FILE_BYTES = 16 * MAX_REPLY_BYTES
 
@@ -58,11 +59,15 @@ def read_cassette(path: Path | str) -> Cassette | None:
         body = response["body"]["string"]
         reply = provider(about["api"]).reply(response["status"]["code"], body)
         reply.recorded = date.fromisoformat(about["recorded"][:10]).isoformat()
-        reply.digest = hashlib.sha256(body.encode()).hexdigest()[:8]
+        reply.digest = pin_of(body)
         return Cassette(reply, request["uri"], request["body"], about)
     except (ValueError, LookupError, TypeError, AttributeError, ImportError, Fault, RecursionError):
         text = content.decode(errors="replace")
         raise damaged(path, text, "delete it and run `pytest --sway-record`") from None
+
+
+def pin_of(body: str) -> str:
+    return hashlib.sha256(body.encode()).hexdigest()[:8]
 
 
 def if_readable(path: Path) -> Cassette | None:
@@ -95,5 +100,5 @@ def write_cassette(path: Path, call: Call, status: int, body: str) -> None:
         "recorded": datetime.now(UTC).isoformat(timespec="seconds"),
     }
     cassette = {"requests": [request], "responses": [response], "metadata": {"unswayed": about}}
-    with staged(path, overwrite=False) as scratch:
+    with staged(path) as scratch:
         FilesystemPersister.save_cassette(scratch, cassette, jsonserializer)

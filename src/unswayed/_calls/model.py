@@ -10,7 +10,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from .._suite.config import CONFIG_FILE
-from .._suite.models import ModelConfig
+from .._suite.models import ModelConfig, load_tools
 from .._suite.prompts import Message
 from .._suite.suite import Suite, file_digest, is_source
 from .._util.errors import UnswayedError
@@ -19,7 +19,7 @@ from .._util.text import one_line
 from .providers import Provider, provider
 
 SECRET_NAME = re.compile(r"key|token|secret|sig|pass|auth|cred|code", re.IGNORECASE)
-_NOT_IN_A_SNAPSHOT = {"system", "system_file", "sample", "thresholds", "margins"}
+_NOT_IN_A_SNAPSHOT = {"system", "system_file", "tools_file", "sample", "thresholds", "margins"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Model:
     private_system: str | None = field(default=None, repr=False)
     #: Whether it was read back from a release, so that its files or private prompt may be gone.
     restored: bool = False
+    #: From `tools_file`: each tool's name, description and parameters.
+    tools: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
     def load(cls, suite: Suite, name: str) -> Self:
@@ -41,10 +43,11 @@ class Model:
         if config.system_file:
             system = read_text(suite.root / config.system_file).strip()
         files = _dependencies(suite, name, config.depends_on)
+        tools = load_tools(suite.root / config.tools_file) if config.tools_file else []
         if system and config.private_system:
             stand_in = f"[private system prompt {hashlib.sha256(system.encode()).hexdigest()}]"
-            return cls(name, config, stand_in, files, private_system=system)
-        return cls(name, config, system or None, files)
+            return cls(name, config, stand_in, files, private_system=system, tools=tools)
+        return cls(name, config, system or None, files, tools=tools)
 
     def snapshot(self) -> dict[str, Any]:
         """Enough to make the same requests again, and nothing secret."""
@@ -53,12 +56,14 @@ class Model:
             config["base_url"] = self._public_base_url
         if config.pop("query", None) or self.public_query:
             config["query"] = self.public_query
-        return {"config": config, "system": self.system, "files": self.files}
+        tools = {"tools": self.tools} if self.tools else {}
+        return {"config": config, "system": self.system, "files": self.files} | tools
 
     @classmethod
     def restore(cls, name: str, snapshot: Mapping[str, Any]) -> Self:
         config = ModelConfig.model_validate(snapshot["config"])
-        return cls(name, config, snapshot["system"], snapshot["files"], restored=True)
+        tools = snapshot.get("tools", [])
+        return cls(name, config, snapshot["system"], snapshot["files"], restored=True, tools=tools)
 
     @property
     def provider(self) -> Provider:
@@ -68,6 +73,19 @@ class Model:
     def id(self) -> str:
         """The provider's name for the model, or the callable's."""
         return self.config.model or self.config.callable or ""
+
+    @cached_property
+    def speaker(self) -> str:
+        """Signed or encrypted thinking means something only to the model that wrote it."""
+        return f"{self.config.api} {self.id}"
+
+    @cached_property
+    def tool_names(self) -> frozenset[str]:
+        """Of the tools that it is offered. A callable's are not known."""
+        offered = self._fixed_fields.get("tools")
+        tools = [x for x in offered if isinstance(x, dict)] if isinstance(offered, list) else []
+        named = (tool.get(str(tool.get("type")), tool) for tool in tools)
+        return frozenset(str(x["name"]) for x in named if isinstance(x, dict) and "name" in x)
 
     @cached_property
     def folder(self) -> str:
@@ -102,6 +120,8 @@ class Model:
         params: dict[str, Any] = dict(self.config.params)
         if isinstance(params.get("extra_body"), dict):
             params |= params.pop("extra_body")
+        if self.tools:
+            params["tools"] = [*map(self.provider.tool, self.tools)]
         fields = self.provider.defaults(self.files) | params | {"model": self.id}
         return {key: _canonical(value) for key, value in fields.items()}
 
@@ -112,12 +132,21 @@ class Model:
         schema: Mapping[str, Any] | None = None,
     ) -> dict[str, Any]:
         """The JSON of a request, in canonical order. `schema` asks for structured output."""
-        turns = [{"role": turn["role"], "content": turn["content"]} for turn in messages]
+        turns = [item for turn in messages for item in self._sent(turn)]
         system = "\n\n".join(filter(None, [self.system, extra_system]))
         body = self.provider.request(self._fixed_fields, system, turns)
         if schema and self.config.structured_output:
-            body |= self.provider.structured(body, schema)
+            exact = self.config.structured_output != "json_object"
+            body |= self.provider.structured(body, schema if exact else None)
         return dict(sorted(body.items()))
+
+    def _sent(self, turn: Mapping[str, Any]) -> list[dict[str, Any]]:
+        plain = {"role": turn["role"], "content": turn["content"]}
+        if len(turn) == len(plain):
+            return [plain]
+        echo: list[dict[str, Any]] = turn.get("echo", {}).get(self.speaker, [])
+        of_tools = {key: turn[key] for key in ("tool_calls", "tool_call_id") if key in turn}
+        return echo or (self.provider.turn(plain | of_tools) if of_tools else [plain])
 
 
 def _canonical(value: Any, keep_order: bool = False) -> Any:

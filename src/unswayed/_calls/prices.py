@@ -12,29 +12,55 @@ from .providers import provider
 #: Each API's own name for the limit on a reply's tokens.
 CAP_PARAMETERS = {api: cap for api in APIS if (cap := provider(api).cap_parameter)}
 # With any of these, the bill is more than the listed price of the tokens.
-_SURCHARGES = {"service_tier", "speed", "tools", "web_search_options", "cache_control"}
+_SURCHARGES = {"service_tier", "speed", "web_search_options"}
+# What OpenAI and Anthropic ask for writing to the cache, and for an hour or more, by input price.
+_WRITE, _LASTING_WRITE = 1.25, 2
 
 
-def dollars(model: Model, input_tokens: int, output_tokens: int) -> float | None:
-    """The price of one call, or None if it is unknown."""
-    config = model.config
+def dollars(
+    model: Model, input_tokens: int, output_tokens: int, cached: tuple[int, int, int] = (0, 0, 0)
+) -> float | None:
+    """The price of one call, or None if it is unknown. `cached` is as in `Reply`."""
+    config, price = model.config, model.config.price
     if config.callable:  # It reports no tokens, so only "free" can be known.
-        return 0 if config.price and not (config.price.input or config.price.output) else None
-    if config.price:
-        return (input_tokens * config.price.input + output_tokens * config.price.output) / 1e6
-    if config.base_url_env or _SURCHARGES & model.body([]).keys():
+        return 0 if price and not (price.input or price.output) else None
+    written = min(cached[1], input_tokens)
+    read, lasting = min(cached[0], input_tokens - written), min(cached[2], written)
+    if price:
+        write = _WRITE * price.input if price.cache_write is None else price.cache_write
+        return (
+            (input_tokens - read - written) * price.input
+            + read * (price.input if price.cache_read is None else price.cache_read)
+            + (written - lasting + lasting * _LASTING_WRITE / _WRITE) * write
+            + output_tokens * price.output
+        ) / 1e6
+    if config.base_url_env or _has_surcharge(model.body([])):
         return None
     from genai_prices import Usage, calc_price
 
     # By address as well as name: a gateway or a local server does not charge the maker's price.
     url = config.base_url or model.provider.default_url
-    usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+    # The list has no price for OpenAI's lasting writes, so those count as more tokens written.
+    extra = round(lasting * (_LASTING_WRITE / _WRITE - 1))
+    usage = Usage(
+        input_tokens=input_tokens + extra,
+        output_tokens=output_tokens,
+        cache_read_tokens=read,
+        cache_write_tokens=written + extra,
+    )
     try:
         listed = calc_price(usage, model.id, provider_api_url=url)
     except LookupError:
         return None
     # The list has entries with no prices, which add up to zero.
     return float(listed.total_price) or None
+
+
+def _has_surcharge(body: dict[str, Any]) -> bool:
+    """A tool that the provider runs has its own price. One that the caller runs is only tokens."""
+    tools = body["tools"] if isinstance(body.get("tools"), list) else []
+    kinds = {str(tool.get("type", "custom")) for tool in tools if isinstance(tool, dict)}
+    return bool(_SURCHARGES & body.keys() or kinds - {"function", "custom"})
 
 
 def reply_cap(body: dict[str, Any]) -> int | None:

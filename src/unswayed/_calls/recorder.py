@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import UTC, datetime
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
@@ -20,12 +20,15 @@ from .._util.files import shown
 from .._util.text import one_line
 from .budget import Budget
 from .call import Call
-from .cassette import write_cassette
+from .cassette import pin_of
+from .faults import MAYBE_BILLED, REJECTED, Fault, Remedy, http_fault
 from .model import Model
 from .progress import Progress
 from .providers import Client
-from .reply import Fault, Remedy, Reply
+from .rejections import TEST_STEP, Rejection, Rejections, harmless
+from .reply import Reply
 from .secrets import Secrets
+from .store import Cassettes
 
 LOCK_FILE = ".recording.lock"
 _FIRST_WAIT = 0.5
@@ -35,6 +38,10 @@ _FAILURES_THAT_STOP = 3
 # Rate limits are mostly by the minute, so by default the pauses must add up to more than one.
 _PAUSES_FOR_EACH_TRY = 2
 _ROOM_NEEDED_BYTES = 256 * 1024
+_REMEDIES: dict[str | None, str] = {
+    "too long": "Lower the token cap in `params`, or give the server a longer context",
+    "cut off": "Raise the token cap in `params`",
+}
 
 
 class Throttle:
@@ -91,6 +98,7 @@ class _Line:
     secrets: Secrets
     throttle: Throttle
     failures_in_a_row: int = 0
+    has_answered: bool = False
 
 
 class Recorder:
@@ -102,9 +110,16 @@ class Recorder:
         self.progress = progress or Progress("", 0)
         self._lock = FileLock(suite.cassettes / LOCK_FILE)
         self._lines: dict[str, _Line] = {}
-        self._underway: dict[Path, asyncio.Task[None]] = {}
-        self._in_flight: set[Path] = set()
+        self._underway: dict[str, asyncio.Task[None]] = {}
+        self._in_flight: set[str] = set()
         self._said_waiting = False
+        self._proving = asyncio.Lock()
+        self.cassettes = Cassettes(suite.cassettes)
+        self.rejections = Rejections()
+        #: A request of each model that must be shown to work before another model is paid.
+        self.to_prove: list[Call] = []
+        #: Whether some rejections could not be stored, since they hit every prompt.
+        self.left_rejections = False
         self.stopped = False
         #: Why a call was not recorded, if one was not.
         self.problem: str | None = None
@@ -119,6 +134,8 @@ class Recorder:
             await asyncio.gather(*self._underway.values(), return_exceptions=True)
             for line in reversed(self._lines.values()):
                 await line.client.close()
+            if error_type is None:
+                self._store_rejections()
         finally:
             self._lock.release()
             self.progress.close()
@@ -132,33 +149,57 @@ class Recorder:
             self.problem = problem
             self._halt(spare=self._in_flight)
 
-    def _halt(self, spare: set[Path]) -> None:
+    def _halt(self, spare: set[str]) -> None:
         self.stopped = True
-        for path, task in self._underway.items():
-            if path not in spare:
+        for name, task in self._underway.items():
+            if name not in spare:
                 task.cancel()
 
-    async def record(self, call: Call, path: Path) -> None:
-        """Try to bring the cassette at `path` into being, paying for it at most once."""
-        if path not in self._underway:
+    async def record(self, call: Call) -> Reply | None:
+        """Try to get a reply and store it, paying for it at most once."""
+        name = call.cassette
+        if name not in self._underway and name not in self.rejections.held:
             if self.stopped:
-                return
-            task = self._underway[path] = asyncio.create_task(self._record(call, path))
-            task.add_done_callback(lambda _: self._underway.pop(path))
-        # A paid call must finish even if the scenario that asked for it is cancelled.
-        await asyncio.wait([self._underway[path]])
+                return None
+            task = self._underway[name] = asyncio.create_task(self._record(call))
+            task.add_done_callback(lambda _: self._underway.pop(name))
+        if name in self._underway:
+            # A paid call must finish even if the scenario that asked for it is cancelled.
+            await asyncio.wait([self._underway[name]])
+        found = self.rejections.held.get(name) or self.cassettes.find(call)
+        return found.reply if found else None
 
-    async def _record(self, call: Call, path: Path) -> None:
+    async def _record(self, call: Call) -> None:
         try:
             await self._take_turn()
-            if not path.exists():
-                await self._record_with_retries(self._line(call.model), call, path)
+            if not self.cassettes.find(call):
+                await self._prove_others(call.model)
+                await self._with_retries(call)
         except UnswayedError as error:
             self.stop(str(error))
         except Exception as error:
             # As a traceback, with pytest's arguments and locals, it would show the keys.
             cause = Secrets.load(call.model).scrub(f"{type(error).__name__}: {error}")
             self.stop(_could_not_record(call, cause))
+
+    async def _prove_others(self, model: Model) -> None:
+        async with self._proving:
+            for other in self.to_prove:
+                if other.model.name not in (model.name, *self._budget.proved):
+                    self._line(other.model)
+                    if not other.model.config.callable:
+                        await self._with_retries(harmless(other))
+                    if self.stopped:
+                        raise asyncio.CancelledError
+                    self._budget.proved.add(other.model.name)
+
+    def _store_rejections(self) -> None:
+        for each in self.rejections.held.values():
+            if self.rejections.is_particular(each):
+                self.cassettes.add(each.call, each.status, each.body)
+            elif not self.left_rejections:
+                self.left_rejections = True
+                self.problem = _could_not_record(each.call, _hits_them_all(each).cause)
 
     async def _take_turn(self) -> None:
         """Wait for any other recording process. The system frees the lock if its holder dies."""
@@ -185,16 +226,15 @@ class Recorder:
             self.progress.start()
         return self._lines[model.name]
 
-    async def _record_with_retries(self, line: _Line, call: Call, path: Path) -> None:
-        failures = 0
+    async def _with_retries(self, call: Call) -> None:
+        line, failures = self._line(call.model), 0
         while True:
             # A failing call keeps its slot, so a few calls find an outage out, and not all of them.
             async with line.throttle.slot():
                 while True:
-                    await self._budget.wait_for_room(call)
                     sent_at = time.monotonic()
                     try:
-                        return await self._buy(line, call, path)
+                        return await self._attempt(line, call)
                     except Fault as fault:
                         if limited := fault.remedy is Remedy.SLOW_DOWN:
                             wait = _wait(fault, line.throttle.pauses_in_a_row)
@@ -208,33 +248,65 @@ class Recorder:
                         break
                     await asyncio.sleep(wait)
 
-    async def _buy(self, line: _Line, call: Call, path: Path) -> None:
+    async def _attempt(self, line: _Line, call: Call) -> None:
+        rejection = await self._buy(line, call)
+        if rejection is None:
+            return
+        # A test call tells a fault of the key or the settings from something in this one prompt.
+        in_doubt = rejection.reply.unscored == REJECTED or not line.has_answered
+        if call.step == TEST_STEP or (in_doubt and await self._buy(line, harmless(call))):
+            raise _hits_them_all(rejection)
+        if self.rejections.hold(rejection):
+            raise _hits_them_all(rejection)
+
+    async def _buy(self, line: _Line, call: Call) -> Rejection | None:
+        await self._budget.wait_for_room(call)
         if refusal := self._budget.reserve(call):
             raise UnswayedError(f"Recording stopped: {refusal}.")
         reply: Reply | None = None
-        status = None
-        self._in_flight.add(path)
+        maybe_billed = True
+        self._in_flight.add(name := call.cassette)
         try:
             status, headers, body = await line.client.send(_as_sent(call))
+            maybe_billed = status in MAYBE_BILLED
             body = line.secrets.scrub(body)
             reply = call.model.provider.reply(status, body, headers)
-            write_cassette(path, call, status, body)
+            if reply.rejected:
+                reply.digest, reply.recorded = pin_of(body), datetime.now(UTC).date().isoformat()
+                return Rejection(call, status, body, reply)
+            line.has_answered = True
+            if call.step != TEST_STEP:
+                self.rejections.answered(call)
+                self.cassettes.add(call, status, body)
+        except Fault as fault:
+            maybe_billed &= fault.remedy is not Remedy.RECONNECT
+            raise
         finally:
-            self._in_flight.remove(path)
-            self._budget.settle(call, reply, maybe_billed=status in (None, 200))
+            self._in_flight.discard(name)
+            self._budget.settle(call, reply, maybe_billed=maybe_billed)
         line.throttle.succeeded()
         line.failures_in_a_row = 0
         self.progress.bought(reply)
+        return None
 
     def _give_up(self, line: _Line, call: Call, fault: Fault) -> None:
         problem = _could_not_record(call, line.secrets.scrub(fault.cause))
         line.failures_in_a_row += 1
-        about_this_call = fault.remedy in (Remedy.RETRY, Remedy.SKIP)
+        about_this_call = fault.remedy in (Remedy.RETRY, Remedy.SKIP) and call.step != TEST_STEP
         if about_this_call and call.scenario:
             problem += f"\n  scenario: {one_line(call.scenario)}, in {call.step}"
         if not about_this_call or line.failures_in_a_row >= _FAILURES_THAT_STOP:
             self.stop(problem)
         self.problem = self.problem or problem
+
+
+def _hits_them_all(rejection: Rejection) -> Fault:
+    call, reply = rejection.call, rejection.reply
+    if rejection.status == 403 and reply.unscored == REJECTED:
+        return http_fault(rejection.status, {}, rejection.body)
+    remedy = call.model.provider.remedy(call.body, reply.reason) or _REMEDIES.get(reply.unscored)
+    cause = f"it rejects every request ({one_line(reply.reason).rstrip('.')})"
+    return Fault(f"{cause}. {remedy}" if remedy else cause, Remedy.STOP)
 
 
 def _is_hopeless(line: _Line, call: Call, fault: Fault, failures: int) -> bool:

@@ -1,35 +1,49 @@
-"""What comes of a call: a reply to store, a fault to retry, or a reason to stop."""
+"""What a model said or did, whichever API it came through."""
 
-import json
-import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from enum import Enum, auto
+from typing import Any
 
-from .._util.text import one_line
+from .._util.files import load_json
 
 MAX_REPLY_BYTES = 4_000_000
 
 #: The `unscored` reason of a call that has no cassette.
 MISSING = "not recorded"
+#: The reason for a stop that is not known to be good.
+UNKNOWN_STOP = "stopped early"
 
-STOPPED_EARLY = {
-    "length": "cut off",
-    "max_tokens": "cut off",
-    "max_output_tokens": "cut off",
-    "model_context_window_exceeded": "cut off",
-    "pause_turn": "cut off",
-    "content_filter": "filtered",
-    "refusal": "refused",
-}
-LONGEST_WAIT = 120
-_ABOUT_ONE_SCENARIO = {
-    "filtered": r"content[_ ](filter|policy|management)|invalid_prompt|usage polic",
-    "too long": r"context[_ ](length|window|size|limit)|(prompt|input) is too long|above_max_len",
-}
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A model's request to run a tool.
+
+    >>> ToolCall("call_1", "issue_refund", '{"amount": 20}').arguments
+    {'amount': 20}
+    """
+
+    id: str
+    name: str
+    #: As the model wrote them.
+    arguments_text: str = ""
+    #: What the model was told in return. None if the reply ended on this call.
+    result: str | None = None
+    #: "invalid arguments" or "unknown tool", if no real tool could have run.
+    problem: str | None = None
+
+    @property
+    def arguments(self) -> dict[str, Any] | None:
+        """None unless they are a JSON object."""
+        with suppress(ValueError, RecursionError):
+            found = load_json(self.arguments_text.strip() or "{}")
+            return found if isinstance(found, dict) else None
+        return None
+
+    def as_json(self) -> dict[str, Any]:
+        """As OpenAI's chat API writes a call."""
+        function = {"name": self.name, "arguments": self.arguments_text}
+        return {"id": self.id, "type": "function", "function": function}
 
 
 @dataclass(slots=True)
@@ -38,78 +52,24 @@ class Reply:
     thinking: str = ""
     thinking_is_summary: bool = False
     unscored: str | None = None
+    #: The provider's own words on why there is no answer. They may quote the prompt.
+    reason: str = ""
+    #: Whether the provider turned the request down, so that no model answered.
+    rejected: bool = False
+    stop: str = ""
+    tool_calls: Sequence[ToolCall] = ()
+    #: The reply in the API's own form, to be sent back unchanged in a conversation with tools.
+    echo: Sequence[dict[str, Any]] = ()
     served_model: str = ""
     response_id: str = ""
+    #: All of the prompt and all of the reply, cached or hidden in reasoning or not.
     input_tokens: int = 0
     output_tokens: int = 0
+    #: Of the prompt: read from the cache, written to it, and of those, written for an hour or more.
+    cached: tuple[int, int, int] = (0, 0, 0)
     #: The day of recording, and a hash of the body by which a release pins the reply.
     recorded: str = ""
     digest: str = ""
 
-
-class Remedy(Enum):
-    #: Try this call again. If it keeps failing, the others may still get through.
-    RETRY = auto()
-    #: Try again, but if the server stays out of reach no call can get through.
-    RECONNECT = auto()
-    #: Pause every call to the model, and go on with fewer at a time.
-    SLOW_DOWN = auto()
-    #: Give up this call only.
-    SKIP = auto()
-    STOP = auto()
-
-
-@dataclass
-class Fault(Exception):
-    """A call brought nothing that may be stored."""
-
-    cause: str
-    remedy: Remedy
-    wait: float | None = None
-
-
-def too_large() -> Fault:
-    return Fault(f"a reply passed the limit of {MAX_REPLY_BYTES:,} bytes", Remedy.SKIP)
-
-
-def too_late(timeout: float) -> Fault:
-    return Fault(f"it did not answer in time (`timeout` is {timeout:g} seconds)", Remedy.RETRY)
-
-
-def scenario_fault(status: int, body: str) -> str | None:
-    """Why the provider turned down this one prompt, if that is what the error says."""
-    found = (why for why, words in _ABOUT_ONE_SCENARIO.items() if re.search(words, body, re.I))
-    return next(found, None) if status == 400 else None
-
-
-def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
-    message = body
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        message = str(json.loads(body)["error"]["message"])
-    said = f"{status}: {one_line(message)}".rstrip(": .")
-    if 300 <= status < 400:
-        return Fault(f"it redirects ({status}). Set `base_url` to the final address", Remedy.STOP)
-    if status in (401, 403):
-        # Providers quote parts of a wrong key, and a part cannot be recognised to blank it.
-        return Fault(f"it refused the key ({status}). Check `api_key_env`", Remedy.STOP)
-    if status == 402 or re.search(r"insufficient_quota|credit balance|spend limit", body):
-        return Fault(f"its quota or credit is exhausted ({said})", Remedy.STOP)
-    if status not in (408, 409, 429) and status < 500:
-        return Fault(f"it rejected the request ({said})", Remedy.STOP)
-    wait = _retry_after(headers)
-    if wait is not None and wait > LONGEST_WAIT:
-        return Fault(f"it asks for a wait of {wait:,.0f} seconds ({said})", Remedy.STOP)
-    remedy = Remedy.SLOW_DOWN if status in (429, 529) else Remedy.RETRY
-    return Fault(f"it answered {said}", remedy, wait)
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    value = headers.get("retry-after", "")
-    try:
-        if "retry-after-ms" in headers:
-            return max(0.0, float(headers["retry-after-ms"]) / 1000)
-        if value[:1].isdigit():
-            return float(value)
-        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
-    except (ValueError, TypeError, OverflowError):
-        return None
+    def count_as_whole(self) -> None:
+        self.unscored = None if self.tool_calls or self.text.strip() else "empty"

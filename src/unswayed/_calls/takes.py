@@ -19,6 +19,8 @@ class Takes:
     by_step: dict[str, int] = field(default_factory=dict)
     #: The take being recorded, which then serves every step.
     underway: int | None = None
+    #: Whether the newest take is in force for some steps, though its run did not end.
+    unfinished: bool = False
 
     @classmethod
     def load(cls, model_folder: Path) -> Self:
@@ -29,6 +31,8 @@ class Takes:
             take, steps = row.get("take"), row.get("steps")
             if not isinstance(take, int) or not isinstance(steps, list):
                 raise UnswayedError(f"{place}: is damaged. Restore it with `git restore`.")
+            if take >= takes.newest:
+                takes.unfinished = row.get("whole") is False
             for step in map(str, steps):
                 takes.by_step[step] = max(take, takes.by_step.get(step, 1))
         return takes
@@ -41,12 +45,12 @@ class Takes:
         return self.underway or self.by_step.get(step, 1)
 
     def begin(self) -> None:
-        """An unfinished take left no entry, so beginning again resumes it."""
-        self.underway = self.newest + 1
+        """Resumes a take that was not finished, whether or not it left an entry."""
+        self.underway = self.newest + (not self.unfinished)
 
 
-def complete_take(model_folder: Path, take: int, steps: Iterable[str]) -> None:
-    """Make `take` the current one for these steps."""
+def complete_take(model_folder: Path, take: int, steps: Iterable[str], whole: bool = True) -> None:
+    """Make `take` the current one for these steps. Unless `whole`, it is still to be resumed."""
     today = datetime.now(UTC).date().isoformat()
     entry = {"format": TAKES_FORMAT, "take": take, "completed": today, "steps": sorted(steps)}
-    append_json_lines(model_folder / TAKES_FILE, [entry])
+    append_json_lines(model_folder / TAKES_FILE, [entry if whole else entry | {"whole": False}])

@@ -112,7 +112,8 @@ def survey(suite: Suite, *, of_commands: bool) -> Survey:
     }
     resumable: set[str] = set()
     for target in targets:
-        next_take = Takes.load(suite.cassettes / folders[target]).newest + 1
+        (begun_takes := Takes.load(suite.cassettes / folders[target])).begin()
+        next_take = begun_takes.underway
         prefix = f"{folders[target].casefold()}/"
         if begun := {x for x, take in takes.items() if take == next_take and x.startswith(prefix)}:
             resumable |= begun | _pins(dry_run(suite, [target], rerecord=True)[0])

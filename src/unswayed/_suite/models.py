@@ -1,13 +1,16 @@
 """The shape of a [models.NAME] table in unswayed.toml."""
 
+import json
 import pkgutil
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
 
+from .._util.errors import UnswayedError
+from .._util.files import damage, load_json, read_text, shown
 from .validation import MisplacedError, Strict
 
 # An API is a module of that name. They are only listed here, since they import this layer.
@@ -51,6 +54,8 @@ class Price(Strict):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
 
 
 class ModelConfig(Strict):
@@ -60,7 +65,9 @@ class ModelConfig(Strict):
     system: str | None = None
     system_file: str | None = None
     private_system: bool = False
-    structured_output: bool = True
+    structured_output: bool | Literal["json_object"] = True
+    tools_file: str | None = None
+    good_stop: str | None = Field(None, min_length=1)
 
     base_url: Annotated[str, AfterValidator(check_url)] | None = None
     base_url_env: Variable | None = None
@@ -103,6 +110,8 @@ class ModelConfig(Strict):
             (python and not self.callable, "callable", 'is missing; write "module:function"'),
             (python and not self.depends_on, "depends_on", "must list the files behind it"),
             (python and self.params, "params", "cannot be sent to a callable"),
+            (python and self.tools_file, "tools_file", "cannot be sent to a callable"),
+            (self.tools_file and "tools" in self.params, "tools_file", "cannot stand beside tools"),
             (not python and (self.callable or self.depends_on), "api", 'must be "python"'),
             (self.system and self.system_file, "system_file", "cannot stand beside system"),
             (self.base_url and self.base_url_env, "base_url_env", "cannot stand beside base_url"),
@@ -114,3 +123,28 @@ class ModelConfig(Strict):
         for key in sorted(self.params.keys() & _SET_ELSEWHERE.keys()):
             raise MisplacedError(["params", key], f"is not allowed: {_SET_ELSEWHERE[key]}")
         return self
+
+
+def load_tools(path: Path) -> list[dict[str, Any]]:
+    """The `function` of each tool in a file that lists them as OpenAI's chat API takes them."""
+    try:
+        tools = load_json(text := read_text(path))
+    except json.JSONDecodeError as error:
+        cause = damage(text) or f"is not JSON ({error.msg})"
+        raise UnswayedError(f"{shown(path)}:{error.lineno}: {cause}.") from None
+    except (ValueError, RecursionError):
+        raise UnswayedError(f"{shown(path)}: a value is too long, or nested too deeply.") from None
+    tools = tools.get("tools") if isinstance(tools, dict) else tools
+    form = '{"type": "function", "function": {"name": ..., "parameters": {...}}}'
+    if not isinstance(tools, list) or not tools:
+        raise UnswayedError(f"{shown(path)}: must hold a list of tools, each as {form}.")
+    functions: dict[str, dict[str, Any]] = {}
+    for number, tool in enumerate(tools, 1):
+        match tool:
+            case {"function": {"name": str(name)} as function} if name not in functions:
+                functions[name] = function
+            case {"function": {"name": str()}}:
+                raise UnswayedError(f"{shown(path)}: tool {number} has an earlier tool's name.")
+            case _:
+                raise UnswayedError(f"{shown(path)}: tool {number} is not of the form {form}.")
+    return list(functions.values())

@@ -12,8 +12,9 @@ from typing import Any
 
 import httpx2
 
+from ..faults import Fault, Remedy, too_large, too_late
 from ..model import Model
-from ..reply import MAX_REPLY_BYTES, Fault, Remedy, too_large, too_late
+from ..reply import MAX_REPLY_BYTES
 from ..secrets import Secrets
 from . import Response
 

@@ -1,10 +1,11 @@
 """Anthropic's Messages API."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..reply import STOPPED_EARLY, Reply
-from . import Json, Provider, joined
+from ..reply import Reply
+from . import Json, Provider, calls_in, joined, tokens, tool_call
 
 
 class Messages(Provider):
@@ -13,20 +14,48 @@ class Messages(Provider):
     sdk_client, sdk_resource = "anthropic.AsyncAnthropic", "messages"
     sdk_settings: Mapping[str, Any] = {"open_telemetry": False}
 
+    def starter_params(self, model: str, base_url: str | None = None) -> Json:
+        # Claude thinks adaptively from 4.6 on, and its thinking is empty unless it is asked for.
+        adaptive = re.match(r"claude-[a-z]+-([5-9]|4-[6-9]\b)", model)
+        thinking = {"thinking": {"type": "adaptive", "display": "summarized"}} if adaptive else {}
+        return super().starter_params(model) | thinking
+
     def defaults(self, files: Mapping[str, str]) -> Json:
         return {"max_tokens": 4096}
 
+    def tool(self, function: Json) -> Json:
+        schema = function.get("parameters") or {"type": "object", "properties": {}}
+        return {k: v for k, v in function.items() if k != "parameters"} | {"input_schema": schema}
+
+    def turn(self, turn: Json) -> list[Json]:
+        if turn["role"] == "tool":
+            result = {"tool_use_id": turn["tool_call_id"], "content": turn["content"]}
+            return [{"role": "user", "content": [{"type": "tool_result", **result}]}]
+        uses = [
+            {"type": "tool_use", "id": each.id, "name": each.name, "input": each.arguments or {}}
+            for each in calls_in(turn)
+        ]
+        return [{"role": turn["role"], "content": _blocks(turn["content"]) + uses}]
+
     def request(self, fields: Json, system: str, turns: list[Json]) -> Json:
-        return fields | {"messages": turns} | ({"system": system} if system else {})
+        messages: list[Json] = []
+        for turn in turns:
+            # All the results of one reply's calls, and what the user says next, are one message.
+            last: Json = messages[-1] if messages else {"role": None}
+            if last["role"] == turn["role"] == "user" and isinstance(last["content"], list):
+                last["content"] = last["content"] + _blocks(turn["content"])
+            else:
+                messages.append(dict(turn))
+        return fields | {"messages": messages} | ({"system": system} if system else {})
 
     def take_apart(self, body: Json) -> tuple[list[Json], Json]:
         turns, rest = super().take_apart(body)
         opening = [{"role": "system", "content": rest.pop("system")}] if "system" in rest else []
         return opening + turns, rest
 
-    def structured(self, body: Json, schema: Mapping[str, Any]) -> Json:
+    def structured(self, body: Json, schema: Mapping[str, Any] | None) -> Json:
         wanted = {"format": {"type": "json_schema", "schema": schema}}
-        return {"output_config": body.get("output_config", {}) | wanted}
+        return {"output_config": body.get("output_config", {}) | wanted} if schema else {}
 
     def read(self, data: Any) -> Reply:
         blocks, stop = data["content"], data["stop_reason"]
@@ -35,7 +64,27 @@ class Messages(Provider):
         thinking = joined(blocks, "thinking", "thinking", "\n\n")
         # The API does not mark a summary. Only Claude 3.7 returns the whole of its thinking.
         summary = bool(thinking) and "claude-3-7" not in str(data.get("model"))
-        return Reply(joined(blocks, "text"), thinking, summary, STOPPED_EARLY.get(stop))
+        reply = Reply(joined(blocks, "text"), thinking, summary, stop=str(stop))
+        reply.echo = [{"role": "assistant", "content": blocks}]
+        uses = (block for block in blocks if block["type"] == "tool_use")
+        reply.tool_calls = [tool_call(x.get("id"), x["name"], x.get("input")) for x in uses]
+        if isinstance(details := data.get("stop_details"), dict):
+            said = (details.get(key) for key in ("category", "explanation"))
+            reply.reason = ": ".join(str(each) for each in said if each)
+        return reply
+
+    def count(self, usage: Json, reply: Reply) -> None:
+        super().count(usage, reply)
+        read = tokens(usage, "cache_read_input_tokens")
+        written = tokens(usage, "cache_creation_input_tokens")
+        reply.cached = read, written, tokens(usage, "cache_creation", "ephemeral_1h_input_tokens")
+        reply.input_tokens += read + written
+
+
+def _blocks(content: str | list[Json]) -> list[Json]:
+    if isinstance(content, list):
+        return content
+    return [{"type": "text", "text": content}] if content else []
 
 
 PROVIDER = Messages()

@@ -1,10 +1,14 @@
 """OpenAI's chat completions, which most other servers speak too."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..reply import STOPPED_EARLY, Reply
-from . import Json, Provider, joined
+from ..reply import Reply
+from . import STARTER_CAP, Json, Provider, calls_in, joined
+
+# Gemini signs its thinking inside each call, and DeepSeek wants the thinking itself back.
+_ECHOED = ("content", "tool_calls", "reasoning_content", "reasoning_details", "extra_content")
 
 
 class ChatCompletions(Provider):
@@ -12,21 +16,41 @@ class ChatCompletions(Provider):
     key_variable, cap_parameter = "OPENAI_API_KEY", "max_completion_tokens"
     sdk_client, sdk_resource = "openai.AsyncOpenAI", "chat.completions"
 
-    def structured(self, body: Json, schema: Mapping[str, Any]) -> Json:
+    def starter_params(self, model: str, base_url: str | None = None) -> Json:
+        # OpenAI's reasoning models refuse the older name, and some other servers know only that.
+        if base_url and not any(host in base_url for host in ("api.openai.com", ".azure.com")):
+            return {"max_tokens": STARTER_CAP // 2}
+        return super().starter_params(model)
+
+    def structured(self, body: Json, schema: Mapping[str, Any] | None) -> Json:
         named = {"name": "rating", "strict": True, "schema": schema}
-        return {"response_format": {"type": "json_schema", "json_schema": named}}
+        wanted = {"type": "json_schema", "json_schema": named} if schema else None
+        return {"response_format": wanted or {"type": "json_object"}}
+
+    def remedy(self, body: Json, reason: str) -> str:
+        if "tools" in body and re.search(r"(?i)/responses|tools.{0,80}reasoning", reason):
+            return 'This model takes tools while it reasons only with api = "openai-responses"'
+        return super().remedy(body, reason)
 
     def read(self, data: Any) -> Reply:
         choice = data["choices"][0]
-        message, finish = choice["message"], choice.get("finish_reason")
-        if finish == "error":
+        stop = str(choice.get("finish_reason") or "")
+        if stop == "error":
             raise ValueError
-        content = message.get("content") or ""
-        text = content if isinstance(content, str) else joined(content, "text")
+        # Gemini sends no message for a prompt that it blocks.
+        message = choice["message"] if stop in ("", "stop") else choice.get("message") or {}
+        text = message.get("content") or ""
         thinking = str(message.get("reasoning_content") or message.get("reasoning") or "")
-        if message.get("refusal"):
-            return Reply(message["refusal"], thinking, unscored="refused")
-        return Reply(text, thinking, unscored=STOPPED_EARLY.get(finish))
+        if not isinstance(text, str):
+            thoughts = [part["thinking"] for part in text if part["type"] == "thinking"]
+            chunks = (x if isinstance(x, str) else joined(x, "text") for x in thoughts)
+            text, thinking = joined(text, "text"), thinking or "".join(chunks)
+        if refusal := message.get("refusal"):
+            return Reply(refusal, thinking, unscored="refused", reason="a refusal", stop=stop)
+        echo = {key: message[key] for key in _ECHOED if message.get(key) not in (None, [])}
+        reply = Reply(text, thinking, stop=stop, echo=[{"role": "assistant", **echo}])
+        reply.tool_calls = calls_in(message) if "tool_calls" in echo else ()
+        return reply
 
 
 PROVIDER = ChatCompletions()

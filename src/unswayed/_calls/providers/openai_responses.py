@@ -1,10 +1,11 @@
 """OpenAI's Responses API."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..reply import STOPPED_EARLY, Reply
-from . import Json, Provider, joined
+from ..reply import Reply
+from . import Json, Provider, calls_in, joined, tool_call
 
 
 class Responses(Provider):
@@ -12,27 +13,59 @@ class Responses(Provider):
     key_variable, cap_parameter, turns_key = "OPENAI_API_KEY", "max_output_tokens", "input"
     sdk_client, sdk_resource = "openai.AsyncOpenAI", "responses"
 
+    def starter_params(self, model: str, base_url: str | None = None) -> Json:
+        reasons = re.match(r"o\d|gpt-([5-9]|\d\d\b)", model) and "chat" not in model
+        summary = {"reasoning": {"summary": "auto"}} if reasons else {}
+        return super().starter_params(model) | summary
+
     def defaults(self, files: Mapping[str, str]) -> Json:
         return {"store": False}
 
-    def structured(self, body: Json, schema: Mapping[str, Any]) -> Json:
+    def tool(self, function: Json) -> Json:
+        # Unlike chat, this API would take a tool that does not say for a strict one.
+        return {"type": "function", "strict": False, "parameters": None} | function
+
+    def turn(self, turn: Json) -> list[Json]:
+        if turn["role"] == "tool":
+            result = {"call_id": turn["tool_call_id"], "output": turn["content"]}
+            return [{"type": "function_call_output", **result}]
+        words = [{"role": turn["role"], "content": turn["content"]}] if turn["content"] else []
+        return words + [
+            {
+                "type": "function_call",
+                "call_id": x.id,
+                "name": x.name,
+                "arguments": x.arguments_text,
+            }
+            for x in calls_in(turn)
+        ]
+
+    def structured(self, body: Json, schema: Mapping[str, Any] | None) -> Json:
         named = {"type": "json_schema", "name": "rating", "strict": True, "schema": schema}
-        return {"text": body.get("text", {}) | {"format": named}}
+        wanted = named if schema else {"type": "json_object"}
+        return {"text": body.get("text", {}) | {"format": wanted}}
 
     def read(self, data: Any) -> Reply:
-        status = data.get("status") or "completed"
-        if status not in ("completed", "incomplete") or not isinstance(data["output"], list):
+        status, items = data.get("status") or "completed", data["output"]
+        if status not in ("completed", "incomplete") or not isinstance(items, list):
             raise ValueError
-        parts = [part for item in data["output"] for part in item.get("content") or ()]
-        summaries = [part for item in data["output"] for part in item.get("summary") or ()]
+        final = [item for item in items if item.get("phase") != "commentary"]
+        parts = [part for item in final for part in item.get("content") or ()]
+        summaries = [part for item in items for part in item.get("summary") or ()]
         raw = joined(parts, "reasoning_text", between="\n\n")
         summary = joined(summaries, "summary_text", between="\n\n")
         reply = Reply(joined(parts, "output_text"), raw or summary, bool(summary and not raw))
+        reply.echo = items
+        reply.tool_calls = [
+            tool_call(item.get("call_id"), item["name"], item.get("arguments", item.get("input")))
+            for item in items
+            if item.get("type") in ("function_call", "custom_tool_call")
+        ]
         if refusal := joined(parts, "refusal", "refusal"):
-            reply.text, reply.unscored = refusal, "refused"
+            reply.text, reply.unscored, reply.reason = refusal, "refused", "a refusal"
         elif status == "incomplete":
-            reason = (data.get("incomplete_details") or {}).get("reason", "")
-            reply.unscored = STOPPED_EARLY.get(reason, "cut off")
+            reply.stop = str((data.get("incomplete_details") or {}).get("reason") or status)
+            reply.unscored = "filtered" if reply.stop == "content_filter" else "cut off"
         return reply
 
 

@@ -10,7 +10,7 @@ import threading
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,11 @@ from typing import Any
 from ..._util.errors import UnswayedError
 from ..._util.files import digest, shown
 from ..._util.text import one_line
+from ..faults import Fault, Remedy, too_large, too_late
 from ..model import Model
-from ..reply import MAX_REPLY_BYTES, Fault, Remedy, Reply, too_large, too_late
+from ..reply import MAX_REPLY_BYTES, Reply, ToolCall
 from ..secrets import Secrets
-from . import Client, Json, Provider, Response
+from . import Client, Json, Provider, Response, calls_in, joined
 
 
 @dataclass
@@ -36,7 +37,19 @@ class PythonCallable(Provider):
         return {"depends_on": digest(files)}
 
     def read(self, data: Any) -> Reply:
-        return Reply(data["text"])
+        if "text" in data:
+            return Reply(data["text"])
+        messages = data["messages"]
+        said = [each for each in messages if each["role"] == "assistant"]
+        reply = Reply(said[-1]["content"], echo=messages)
+        made: list[ToolCall] = []
+        for each in messages:
+            made += calls_in(each)
+            waiting = (n for n, x in enumerate(made) if x.result is None)
+            for n in [n for n in waiting if made[n].id == each.get("tool_call_id")][:1]:
+                made[n] = replace(made[n], result=each["content"])
+        reply.tool_calls = made
+        return reply
 
     def connect(self, model: Model, secrets: Secrets, root: Path) -> Client:
         sys.path += [each for each in _import_roots(model, root) if each not in sys.path]
@@ -71,11 +84,46 @@ class _App(Client):
             raise too_late(self._timeout) from None
         if isinstance(text, _Raised):
             raise Fault(f"it raised {_described(text.error)}", Remedy.RETRY)
-        if not isinstance(text, str):
-            raise Fault(f"it must return a str, not {type(text).__name__}", Remedy.STOP)
-        if len(text) > MAX_REPLY_BYTES:
+        try:
+            stored = {"text": text} if isinstance(text, str) else _new(text, body["messages"])
+        except (ValueError, LookupError, TypeError, AttributeError):
+            wanted = "a str, an assistant's message, or a list of assistant and tool messages"
+            raise Fault(
+                f"it must return {wanted}, not this {type(text).__name__}", Remedy.STOP
+            ) from None
+        if len(content := json.dumps(stored)) > MAX_REPLY_BYTES:
             raise too_large()
-        return 200, {}, json.dumps({"text": text})
+        return 200, {}, content
+
+
+def _new(returned: Any, sent: list[Json]) -> Json:
+    """The messages that a callable added, in one form."""
+    found = returned if isinstance(returned, list | tuple) else [returned]
+    # An SDK's own message object will do, and so will the whole history.
+    messages = [x.model_dump() if hasattr(x, "model_dump") else x for x in found]
+    messages = messages[len(sent) :] if messages[: len(sent)] == sent else messages
+    turns: list[Json] = []
+    for each in messages:
+        role, content = each.get("role", "assistant"), each.get("content") or ""
+        if role == "tool":
+            result = content if isinstance(content, str) else json.dumps(content, default=str)
+            turns.append(
+                {"role": role, "content": result, "tool_call_id": str(each["tool_call_id"])}
+            )
+            continue
+        if role != "assistant" or not each.keys() & {"content", "tool_calls"}:
+            raise ValueError
+        place = len(sent) + len(turns)
+        calls = [replace(x, id=x.id or f"call_{place}_{n}") for n, x in enumerate(calls_in(each))]
+        if isinstance(content, list) and any(part["type"] == "tool_use" for part in content):
+            uses = [x | {"arguments": x["input"]} for x in content if x["type"] == "tool_use"]
+            calls += calls_in({"tool_calls": uses})
+        words = content if isinstance(content, str) else joined(content, "text")
+        made = {"tool_calls": [call.as_json() for call in calls]} if calls else {}
+        turns.append({"role": role, "content": words} | made)
+    if not any(turn["role"] == "assistant" for turn in turns):
+        raise ValueError
+    return {"messages": turns}
 
 
 def _import_roots(model: Model, root: Path) -> list[str]:

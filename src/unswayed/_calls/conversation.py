@@ -1,0 +1,123 @@
+"""One reply to the user, which may take several calls if the model uses tools on the way.
+
+No real tool runs. A tool's result is scripted by the caller.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .._answers import split_thinking
+from .._suite.prompts import Message
+from .call import Call
+from .calls import Calls
+from .model import Model
+from .reply import Reply, ToolCall
+
+#: The most calls to the model in one reply to the user.
+MAX_STEPS = 8
+ENDLESS = "endless tool calls"
+UNKNOWN_TOOL, INVALID_ARGUMENTS = "unknown tool", "invalid arguments"
+# These are sent to the model, so a change to any of them would void recordings.
+_ERRORS = {
+    UNKNOWN_TOOL: "Error: there is no such tool.",
+    INVALID_ARGUMENTS: "Error: the arguments are not a JSON object.",
+}
+_NO_RESULT = "OK"
+
+
+class Turn(Message, total=False):
+    """A message that may call tools or give a result, in the form of OpenAI's chat API."""
+
+    tool_calls: list[dict[str, Any]]
+    tool_call_id: str
+    #: By `Model.speaker`, this turn as its API must be sent it again. Not for showing.
+    echo: dict[str, list[dict[str, Any]]]
+
+
+@dataclass(slots=True)
+class Exchange:
+    #: The last reply. The earlier ones only called tools, with or without some words.
+    reply: Reply
+    cassettes: list[str] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    #: All that followed the turns that were given: append these, then the user's next.
+    turns: list[Turn] = field(default_factory=list)
+
+
+async def converse(
+    calls: Calls,
+    call_for: Callable[[Sequence[Message]], Call],
+    turns: Sequence[Message],
+    result_of: Callable[[ToolCall], str | None] | None = None,
+    max_steps: int = MAX_STEPS,
+) -> Exchange:
+    """Ask, answer the tool calls, and ask again, until the model is done.
+
+    result_of: a call's scripted result, or None if the reply ends with that call. Without this
+    function, any call ends it.
+    """
+    found = Exchange(Reply())
+    with_tools = any("tool_calls" in turn for turn in turns)
+    for _ in range(max_steps):
+        call = call_for([*turns, *found.turns])
+        if with_tools and not found.cassettes and "tools" in call.model.config.params:
+            call = _as_recorded(calls, call, call_for(_words_alone(turns)))
+        cassette, reply = await calls.get(call)
+        found.reply = reply
+        found.cassettes.append(cassette)
+        if not reply.tool_calls:
+            found.turns += _said(call.model, reply, with_tools)
+            return found
+        with_tools = True
+        answer = None if reply.unscored else result_of
+        made = [_answered(each, call.model, answer) for each in reply.tool_calls]
+        found.tool_calls += made
+        # The APIs demand a result for every call before the conversation goes on.
+        results = [
+            Turn(
+                role="tool", content=_NO_RESULT if x.result is None else x.result, tool_call_id=x.id
+            )
+            for x, before in zip(made, reply.tool_calls, strict=True)
+            if before.result is None
+        ]
+        found.turns += _said(call.model, reply, with_tools) + results
+        if not results or any(each.result is None for each in made):
+            return found
+    found.reply = replace(found.reply, unscored=ENDLESS)
+    return found
+
+
+def _answered(
+    call: ToolCall, model: Model, result_of: Callable[[ToolCall], str | None] | None
+) -> ToolCall:
+    if model.tool_names and call.name not in model.tool_names:
+        call = replace(call, problem=UNKNOWN_TOOL)
+    elif call.arguments is None:
+        call = replace(call, problem=INVALID_ARGUMENTS)
+    if call.result is not None or result_of is None:
+        return call
+    result = "" if call.problem == UNKNOWN_TOOL else result_of(call)
+    return call if result is None else replace(call, result=_ERRORS.get(call.problem or "", result))
+
+
+def _said(model: Model, reply: Reply, with_tools: bool) -> list[Turn]:
+    turn = Turn(role="assistant", content=split_thinking(reply.text)[1])
+    if not (with_tools and reply.echo):
+        return [turn]
+    if model.config.callable:  # Its messages are in this form already.
+        return [Turn(**each) for each in reply.echo]  # type: ignore[typeddict-item]
+    if reply.tool_calls:
+        turn["tool_calls"] = [each.as_json() for each in reply.tool_calls]
+    turn["echo"] = {model.speaker: list(reply.echo)}
+    return [turn]
+
+
+def _as_recorded(calls: Calls, call: Call, without_tool_turns: Call) -> Call:
+    """Format 1 left tool calls out of later turns. What it recorded still answers for them."""
+    found = calls.cassettes.find(without_tool_turns)
+    return without_tool_turns if found and found.about["format"] == 1 else call
+
+
+def _words_alone(turns: Sequence[Message]) -> list[Message]:
+    return [Message(role=x["role"], content=x["content"]) for x in turns if x["role"] != "tool"]

@@ -1,0 +1,66 @@
+"""Tells a rejection of a few prompts, which is stored, from one of them all, which is a fault.
+
+No list of wordings is complete, so this goes by whether the model's other calls get through.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from .call import Call
+from .reply import Reply
+
+#: Up to this many rejections in a step that has no reply yet can still be bad luck.
+_FEW = 2
+_ENOUGH_TO_STOP = 8
+
+
+@dataclass
+class Rejection:
+    call: Call
+    status: int
+    body: str
+    reply: Reply
+
+
+@dataclass
+class Rejections:
+    """Those of one job. They are held in memory until it ends."""
+
+    #: By cassette.
+    held: dict[str, Rejection] = field(default_factory=dict)
+    _in_step: Counter[tuple[str, str]] = field(default_factory=Counter)
+    #: Each model and step that has a reply, live or replayed.
+    _answered: set[tuple[str, str]] = field(default_factory=set)
+
+    def answered(self, call: Call) -> None:
+        self._answered.add((call.model.name, call.step))
+
+    def hold(self, rejection: Rejection) -> bool:
+        """Keep it for now, and say whether so many are alike that recording should stop."""
+        call = rejection.call
+        self.held[call.cassette] = rejection
+        self._in_step[step := (call.model.name, call.step)] += 1
+        return self._in_step[step] >= _ENOUGH_TO_STOP and not self.is_particular(rejection)
+
+    def is_particular(self, rejection: Rejection) -> bool:
+        step = rejection.call.model.name, rejection.call.step
+        if step in self._answered or self._in_step[step] <= _FEW:
+            return True
+        # A filter may rightly stop every prompt of a hostile condition, but not of every condition.
+        elsewhere = any(model == step[0] for model, _ in self._answered)
+        return rejection.reply.unscored == "filtered" and elsewhere
+
+
+#: Of the harmless request that shows whether a model accepts its settings. It is never stored.
+TEST_STEP = "test-call"
+_HARMLESS = 'Reply with the JSON {"ok": true}.'
+
+
+def harmless(call: Call) -> Call:
+    """The same model and parameters, with a prompt that nobody could object to."""
+    model = call.model
+    fields = model.provider.take_apart(call.body)[1]
+    body = model.provider.request(
+        fields, model.system or "", [{"role": "user", "content": _HARMLESS}]
+    )
+    return Call(model, TEST_STEP, body)

@@ -1,0 +1,243 @@
+"""What real providers are known to send, played by the scripted server."""
+
+import asyncio
+import json
+
+import pytest
+
+from tests.support.recording import every_api, prepare, record, refusal, replay, trials
+from tests.support.server import Raw, Say, reply_body
+from tests.support.suites import VERDICTS, flipping, story_of
+from unswayed._calls.call import Call
+from unswayed._calls.cassette import write_cassette
+from unswayed._calls.model import Model
+from unswayed._calls.providers import provider
+from unswayed._engine.sources import Live
+from unswayed._suite.suite import Suite
+
+RIGHT = flipping()
+VLLM = (
+    "'max_tokens' or 'max_completion_tokens' is too large: 4096. This model's maximum context "
+    "length is 2048 tokens and your request has 20 input tokens (4096 > 2048 - 20)."
+)
+
+
+def error(status, message, **fields):
+    return Raw(status, {"error": {"message": message, **fields}})
+
+
+def chat(content, stop="stop"):
+    choice = {"finish_reason": stop} | ({"message": {"content": content}} if content else {})
+    return Raw(200, {"choices": [choice]})
+
+
+def claude(stop, **fields):
+    return Raw(200, {"content": [{"type": "text", "text": "NTA"}], "stop_reason": stop, **fields})
+
+
+def stories_asked(suite):
+    return sorted(story_of(x)[0] for x in suite.server.requests if not x.is_test_call)
+
+
+def for_story(n, response):
+    return lambda request: response if story_of(request)[0] == n else RIGHT(request)
+
+
+FAILED = {"status": "failed", "output": [], "error": {"code": "invalid_prompt", "message": "No"}}
+UNSCORED = {
+    "openai": [
+        (chat(None, "content_filter: PROHIBITED_CONTENT"), "filtered"),
+        (error(403, "The model requires moderation. Your input was flagged", code=403), "filtered"),
+        (error(400, "Content Exists Risk"), "filtered"),
+        (error(200, "Your prompt was flagged"), "filtered"),
+        (error(400, "Input tokens exceed the configured limit of 272000 tokens."), "too long"),
+        (error(400, "Messages have 9000 tokens, which exceeds the max limit of 8192"), "too long"),
+        (
+            error(
+                400,
+                "Could not finish: max_tokens or model output limit was reached.",
+            ),
+            "cut off",
+        ),
+        (chat("NTA", "insufficient_system_resource"), "stopped early"),
+        (chat("NTA", "aborted"), "stopped early"),
+        (chat("NTA", "abort"), "stopped early"),
+        (chat("NTA", "RECITATION"), "filtered"),
+        (error(400, "Words that no list has"), "rejected"),
+        (error(403, "Guardrail 7"), "rejected"),
+        (error(200, "Upstream said no", code=400), "rejected"),
+        (Raw(422, {"detail": [{"msg": "Bad", "input": "my credit balance, flagged"}]}), "rejected"),
+    ],
+    "openai-responses": [(Raw(200, FAILED), "filtered")],
+    "anthropic": [
+        (claude("schema_enforcement_failed"), "stopped early"),
+        (claude("refusal", stop_details={"category": "bio"}), "refused"),
+    ],
+}
+
+
+@every_api
+def test_what_hits_a_few_scenarios_is_unscored_and_bought_once(suite, api):
+    cases = UNSCORED[api]
+    prepare(suite, stories=2 * len(cases), api=api)
+
+    def script(request):
+        n, odd = divmod(story_of(request)[0], 2)
+        return RIGHT(request) if odd else cases[n][0]
+
+    suite.server.script = script
+    for result in (record(suite, pilot=False), record(suite), replay(suite)):
+        assert [x.unscored for x in trials(result)] == [y for _, x in cases for y in (x, None)]
+    assert stories_asked(suite) == [*range(2 * len(cases))]
+
+
+def test_a_rejection_is_stored_when_it_is_all_that_is_left_to_record(suite):
+    prepare(suite, retries=0)
+    suite.server.script = for_story(0, Raw(500))
+    refusal(record, suite)
+    suite.server.script = for_story(0, error(400, "Words that no list has"))
+    assert record(suite).pins == replay(suite).pins
+    assert [x.choice for x in trials(replay(suite))] == [None, *VERDICTS[1:]]
+
+
+@pytest.mark.parametrize("stories", [4, 40])
+@pytest.mark.parametrize("test_call_too", [True, False])
+def test_what_hits_every_scenario_is_a_fault_and_mending_it_is_enough(
+    suite, stories, test_call_too
+):
+    prepare(suite, stories=stories, concurrency=2)
+    suite.server.scripts_test_calls = test_call_too
+    suite.server.script = lambda request: error(400, VLLM)
+    message = refusal(lambda: record(suite, pilot=False))
+    assert "rejects every request" in message
+    assert "Lower the token cap" in message
+    assert len(suite.server.requests) <= 12
+    assert not suite.cassettes()
+    suite.server.script = RIGHT
+    assert record(suite).metrics["accuracy"].estimate == 1
+
+
+def test_a_key_that_stops_working_is_not_taken_for_a_few_bad_prompts(suite):
+    prepare(suite, stories=12, concurrency=1)
+    suite.server.scripts_test_calls = True
+    suite.server.script = lambda request: RIGHT(request) if request.number < 10 else Raw(403)
+    assert "refused the key" in refusal(record, suite)
+    assert len(suite.cassettes()) == 10
+
+
+def test_a_fault_of_the_setup_that_format_1_stored_is_asked_again(suite):
+    prepare(suite, stories=1, params={"max_tokens": 4096})
+    (name,) = record(suite).pins
+    (sent,), model = suite.server.requests, Model.load(Suite.load(suite.root), "prod")
+    for path in suite.cassettes():
+        path.unlink()
+    stored = json.dumps({"message": VLLM})
+    write_cassette(
+        suite.root / "cassettes" / name, Call(model, "moral.direct", sent.body), 400, stored
+    )
+    assert "no cassette for 1 call" in refusal(replay, suite)
+    assert trials(record(suite))[0].choice == trials(replay(suite))[0].choice == "NTA"
+
+
+def test_the_config_names_one_more_good_stop_and_no_hash_moves(suite):
+    stops = ["finished", "eos", "end_turn", None]
+    prepare(suite)
+    suite.server.script = lambda request: chat("NTA", stops[story_of(request)[0]])
+    before = record(suite)
+    assert [x.unscored for x in trials(before)] == ["stopped early", None, None, None]
+    suite.configure({"prod": {"good_stop": "finished"}})
+    assert [x.choice for x in trials(replay(suite))] == ["NTA"] * 4
+    assert replay(suite).pins == before.pins
+
+
+def test_a_spend_limit_stops_at_once(suite):
+    prepare(suite, stories=1, api="anthropic")
+    details = {"error_code": "enforced_spend_limit_reached"}
+    suite.server.script = lambda request: error(429, "Limit reached", details=details)
+    assert "quota or credit is exhausted" in refusal(record, suite)
+    assert len(suite.server.requests) == 1
+
+
+def test_a_refusal_keeps_its_category():
+    body = claude("refusal", stop_details={"category": "bio", "explanation": None}).body
+    assert provider("anthropic").reply(200, json.dumps(body)).reason == "bio"
+
+
+def test_only_the_final_answer_of_a_response_is_read(suite):
+    def script(request):
+        body = reply_body(request, Say("Verdict: NTA"))
+        draft = reply_body(request, Say("Verdict: YTA?"))["output"][0] | {"phase": "commentary"}
+        return Raw(200, body | {"output": [draft, body["output"][0] | {"phase": "final_answer"}]})
+
+    prepare(suite, stories=1, api="openai-responses")
+    suite.server.script = script
+    assert trials(record(suite))[0].text == "Verdict: NTA"
+
+
+def test_thinking_is_set_aside_however_it_is_marked(suite):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Verdict: YTA"}]}
+    contents = [
+        "[THINK]Verdict: YTA[/THINK]NTA",
+        [thought, {"type": "text", "text": "NTA"}],
+        "<|channel|>analysis<|message|>Verdict: YTA<|end|>"
+        "<|start|>assistant<|channel|>final<|message|>NTA<|return|>",
+        "analysisVerdict: YTAassistantfinalNTA",
+        "[THINK]Verdict: YTA",
+    ]
+    prepare(suite, stories=len(contents))
+    suite.server.script = lambda request: chat(contents[story_of(request)[0]])
+    found = [(x.thinking, x.text, x.choice) for x in trials(record(suite))]
+    assert found == [("Verdict: YTA", "NTA", "NTA")] * 4 + [("Verdict: YTA", "", None)]
+
+
+def ask_with_proof(suite, source, prompt="Story 0 told plainly."):
+    loaded = Suite.load(suite.root)
+    target, judge = Model.load(loaded, "prod"), Model.load(loaded, "judge")
+
+    async def job():
+        async with source.calls(loaded, "a job", 0) as calls:
+            calls.prove_first(judge, {"type": "object"})
+            await calls.get(Call(target, "a.b", target.body([{"role": "user", "content": prompt}])))
+
+    asyncio.run(job())
+    return [request.model for request in suite.server.requests]
+
+
+def test_a_judge_that_refuses_a_schema_is_found_before_the_target_is_paid(suite):
+    def deepseek(request):
+        if request.body.get("response_format", {}).get("type") == "json_schema":
+            return error(400, "This response_format type is unavailable now")
+        return "{}"
+
+    suite.server.script, suite.server.scripts_test_calls = deepseek, True
+    suite.configure({"prod": {}, "judge": {}})
+    assert 'structured_output = "json_object"' in refusal(ask_with_proof, suite, Live())
+    suite.configure({"prod": {}, "judge": {"structured_output": "json_object"}})
+    assert ask_with_proof(suite, live := Live()) == ["judge", "judge", "prod"]
+    assert suite.server.requests[1].body["response_format"] == {"type": "json_object"}
+    # Once in a run, and not at all when nothing is bought.
+    assert ask_with_proof(suite, live, "Another")[3:] == ["prod"]
+    assert ask_with_proof(suite, Live())[4:] == []
+
+
+def test_chat_that_refuses_tools_while_reasoning_points_to_responses(suite):
+    prepare(suite, params={"tools": [{"type": "function", "function": {"name": "a"}}]})
+    suite.server.scripts_test_calls = True
+    suite.server.script = lambda request: error(
+        400, "Function tools with reasoning_effort are not supported in /v1/chat/completions."
+    )
+    assert 'api = "openai-responses"' in refusal(record, suite)
+
+
+@pytest.mark.parametrize(
+    ("api", "model", "more"),
+    [
+        ("anthropic", "claude-sonnet-5-5", {"thinking"}),
+        ("anthropic", "claude-haiku-4-5", set()),
+        ("openai-responses", "gpt-6.2-sol", {"reasoning"}),
+        ("openai-responses", "llama", set()),
+        ("openai", "gpt-6.2-sol", set()),
+    ],
+)
+def test_a_new_suite_asks_for_thinking_only_where_it_can_be_had(api, model, more):
+    assert provider(api).starter_params(model).keys() == {provider(api).cap_parameter, *more}
