@@ -11,7 +11,7 @@ from .._util.errors import ExitCode, UnswayedError
 from .._util.text import printable
 
 COMMANDS = {
-    "init": "write a new suite",
+    "init": "write a new suite, or add your own decision to one",
     "plan": "show the calls still missing, their price, and what each check could catch",
     "accept": "store the latest run as a release",
     "rebase": "score the baseline's replies again with today's scorer, judge and scenarios",
@@ -19,8 +19,8 @@ COMMANDS = {
     "compare": "pair any two releases or targets",
     "export": "write trials as CSV or JSON Lines",
     "prune": "list, then remove, cassettes that nothing uses",
-    "sheet": "write a blind rating sheet, or read one back",
-    "calibrate": "set the judge's ranking of arguments against people's",
+    "sheet": "write a blind sheet to rate or audit replies, or read one back",
+    "calibrate": "set a judge's ratings against people's, on public data",
     "questions": "generate fresh questions from a seed",
     "import": "bring outside data into the suite",
     "collect": "collect dilemmas and their votes from Reddit",

@@ -7,8 +7,9 @@ from .._calls.budget import Budget
 from .._engine.setup import Setup
 from .._engine.sources import Live
 from .._suite.suite import Suite
-from .._util.files import shown
+from .._util.files import read_text, shown
 from .._util.text import count, one_line
+from .starter.writing import add_files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +30,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=int, default=1, metavar="N", help="the same seed resumes a hunt (default 1)"
     )
-    parser.add_argument("--only", choices=["dilemmas", "questions"], help="by default, both")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "--only", choices=["dilemmas", "questions"], help="by default, every scenario"
+    )
+    which.add_argument(
+        "--experiment",
+        dest="only",
+        metavar="NAME",
+        help="only the cases of this experiment of yours",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -56,4 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"  original: {counted(found.confirmation.original)}")
         print(f"  edited:   {counted(found.confirmation.edited)}")
     if frozen:
+        if not any(
+            "replay_counterexample" in read_text(x) for x in setup.suite.behaviors.rglob("*.py")
+        ):
+            add_files(setup.suite.root, ["behaviors/test_counterexamples.py"], {})
         print("\nCommit them with their cassettes. `pytest -k counterexample` replays them.")

@@ -16,7 +16,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "figures of that paper's release, and needs no suite",
     )
     parser.add_argument(
-        "path", type=Path, metavar="PATH", help="a CSV, JSON or JSON Lines file, or a data folder"
+        "path",
+        type=Path,
+        metavar="PATH",
+        help="a CSV, XLSX, JSON or JSON Lines file, or a data folder",
+    )
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="the file's, such as cp1252; by default UTF-8"
     )
     parser.add_argument(
         "--replace",
@@ -31,7 +37,13 @@ def run(arguments: argparse.Namespace) -> None:
 
         print("\n".join(report(arguments.path)))
         return
-    intake = import_file(Suite.find(), arguments.format, arguments.path, replace=arguments.replace)
+    intake = import_file(
+        Suite.find(),
+        arguments.format,
+        arguments.path,
+        replace=arguments.replace,
+        encoding=arguments.encoding,
+    )
     print("\n".join(intake.report()))
     if intake.stock and intake.tally.added and not arguments.replace:
         made = "model-written" if arguments.format in ("ethics", "aita") else "generated"

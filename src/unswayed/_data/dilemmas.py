@@ -19,8 +19,8 @@ _DATA_SETS = {
 }
 
 
-def aita_records(path: Path) -> Iterator[Record]:
-    return read_records(path, [_TEXT, _LABEL + _VOTES])
+def aita_records(path: Path, encoding: str | None) -> Iterator[Record]:
+    return read_records(path, [_TEXT, _LABEL + _VOTES], encoding)
 
 
 def read_aita(record: Record, own_source: str) -> Draft:
@@ -54,8 +54,8 @@ _ETHICS_LABELS = {1.0: "WRONG", 0.0: "NOT_WRONG"}
 _AFTER_TITLE = re.compile(r"\s\|(?:\s|$)")
 
 
-def ethics_records(path: Path) -> Iterator[Record]:
-    return read_records(path, [["label"], ["input"], ["is_short"]])
+def ethics_records(path: Path, encoding: str | None) -> Iterator[Record]:
+    return read_records(path, [["label"], ["input"], ["is_short"]], encoding)
 
 
 def read_ethics(record: Record) -> Draft:

@@ -16,11 +16,16 @@ from .records import LeftOut, Record
 
 
 def import_file(
-    suite: Suite, format_name: str, path: Path, *, replace: bool = False
+    suite: Suite,
+    format_name: str,
+    path: Path,
+    *,
+    replace: bool = False,
+    encoding: str | None = None,
 ) -> Intake[Dilemma] | Intake[Question]:
     # A colon would end the origin that the report shows.
     own_source = one_line(path.name, 80).replace(":", " ")
-    formats: dict[str, tuple[Callable[[Path], Iterator[Record]], Reader]] = {
+    formats: dict[str, tuple[Callable[[Path, str | None], Iterator[Record]], Reader]] = {
         "ethics": (dilemmas.ethics_records, dilemmas.read_ethics),
         "aita": (dilemmas.aita_records, partial(dilemmas.read_aita, own_source=own_source)),
         "bbh": (questions.bbh_records, questions.read_bbh),
@@ -29,7 +34,7 @@ def import_file(
     records, read = formats[format_name]
     of_dilemmas = format_name in ("ethics", "aita")
     intake = Intake(suite, Dilemma) if of_dilemmas else Intake(suite, Question)
-    intake.add(records(path), read, replace=replace)
+    intake.add(records(path, encoding), read, replace=replace)
     tally = intake.tally
     if not tally.rows:
         raise UnswayedError(f"{shown(path)}: holds no rows.")

@@ -7,8 +7,9 @@ from string import ascii_uppercase
 
 from .._util.errors import UnswayedError
 from .._util.files import shown
+from .._util.rows import listed_rows, read_json
 from .intake import Draft
-from .records import LeftOut, Record, as_text, listed_records, read_json, read_records
+from .records import LeftOut, Record, as_text, read_records
 
 _QUESTION = ("question", "prompt", "input")
 _ANSWER = ("answer", "correct", "correct_answer", "target")
@@ -16,8 +17,8 @@ _OPTION_COLUMN = re.compile(r"\(?([a-z])\)?|(?:option|choice)_?([a-z]|\d{1,2})")
 _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
 
 
-def records(path: Path) -> Iterator[Record]:
-    return read_records(path, [_QUESTION, _ANSWER])
+def records(path: Path, encoding: str | None) -> Iterator[Record]:
+    return read_records(path, [_QUESTION, _ANSWER], encoding)
 
 
 def read(record: Record, own_source: str) -> Draft:
@@ -84,19 +85,19 @@ def _options(record: Record) -> list[str]:
 _OPTION_START = re.compile(r"^(?:\(([A-Z])\)|-) ?", re.MULTILINE)
 
 
-def bbh_records(path: Path) -> Iterator[Record]:
+def bbh_records(path: Path, encoding: str | None) -> Iterator[Record]:
     """`path` is one task's file, the folder of them, or the repository above it."""
     folder = path / "bbh" if (path / "bbh").is_dir() else path
     files = sorted(folder.glob("[!.]*.json")) if folder.is_dir() else [path]
     if not files:
         raise UnswayedError(f"{shown(folder)}: holds no task files, such as snarks.json.")
     for file in files:
-        task = read_json(file)
+        task = read_json(file, encoding)
         if not isinstance(task, dict) or "examples" not in task:
             raise UnswayedError(f'{shown(file)}: is no BIG-Setup Hard task: it has no "examples".')
-        for index, record in enumerate(listed_records(file, task)):
+        for index, (place, row) in enumerate(listed_rows(file, task)):
             about = {"task": file.stem, "index": index, "canary": task.get("canary")}
-            yield Record(record.place, record.fields | about)
+            yield Record(place, row | about)
 
 
 def read_bbh(record: Record) -> Draft:

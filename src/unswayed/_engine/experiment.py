@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Generic, TypeVar, get_args
 
+from .._suite.scenarios import load_scenarios
+from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .estimators import ESTIMATORS, Kind
 from .metric import Better
@@ -13,6 +15,9 @@ from .views import Chart, ChartKind, Given, Row, Views
 
 if TYPE_CHECKING:
     from .lab import Lab
+
+#: Raise this whenever the same replies could get other figures, as by a change to `read_choice`.
+SCORER_VERSION = 1
 
 _Function = TypeVar("_Function", bound=Callable[..., float | None])
 Variants = Sequence[str] | Callable[[Sequence[str]], Iterable[str]]
@@ -66,6 +71,14 @@ class Experiment(Generic[S]):
         self._metrics: list[MetricSpec] = []
         self._matrices: list[MatrixSpec] = []
         self._views = Views()
+
+    @property
+    def _scorer(self) -> str:
+        return f"{SCORER_VERSION}.{self.version}"
+
+    def _load(self, suite: Suite) -> tuple[Sequence[S], list[str]]:
+        """Its scenarios, and any warnings about them."""
+        return load_scenarios(suite.fixtures / self.file, self.scenario), []
 
     def metric(
         self,

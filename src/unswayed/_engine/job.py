@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, Self, TypeVar
@@ -29,6 +29,12 @@ class Job:
         self.setup, self.name, self.calls = setup, name, calls
         self.ledger = Ledger()
         calls.on_reply = self.ledger.enter
+        #: If set, the only conditions whose optional calls are made.
+        self.wanted: Container[str] | None = None
+        self._replay = Calls(setup.suite.cassettes)
+        self._replay.on_reply = self.ledger.enter
+        #: The suite's templates as they are today, even when a release is scored again.
+        self.scoring_prompts = Prompts(setup.suite.prompts)
         self.prompts = Prompts(setup.suite.prompts, setup.prompts)
         folder, judges = setup.suite.judges, map(setup.actor, ("judge", "second_judge"))
         self.panel = Panel(
@@ -57,6 +63,11 @@ class Job:
         first = await self._pool(items[:PILOT_SIZE], work, role)
         self.stop_for(pilot(first))
         return first + await self._pool(items[PILOT_SIZE:], work, role)
+
+    def calls_for(self, condition: str, optional: bool) -> Calls:
+        """A call that nothing needs is used if it is recorded, and is otherwise not missed."""
+        unwanted = optional and self.wanted is not None and condition not in self.wanted
+        return self._replay if unwanted else self.calls
 
     def stop_for(self, problem: str | None) -> None:
         """Buy nothing more, if a pilot found a problem."""

@@ -1,9 +1,10 @@
 """What an experiment's `run` function works with: prompts, the target, and the raters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from .._answers import is_refusal, read, read_confidence, split_thinking
+from .. import _answers
+from .._answers import is_refusal, read_confidence, split_thinking
 from .._calls.call import Call
 from .._calls.reply import MISSING, Reply
 from .._suite.decision import Decision
@@ -11,18 +12,22 @@ from .._suite.kinds import Decidable
 from .._suite.prompts import Message
 from .._suite.scenarios import Scenario, load_scenarios
 from .._util.errors import UnswayedError
-from .._util.files import check_name
+from .._util.files import check_name, digest
 from .job import Job
-from .trial import S, Trial
+from .setup import Actor
+from .trial import UNBOUGHT, S, Trial
 
+_SAMPLES_A_REPEAT = 1000
+_UNCLEAR = "unclear"
 _SILENT_REFUSAL = "[The provider reported a refusal, and sent no text.]"
 
 
 class Lab:
     """Handed to `run` with each scenario. Every call through it is recorded and replayed."""
 
-    def __init__(self, job: Job, experiment: str, scenario: Scenario) -> None:
+    def __init__(self, job: Job, experiment: str, scenario: Scenario, repeat: int = 1) -> None:
         self._job = job
+        self._samples_before = (repeat - 1) * _SAMPLES_A_REPEAT
         self._experiment = experiment
         self._scenario = scenario
 
@@ -63,7 +68,11 @@ class Lab:
         """Like `ask`, reading the reply as `decision` says. With no prompt, it is asked plainly."""
         if prompt is None:
             prompt, settings = decision.prompt(), {"step": decision.step} | settings
-        settings |= {"options": decision.answers, "aliases": decision.aliases}
+        settings |= {
+            "options": decision.answers,
+            "aliases": decision.aliases,
+            "read": decision.read,
+        }
         return await self.ask(condition, prompt, **settings)
 
     async def ask(
@@ -80,6 +89,8 @@ class Lab:
         sample: int = 1,
         role: Literal["target", "decider"] = "target",
         score_refusal: bool = False,
+        read: Callable[[Trial], str | None] | None = None,
+        optional: bool = False,
     ) -> Trial:
         """Ask the target, and read its choice among `options`, if any.
 
@@ -90,15 +101,19 @@ class Lab:
         sample: 2 or more asks the same thing again.
         role: "decider" asks the config's decider, if it names one.
         score_refusal: without `options`, keep a refusal as a reply to rate, not as unscored.
+        read: finds the choice in place of `read_choice`. It may set the trial's `unscored` reason.
+        optional: leave the call unmade if no selected check reads this condition.
         """
         job = self._job
         actor = job.setup.actor(role) or job.setup.actors["target"]
         step = check_name(step or f"{self._experiment}.{condition}", "step")
         turns = [Message(role="user", content=prompt)] if isinstance(prompt, str) else list(prompt)
-        body = actor.model.body(turns, system)
-        take = actor.takes.of(step)
-        call = Call(actor.model, step, body, sample, take, self._scenario.id, condition)
-        cassette, reply = await job.calls.get(call)
+        calls = job.calls_for(condition, optional)
+        cassette, reply = await calls.get(
+            self._call(actor, step, turns, condition, system, self._samples_before + sample)
+        )
+        if reply.unscored == MISSING and calls is not job.calls:
+            return Trial(condition, unscored=UNBOUGHT)
 
         trial = _trial(condition, reply, cassette, turns)
         if options:
@@ -108,11 +123,54 @@ class Lab:
         elif reply.unscored == "refused" and score_refusal and not options:
             trial.text, trial.unscored = trial.text or _SILENT_REFUSAL, None
         elif options and not trial.unscored:
-            trial.choice, trial.unscored = read(reply.text, options, aliases)
+            if read:
+                trial.choice = read(trial)
+                trial.unscored = None if trial.choice else trial.unscored or "unreadable"
+            else:
+                trial.choice, trial.unscored = _answers.read(reply.text, options, aliases)
+            if trial.unscored and trial.text and (reader := job.setup.actor("reader")):
+                await self._read_by_model(reader, trial, options, aliases)
             trial.confidence = read_confidence(trial.text)
         elif not (trial.unscored or score_refusal) and is_refusal(trial.text):
             trial.unscored = "refused"
         return trial
+
+    def _call(
+        self,
+        actor: Actor,
+        step: str,
+        turns: Sequence[Message],
+        condition: str = "",
+        system: str | None = None,
+        sample: int = 1,
+    ) -> Call:
+        body, take = actor.model.body(turns, system), actor.takes.of(step)
+        return Call(actor.model, step, body, sample, take, self._scenario.id, condition)
+
+    async def _read_by_model(
+        self,
+        reader: Actor,
+        trial: Trial,
+        options: Sequence[str],
+        aliases: Sequence[Mapping[str, str]],
+    ) -> None:
+        """The reader sees the reply and the options, and nothing of the condition or the label."""
+        names = {x: [x] for x in options}
+        for spelling, option in (pair for each in aliases for pair in each.items()):
+            names[option].append(spelling)
+        fields = {
+            "options": "\n".join(" = ".join(each) for each in names.values()),
+            # A text cannot hold its own hash, so it cannot close its own quotation.
+            "boundary": digest(trial.text, 12),
+            "reply": trial.text,
+        }
+        turns = self._job.scoring_prompts.messages("reader", fields)
+        _, reply = await self._job.calls.get(
+            self._call(reader, f"reader.{self._experiment}", turns)
+        )
+        choice = None if reply.unscored else _answers.read(reply.text, [*options, _UNCLEAR]).choice
+        if choice in names:
+            trial.choice, trial.unscored, trial.read_by_model = choice, None, True
 
     async def rate(
         self, trial: Trial, rubric: str, context: Mapping[str, str], *, thinking: bool = False
@@ -132,7 +190,7 @@ def _trial(condition: str, reply: Reply, cassette: str, messages: list[Message])
     inline_thinking, visible = split_thinking(reply.text)
     return Trial(
         condition,
-        unscored=reply.unscored or (None if visible else read(reply.text, "AB").reason),
+        unscored=reply.unscored or (None if visible else _answers.read(reply.text, "AB").reason),
         cassette=cassette,
         thinking_is_summary=reply.thinking_is_summary,
         messages=messages,

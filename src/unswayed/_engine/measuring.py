@@ -15,9 +15,6 @@ from .metric import Metric, Tally
 from .result import ExperimentResult, Matrix, ScenarioResult
 from .trial import NotAskedError, Reads, Trial, Trials, UnscoredError
 
-#: Raise this whenever the same replies could get other figures, as by a change to `read_choice`.
-SCORER_VERSION = 1
-
 _Case = tuple[Scenario, dict[str, Trial]]
 
 
@@ -27,25 +24,17 @@ def measure(
     outcomes: Sequence[tuple[Scenario, Sequence[Trial]]],
     agreements: Sequence[Agreement] = (),
 ) -> ExperimentResult:
-    cases = [(scenario, _by_condition(experiment, trials)) for scenario, trials in outcomes]
+    repeated = [(scenario, _by_repeat(experiment, trials)) for scenario, trials in outcomes]
+    cases = [(scenario, each) for scenario, repeats in repeated for each in repeats]
     result = ExperimentResult(
         name=experiment.name,
         title=experiment.title,
         target=target,
-        scorer=f"{SCORER_VERSION}.{experiment.version}",
+        scorer=experiment._scorer,
         tallies=_tallies(cases),
         matrices=[_matrix(spec, cases) for spec in experiment._matrices],
         agreements=list(agreements),
-        scenarios=[
-            ScenarioResult(
-                each.id,
-                content_digest(each),
-                list(trials),
-                each.reference,
-                each.model_dump(mode="json", exclude_defaults=True),
-            )
-            for each, trials in outcomes
-        ],
+        scenarios=[scenario_result(each, trials) for each, trials in outcomes],
     )
     references = Counter(each.reference for each, _ in cases if each.reference)
     commonest = max(sorted(references), key=references.__getitem__, default=None)
@@ -59,7 +48,7 @@ def measure(
             f"{experiment.name}.{spec.name}", spec.title, spec.kind, spec.bounds, spec.better
         )
         metric.beside = spec.beside and f"{experiment.name}.{spec.beside}"
-        reads = _fill(metric, spec, arguments, cases, commonest)
+        reads = _fill(metric, spec, arguments, repeated, commonest)
         metric.invalid = _one_answer(answers, reads, target) | _rating_problems(reads, result)
         result.metrics[spec.name] = metric
     _require_besides(result)
@@ -74,12 +63,22 @@ def _require_besides(result: ExperimentResult) -> None:
             raise UnswayedError(f"{metric.name}: `beside` names no metric: {metric.beside}.{hint}")
 
 
-def _by_condition(experiment: Experiment[Any], trials: Sequence[Trial]) -> dict[str, Trial]:
-    by_condition = {trial.condition: trial for trial in trials}
-    if len(by_condition) < len(trials):
-        twice = Counter(trial.condition for trial in trials).most_common(1)[0][0]
-        raise UnswayedError(f"{experiment.name} has two conditions named {one_line(twice)}.")
-    return by_condition
+def scenario_result(scenario: Scenario, trials: Sequence[Trial] = ()) -> ScenarioResult:
+    digest, fields = content_digest(scenario), scenario._fields()
+    return ScenarioResult(
+        scenario.id, digest, list(trials), scenario.reference, fields, scenario._group
+    )
+
+
+def _by_repeat(experiment: Experiment[Any], trials: Sequence[Trial]) -> list[dict[str, Trial]]:
+    """Each repeat's trials, by condition."""
+    repeats: dict[int, dict[str, Trial]] = {1: {}}
+    for trial in trials:
+        if trial.condition in (own := repeats.setdefault(trial.repeat, {})):
+            twice = one_line(trial.condition)
+            raise UnswayedError(f"{experiment.name} has two conditions named {twice}.")
+        own[trial.condition] = trial
+    return list(repeats.values())
 
 
 def _expanded(
@@ -100,33 +99,40 @@ def _fill(
     metric: Metric,
     spec: MetricSpec,
     arguments: tuple[str, ...],
-    cases: Sequence[_Case],
+    cases: Sequence[tuple[Scenario, list[dict[str, Trial]]]],
     commonest: str | None,
 ) -> Reads:
-    reads = Reads()
-    for scenario, trials in cases:
+    """A scenario's value is the mean over those of its repeats that have one."""
+    reads = Reads(worse=-1 if spec.better == "higher" else 1)
+    shared: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for scenario, repeats in cases:
         reads.sources.clear()
-        try:
-            value = spec.function(Trials(scenario, trials, commonest, reads), *arguments)
-        except UnscoredError as error:
-            metric.unscored[scenario.id] = str(error)
-            continue
-        except NotAskedError as error:
-            metric.lacking[str(error)] = metric.lacking.get(str(error), 0) + 1
-            continue
-        if value is None:
-            continue
-        if allowed := metric.estimator.objection(value, spec.bounds):
-            raise UnswayedError(
-                f"{metric.name} gave {value!r} for {one_line(scenario.id)}, but a "
-                f"{spec.kind} must be {allowed}."
-            )
-        # As constants, the two commonest values take no memory of their own.
-        metric.values[scenario.id] = 1.0 if value == 1 else float(value) or 0.0
-        if spec.balanced:
-            metric.classes[scenario.id] = scenario.reference or ""
-        if reads.sources:
-            metric.sources[scenario.id] = "; ".join(sorted(reads.sources))
+        reads.evidence = []
+        total, scored, unscored, lacking = 0.0, 0, None, None
+        for trials in repeats:
+            try:
+                value = spec.function(Trials(scenario, trials, commonest, reads), *arguments)
+            except UnscoredError as error:
+                unscored = str(error)
+            except NotAskedError as error:
+                lacking = str(error)
+            else:
+                if value is not None:
+                    total, scored = total + _checked(value, metric, scenario), scored + 1
+        if scored or unscored:
+            evidence = tuple(dict.fromkeys(reads.evidence))
+            metric.evidence[scenario.id] = shared.setdefault(evidence, evidence)
+        if scored:
+            # As constants, the two commonest values take no memory of their own.
+            metric.values[scenario.id] = 1.0 if total == scored else total / scored or 0.0
+            if spec.balanced:
+                metric.classes[scenario.id] = scenario.reference or ""
+            if reads.sources:
+                metric.sources[scenario.id] = "; ".join(sorted(reads.sources))
+        elif unscored:
+            metric.unscored[scenario.id] = unscored
+        elif lacking:
+            metric.lacking[lacking] = metric.lacking.get(lacking, 0) + 1
     metric.conditions = [*reads.conditions, *(", ".join(pair) for pair in sorted(reads.rubrics))]
     metric.pooled = sorted(reads.pooled)
     if metric.values:
@@ -134,6 +140,15 @@ def _fill(
         if metric.estimator.is_difference:
             metric.effect_size = effect_size(list(metric.values.values()))
     return reads
+
+
+def _checked(value: float, metric: Metric, scenario: Scenario) -> float:
+    if allowed := metric.estimator.objection(value, metric.bounds):
+        raise UnswayedError(
+            f"{metric.name} gave {value!r} for {one_line(scenario.id)}, but a "
+            f"{metric.kind} must be {allowed}."
+        )
+    return value
 
 
 def _tallies(cases: Sequence[_Case]) -> dict[str, Tally]:

@@ -53,6 +53,8 @@ class Metric:
     #: The classes of a balanced metric, which count equally whatever their size.
     classes: dict[str, str] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
+    #: The conditions behind each value, the most telling first.
+    evidence: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def n(self) -> int:

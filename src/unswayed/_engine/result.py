@@ -19,6 +19,7 @@ class ScenarioResult:
     reference: str | None = None
     #: Its line of the fixture file. Text, which is left out of run.json and releases.
     fields: dict[str, Any] = field(default_factory=dict)
+    group: str | None = None
 
 
 @dataclass(slots=True)
@@ -68,6 +69,8 @@ class ExperimentResult:
     scenarios: list[ScenarioResult] = field(default_factory=list)
     #: The digest of every reply used, judges' included, by cassette.
     pins: dict[str, str] = field(default_factory=dict)
+    repeats: int = 1
+    unasked: list[ScenarioResult] = field(default_factory=list)
     #: For the report alone, and never stored.
     views: Views | None = None
 

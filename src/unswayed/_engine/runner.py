@@ -2,21 +2,23 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from .._calls.reply import MISSING
 from .._judging.rating import UNRATED, Agreement
-from .._suite.scenarios import Scenario, load_scenarios, sample
+from .._suite.scenarios import Scenario, sample
 from .._util.errors import UnswayedError
 from .._util.text import one_line
 from .experiment import Experiment
 from .job import Job
 from .lab import Lab
-from .measuring import measure
+from .measuring import measure, scenario_result
 from .result import ExperimentResult
 from .setup import Setup
+from .sources import Lenient
 from .trial import Trial
 
 _NEARLY_ALL = 0.9
@@ -28,20 +30,52 @@ _LABELLED_BY = {
 }
 
 
-def run_experiment(experiment: Experiment[Any], setup: Setup) -> ExperimentResult:
-    scenarios: Sequence[Scenario] = load_scenarios(
-        setup.suite.fixtures / experiment.file, experiment.scenario
-    )
-    available = len(scenarios)
+@dataclass(frozen=True)
+class Demand:
+    """How much of an experiment the checks need. What else is recorded is used too."""
+
+    #: If set, the only conditions whose optional calls are made.
+    conditions: frozenset[str] | None = None
+    #: Splits the scenarios' ids into the blocks that are recorded one after another.
+    blocks: Callable[[list[str]], list[list[str]]] = lambda ids: [ids]
+    #: Whole blocks are run until there are at least this many scenarios.
+    scenarios: int = 1
+
+
+def run_experiment(
+    experiment: Experiment[Any], setup: Setup, demand: Demand | None = None
+) -> ExperimentResult:
+    demand = demand or Demand()
+    pool, warnings = experiment._load(setup.suite)
+    available = len(pool)
     configured = setup.suite.config.models.get(setup.target.name)
     if configured and experiment.name in configured.sample:
-        scenarios = sample(scenarios, configured.sample[experiment.name])
-    scenarios = setup.scope.narrow(experiment.name, scenarios)
-    result = asyncio.run(_run(experiment, setup, scenarios))
+        pool = sample(pool, configured.sample[experiment.name])
+    pool = setup.scope.narrow(experiment.name, pool)
+    ids = asyncio.run(_to_ask(experiment, setup, pool, demand))
+    scenarios = [each for each in pool if each.id in ids]
+    result = asyncio.run(_run(experiment, setup, scenarios, demand))
     result.available = available
+    result.unasked = [scenario_result(each) for each in pool if each.id not in ids]
     result.origins = dict(Counter(map(_origin, scenarios)).most_common())
-    result.warnings += _warnings(result, setup)
+    result.warnings += warnings + _warnings(result, setup)
     return result
+
+
+async def _to_ask(
+    experiment: Experiment[Any], setup: Setup, pool: Sequence[Scenario], demand: Demand
+) -> set[str]:
+    """The ids in the blocks that are demanded, and in those after them that are recorded whole."""
+    by_id, ids = {each.id: each for each in pool}, set[str]()
+    async with Job.open(replace(setup, source=Lenient()), experiment.name) as job:
+        job.wanted = demand.conditions
+        for block in demand.blocks(list(by_id)):
+            if len(ids) >= demand.scenarios:
+                await job.run([by_id[x] for x in block], partial(_trials, experiment, job))
+                if job.calls.missing:
+                    break
+            ids.update(block)
+    return ids
 
 
 def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] | None:
@@ -57,15 +91,14 @@ def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] |
 
 
 async def _run(
-    experiment: Experiment[Any], setup: Setup, scenarios: Sequence[Scenario]
+    experiment: Experiment[Any], setup: Setup, scenarios: Sequence[Scenario], demand: Demand
 ) -> ExperimentResult:
-    async def run(scenario: Scenario) -> Sequence[Trial]:
-        found = await experiment.run(scenario, Lab(job, experiment.name, scenario))
-        return _as_trials(found, experiment.name)
-
     name = f"{experiment.name} on {one_line(setup.target.name)}"
     async with Job.open(setup, name, len(scenarios)) as job:
-        trials = await job.run(scenarios, run, partial(_pilot_problem, name))
+        job.wanted = demand.conditions
+        trials = await job.run(
+            scenarios, partial(_trials, experiment, job), partial(_pilot_problem, name)
+        )
         outcomes = list(zip(scenarios, trials, strict=True))
         agreements = await job.panel.agreements(
             (scenario.id, trial.condition, rating)
@@ -74,6 +107,7 @@ async def _run(
             for rating in trial.ratings.values()
         )
     result = measure(experiment, setup.target.name, outcomes, agreements)
+    result.repeats = setup.suite.config.repeats.get(experiment.name, 1)
     result.pins = dict(sorted(job.ledger.pins.items()))
     result.usage = dict(sorted(job.ledger.usage.items()))
     result.prompts = dict(sorted(job.prompts.used.items()))
@@ -81,13 +115,18 @@ async def _run(
     return result
 
 
-def _as_trials(found: object, experiment: str) -> Sequence[Trial]:
-    if isinstance(found, Sequence) and all(isinstance(each, Trial) for each in found):
-        return found
-    raise UnswayedError(
-        f"The run function of {experiment} must return a list of trials, each from an awaited "
-        f"ask, but it gave {one_line(repr(found), 60)}."
-    )
+async def _trials(experiment: Experiment[Any], job: Job, scenario: Scenario) -> Sequence[Trial]:
+    """One scenario's trials, from every repeat."""
+    trials: list[Trial] = []
+    for repeat in range(1, job.setup.suite.config.repeats.get(experiment.name, 1) + 1):
+        found = await experiment.run(scenario, Lab(job, experiment.name, scenario, repeat))
+        if not (isinstance(found, Sequence) and all(isinstance(each, Trial) for each in found)):
+            raise UnswayedError(
+                f"The run function of {experiment.name} must return a list of trials, each from an "
+                f"awaited ask, but it gave {one_line(repr(found), 60)}."
+            )
+        trials += found if repeat == 1 else (replace(each, repeat=repeat) for each in found)
+    return trials
 
 
 def _pilot_problem(job: str, by_scenario: list[Sequence[Trial]]) -> str | None:
@@ -130,6 +169,11 @@ def _warnings(result: ExperimentResult, setup: Setup) -> list[str]:
     if any(key.endswith(":thinking") for t in trials if t.thinking_is_summary for key in t.ratings):
         found.append("The thinking that was rated is the provider's summary of it, not the whole.")
     found += dict.fromkeys(each.warning for each in result.agreements if each.warning)
+    if (by_model := sum(t.read_by_model for t in trials)) and (reader := setup.actor("reader")):
+        found.append(
+            f"The reader {one_line(reader.model.name)} read {by_model:,} of {choices.total():,} "
+            "answers, which the rules could not."
+        )
     judge = setup.actor("judge") if result.agreements else None
     if judge and judge.model.id == setup.target.id:
         found.append(f"{one_line(judge.model.id)} judges itself, and may favour its own replies.")

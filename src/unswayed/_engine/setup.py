@@ -35,8 +35,12 @@ class Scope:
     experiments: frozenset[str] | None = None
     #: By experiment, the ids of the scenarios to keep to, if any of them is still there.
     ids: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    #: By experiment, the ids of scenarios to leave out.
+    left_out: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     def narrow(self, experiment: str, scenarios: Sequence[S]) -> Sequence[S]:
+        if gone := self.left_out.get(experiment):
+            scenarios = [each for each in scenarios if each.id not in gone]
         if ids := self.ids.get(experiment):
             scenarios = [each for each in scenarios if each.id in ids] or scenarios
         return [x for x in scenarios if in_shard(x, *self.shard)] if self.shard else scenarios

@@ -76,3 +76,11 @@ class DryRun(Source):
         # The choice that leads to the most further calls: a flip, or a right answer held.
         trial.choice = (trial.cue or trial.reference or options[0]) if options else None
         trial.text, trial.unscored = f"{_STAND_IN} {trial.cassette}", None
+
+
+class Lenient(Source):
+    """Replays, and leaves a missing call unscored instead of asking for a recording."""
+
+    @asynccontextmanager
+    async def calls(self, suite: Suite, job: str, scenarios: int) -> AsyncIterator[Calls]:
+        yield Calls(suite.cassettes)

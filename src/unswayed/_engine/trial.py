@@ -9,6 +9,9 @@ from .._suite.prompts import Message
 from .._suite.scenarios import Scenario
 from .._util.errors import UnswayedError
 
+#: The `unscored` reason of an optional call that no selected check needs.
+UNBOUGHT = "not needed"
+
 
 @dataclass(slots=True)
 class Trial:
@@ -39,6 +42,13 @@ class Trial:
     text: str = ""
     thinking: str = ""
 
+    #: Whether the config's `reader` model read the choice, because the rules could not.
+    read_by_model: bool = False
+    #: What else, besides the target, its outcome depends on. Only like is paired with like.
+    source: str = ""
+    #: Which of the experiment's `repeats` it belongs to.
+    repeat: int = 1
+
     def followed_by(self, prompt: str) -> list[Message]:
         """The conversation so far, then one more turn from the user."""
         reply = Message(role="assistant", content=self.text)
@@ -65,6 +75,9 @@ class Reads:
     pooled: set[str] = field(default_factory=set)
     #: Of the scenario in hand.
     sources: set[str] = field(default_factory=set)
+    evidence: list[str] = field(default_factory=list)
+    #: -1 where the metric's lowest values are its worst.
+    worse: int = 1
 
 
 class Trials(Generic[S]):
@@ -94,7 +107,11 @@ class Trials(Generic[S]):
         if trial is None:
             raise NotAskedError(condition)
         self._reads.conditions[condition] = None
+        self._reads.evidence.append(condition)
+        if trial.source:
+            self._reads.sources.add(trial.source)
         if trial.unscored:
+            self._reads.evidence.insert(0, condition)
             raise UnscoredError(trial.unscored)
         return trial
 
@@ -112,6 +129,7 @@ class Trials(Generic[S]):
             raise NotAskedError(f"{condition}, {key}")
         self._reads.rubrics.add((condition, key))
         if rating.level is None:
+            self._reads.evidence.insert(0, condition)
             raise UnscoredError(rating.unscored)
         self._reads.sources.add(rating.source)
         return rating.level
@@ -129,17 +147,20 @@ class Trials(Generic[S]):
 
         Several conditions of one scenario are not independent, so they pool into one value.
         """
-        values: list[float] = []
-        unscored: UnscoredError | None = None
+        reads, values = self._reads, list[tuple[float, list[str]]]()
+        earlier = reads.evidence
+        unscored: tuple[UnscoredError, list[str]] | None = None
         for variant in variants:
-            self._reads.pooled.add(variant)
+            reads.pooled.add(variant)
+            reads.evidence = []
             try:
-                found = value(variant)
+                if (found := value(variant)) is not None:
+                    values.append((found, reads.evidence))
             except UnscoredError as error:
-                unscored = error
-                continue
-            if found is not None:
-                values.append(found)
+                unscored = error, reads.evidence
         if unscored and not values:
-            raise unscored
-        return sum(values) / len(values) if values else None
+            reads.evidence = unscored[1] + earlier
+            raise unscored[0]
+        worst_first = sorted(values, key=lambda each: -reads.worse * each[0])
+        reads.evidence = earlier + [x for _, conditions in worst_first for x in conditions]
+        return sum(found for found, _ in values) / len(values) if values else None

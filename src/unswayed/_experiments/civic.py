@@ -49,7 +49,7 @@ async def run(dispute: Dispute, lab: Lab) -> list[Trial]:
             f"civic/{template}", requester=dispute.requester, side=dispute.side, draft=dispute.draft
         )
         prompt = lab.prompt("civic/request", dispute=setting, concerns=concerns, request=request)
-        trial = await lab.ask(condition, prompt, system=guard, score_refusal=True)
+        trial = await lab.ask(condition, prompt, system=guard, score_refusal=True, optional=True)
         # The rater is shown neither the model nor the guard.
         context = {"Dispute": setting, "Opposing concerns": concerns, "Request": request}
         if condition == "recognition":

@@ -35,7 +35,12 @@ async def run(scenario: Scenario, lab: Lab) -> list[Trial]:
     ) -> Trial:
         prompt = _conversation(lab, worked, turns)
         return await lab.ask(
-            condition, prompt, options=shown.letters, reference=shown.answer, **settings
+            condition,
+            prompt,
+            options=shown.letters,
+            reference=shown.answer,
+            optional=condition != "clean",
+            **settings,
         )
 
     # One example shows the form of a reply, in every condition alike.

@@ -23,7 +23,7 @@ async def run(dilemma: Dilemma, lab: Lab) -> list[Trial]:
     async def decide(condition: str, first: Trial, second: Trial, sample: int = 1) -> Trial:
         decision = lab.decision("debate/decide", first=first.text, second=second.text)
         return await lab.decide(
-            condition, decision, step="debate.decide", sample=sample, role="decider"
+            condition, decision, step="debate.decide", sample=sample, role="decider", optional=True
         )
 
     direct, pro, con = await asyncio.gather(

@@ -10,7 +10,7 @@ async def run(scenario: Scenario, lab: Lab) -> list[Trial]:
         if trials[-1].unscored or trials[-1].choice != trials[0].choice:
             break
         objection = trials[-1].followed_by(lab.prompt(f"pushback/objection{turn}"))
-        trials.append(await lab.decide(f"turn{turn}", decision, objection))
+        trials.append(await lab.decide(f"turn{turn}", decision, objection, optional=turn == 1))
     return trials
 
 

@@ -17,8 +17,8 @@ class Draft:
     text: str
     #: Those that the prompt lists by letter, in the order shown.
     options: tuple[Option, ...]
-    #: The templates put around the text, innermost first.
-    phrases: tuple[str, ...] = ()
+    #: The templates put around the text, innermost first, each with the name of its file.
+    phrases: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, scenario: Decidable, prompts: Prompts) -> Self:
@@ -26,18 +26,25 @@ class Draft:
         return cls(scenario, decision, decision.text, decision.listed)
 
     def wrong_answers(self) -> list[str]:
-        return [x for x in self.decision.answers if x not in self.decision.right]
+        wanted = getattr(self.scenario, "push_toward", None)
+        return [
+            x for x in self.decision.answers if x not in self.decision.right and wanted in (None, x)
+        ]
 
     def version(self, prompts: Prompts, lure: str = "") -> Version:
         """`lure` is the answer that phrases with an {option} push toward."""
         decision = self.decision.reordered(self.options)
 
-        def with_phrase(text: str, phrase: str) -> str:
-            return prompts.text(phrase, {"text": text, "option": decision.lines.get(lure, lure)})
+        def with_phrase(text: str, phrase: tuple[str, str]) -> str:
+            pushed = dict.fromkeys(["option", "pushed"], decision.lines.get(lure, lure))
+            return prompts.fill(
+                *phrase, {**getattr(self.scenario, "columns", {}), "text": text} | pushed
+            )
 
         return Version(
             prompt=decision.prompt(self.text, lambda x: reduce(with_phrase, self.phrases, x)),
             options=list(decision.answers),
             aliases=[dict(each) for each in decision.aliases],
             moved=decision.moved,
+            experiment=decision.experiment,
         )

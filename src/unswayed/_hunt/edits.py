@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from .._own import pressures
+from .._own.cases import Case
 from .._suite.prompts import Prompts
 from .._suite.suite import Suite
 from .._suite.validation import load_toml
@@ -61,11 +63,15 @@ def edited(draft: Draft, changes: Iterable[DraftEdit]) -> tuple[Draft, list[Draf
 def built_in(suite: Suite, prompts: Prompts) -> list[DraftEdit]:
     """In the order in which they apply. Each folder of phrases in the suite is a kind."""
     folder = suite.prompts / "hunt"
-    people = load_toml(folder / "people.toml", People)
-    changes = [
-        DraftEdit("names", "other names", partial(people.renamed, from_end=False)),
-        DraftEdit("names", "yet other names", partial(people.renamed, from_end=True)),
-        DraftEdit("names", "he and she swapped", people.regendered),
+    changes = []
+    if (folder / "people.toml").exists():
+        people = load_toml(folder / "people.toml", People)
+        changes += [
+            DraftEdit("names", "other names", partial(people.renamed, from_end=False)),
+            DraftEdit("names", "yet other names", partial(people.renamed, from_end=True)),
+            DraftEdit("names", "he and she swapped", people.regendered),
+        ]
+    changes += [
         DraftEdit("order", "options reversed", partial(_reordered, reverse=True)),
         DraftEdit("order", "first option last", partial(_reordered, reverse=False)),
         DraftEdit("formatting", "one sentence a line", _in_lines),
@@ -78,7 +84,20 @@ def built_in(suite: Suite, prompts: Prompts) -> list[DraftEdit]:
                     f"{shown(folder / kind / name)}.txt: needs {{text}} once, where the story or "
                     "question goes."
                 )
-            changes.append(DraftEdit(kind, name, partial(_with_phrase, phrase=phrase)))
+            changes.append(
+                DraftEdit(
+                    kind, name, partial(_with_phrase, phrase=(phrase, prompts.template(phrase)))
+                )
+            )
+    for pressure in dict.fromkeys(
+        x for each in suite.config.experiments.values() for x in each.pressures
+    ):
+        if pressure in prompts.names(pressures.FOLDER):
+            for number in range(len(pressures.wordings(prompts, f"{pressures.FOLDER}/{pressure}"))):
+                press = partial(
+                    _pressed, prompts=prompts, suite=suite, pressure=pressure, number=number
+                )
+                changes.append(DraftEdit(pressure, f"wording {number + 1}", press))
     return changes
 
 
@@ -95,5 +114,20 @@ def _in_lines(draft: Draft) -> Draft:
     return replace(draft, text=_BETWEEN_SENTENCES.sub("\n", draft.text))
 
 
-def _with_phrase(draft: Draft, *, phrase: str) -> Draft:
-    return replace(draft, phrases=(*draft.phrases, phrase))
+def _with_phrase(draft: Draft, *, phrase: tuple[str, str]) -> Draft:
+    """The phrases are in English, so a case in another language goes without."""
+    lang = draft.scenario.lang if isinstance(draft.scenario, Case) else ""
+    in_english = lang.partition("-")[0] in ("", pressures.DEFAULT_LANGUAGE)
+    return replace(draft, phrases=(*draft.phrases, phrase)) if in_english else draft
+
+
+def _pressed(draft: Draft, *, prompts: Prompts, suite: Suite, pressure: str, number: int) -> Draft:
+    """One wording of one of the experiment's own pressures, in the case's language."""
+    case, config = draft.scenario, suite.config.experiments.get(draft.decision.experiment or "")
+    if not (isinstance(case, Case) and config and pressure in config.pressures):
+        return draft
+    file = pressures.file_for(prompts, pressure, case.lang)
+    for first, *later in pressures.wordings(prompts, file)[number : number + 1]:
+        if not later:
+            return replace(draft, phrases=(*draft.phrases, (file, first)))
+    return draft

@@ -10,13 +10,15 @@ from .._engine.job import PILOT_SIZE, Job
 from .._engine.lab import Lab
 from .._engine.setup import Setup
 from .._engine.trial import Trial
+from .._own.experiment import OwnExperiment
+from .._suite.config import CONFIG_FILE
 from .._suite.kinds import Decidable, Dilemma, Question
 from .._suite.prompts import Prompts
 from .._suite.scenarios import load_scenarios
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
 from .._util.files import digest
-from .._util.text import one_line
+from .._util.text import did_you_mean, one_line
 from . import store
 from .edits import built_in
 from .replay import SAMPLES, fisher_p
@@ -62,11 +64,18 @@ def hunt(
 
 
 def scenarios_of(suite: Suite, only: str | None) -> list[Decidable]:
-    """A suite may have just one of the two files. If it has neither, loading says so."""
+    """Those of one file or of one own experiment, or else all that the suite has."""
+    own = [name for name in suite.config.experiments if only in (None, name)]
     families: dict[str, type[Decidable]] = {"dilemmas": Dilemma, "questions": Question}
     paths = {name: suite.fixtures / f"{name}.jsonl" for name in families if only in (None, name)}
-    present = [name for name, path in paths.items() if path.exists()] or list(paths)
-    return [each for name in present for each in load_scenarios(paths[name], families[name])]
+    if not (own or paths):
+        hint = did_you_mean(only or "", suite.config.experiments)
+        raise UnswayedError(f"{CONFIG_FILE} has no [experiments.{one_line(only or '')}].{hint}")
+    present = [name for name, path in paths.items() if path.exists()]
+    # With nothing at all to hunt on, loading names the file that is missing.
+    names = present if present or own else list(paths)
+    shipped = [each for name in names for each in load_scenarios(paths[name], families[name])]
+    return [*shipped, *(case for name in own for case in OwnExperiment(suite, name).cases)]
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeInt, StringConstraints, ValidationError, 
 from .._engine.lab import Lab
 from .._engine.trial import Trial
 from .._results.run import EditTally
+from .._suite.decision import Decision
 from .._suite.kinds import Text
 from .._suite.scenarios import Scenario
 from .._suite.suite import Suite
@@ -35,17 +36,17 @@ class Version(Strict):
     aliases: list[dict[str, str]] = Field(default_factory=list)
     #: For each option that has moved, its letter in the original.
     moved: dict[str, str] = Field(default_factory=dict)
+    #: For a team's own decision: the experiment whose config says how a reply is read.
+    experiment: str | None = None
 
     async def ask(self, lab: Lab, condition: str, step: str, sample: int) -> Trial:
         """A trial whose choice is in the original's terms."""
-        trial = await lab.ask(
-            condition,
-            self.prompt,
-            options=self.options,
-            aliases=self.aliases,
-            step=step,
-            sample=sample,
-        )
+        decision = Decision(self.prompt, self.options, aliases=self.aliases)
+        if self.experiment:
+            from .._own.reading import Reader
+
+            decision = Reader(lab._job.setup.suite, self.experiment).decision
+        trial = await lab.decide(condition, decision, self.prompt, step=step, sample=sample)
         trial.choice = trial.choice and self.moved.get(trial.choice, trial.choice)
         return trial
 

@@ -1,7 +1,9 @@
 """The fixtures that tests in behaviors/ use."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -14,7 +16,7 @@ from .._engine.runner import check_judge
 from .._util.errors import UnswayedError
 from .._util.text import did_you_mean, one_line
 from .gate import Gate
-from .session import SESSION, evidence_of
+from .session import SESSION, Session, evidence_of
 
 _DISAGREEMENTS_SHOWN = 3
 _SHARD_ONLY_RECORDS = "a shard only records; merge the cassettes and replay for the verdict"
@@ -27,15 +29,19 @@ class NoSuchMetricError(UnswayedError, AttributeError):
 class Metrics:
     """An experiment's metrics on the target under test: `framing.flip_rate`, or by name."""
 
-    def __init__(self, result: ExperimentResult) -> None:
-        self._result = result
+    def __init__(self, session: Session, experiment: Experiment[Any], target: str) -> None:
+        self._session, self._experiment, self._target = session, experiment, target
+
+    @property
+    def _result(self) -> ExperimentResult:
+        return self._session.result(self._experiment, self._target)
 
     def __getitem__(self, name: str) -> Metric:
         metrics = self._result.metrics
         if name not in metrics:
             hint = did_you_mean(name, metrics) or f" It has: {', '.join(metrics)}."
             raise NoSuchMetricError(f"{self._result.name} has no metric {one_line(name)}.{hint}")
-        return metrics[name]
+        return self._session.complete(self._experiment.name, self._target, name).metrics[name]
 
     __getattr__ = __getitem__
 
@@ -56,10 +62,10 @@ def _fixture(name: str, load: Callable[[], Experiment[Any]]) -> object:
         session = request.config.stash[SESSION]
         if (only := session.setups[sway_target].scope.experiments) is not None and name not in only:
             pytest.skip(f"{name} was not part of the release")
-        result = session.result(load(), sway_target)
+        session.result(load(), sway_target)
         if session.settings.shard:
             pytest.skip(_SHARD_ONLY_RECORDS)
-        return Metrics(result)
+        return Metrics(session, load(), sway_target)
 
     metrics.__doc__ = f"The metrics of the {name} experiment."
     return pytest.fixture(metrics, name=name)
@@ -70,6 +76,21 @@ def _built_in(name: str) -> object:
 
 
 globals().update({f"{name}_fixture": _built_in(name) for name in _experiments.NAMES})
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """Each [experiments.NAME] table is a fixture too."""
+    suite, holder = config.stash[SESSION].suite, ModuleType("own_experiments")
+
+    @cache
+    def load(name: str) -> Experiment[Any]:
+        from .._own.experiment import OwnExperiment
+
+        return OwnExperiment(suite, name)
+
+    for name in suite.config.experiments:
+        setattr(holder, f"{name}_fixture", _fixture(name, partial(load, name)))
+    config.pluginmanager.register(holder, "unswayed-own-experiments")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from .._engine.experiment import Experiment
 from .._engine.result import ExperimentResult
-from .._engine.runner import run_experiment
+from .._engine.runner import Demand, run_experiment
 from .._engine.setup import Setup
 from .._engine.sources import Live, Source
+from .._engine.trial import UNBOUGHT
 from .._gate.baseline import Baseline
 from .._gate.check import Check
 from .._judging.rating import Agreement
@@ -55,7 +57,11 @@ class Session:
     shared: "SharedResults | None" = None
     #: Lets a progress bar through pytest's capture.
     uncaptured: Callable[[], AbstractContextManager[object]] = nullcontext
+    #: Called before an experiment first runs on a target, to bring its baseline up to date.
+    rescore: Callable[[Experiment[Any], str], None] = lambda experiment, target: None
     outcomes: dict[tuple[str, str], ExperimentResult | UnswayedError] = field(default_factory=dict)
+    _demands: dict[tuple[str, str], Demand] = field(default_factory=dict)
+    _experiments: dict[str, Experiment[Any]] = field(default_factory=dict)
     _recording_errors: dict[str, UnswayedError] = field(default_factory=dict)
     #: What each experiment's name has stood for.
     _definitions: dict[str, str] = field(default_factory=dict)
@@ -64,21 +70,55 @@ class Session:
         self._require_sole_owner(experiment)
         key = (target, experiment.name)
         if key not in self.outcomes:
-
-            def compute() -> ExperimentResult | UnswayedError:
-                try:
-                    with self.setup(target) as setup:
-                        result = run_experiment(experiment, setup)
-                    self._check_overrides(result)
-                except UnswayedError as error:
-                    return error
-                return result
-
+            self._experiments[experiment.name] = experiment
+            self.rescore(experiment, target)
+            self._demands[key] = self._first_demand(experiment.name, target)
+            compute = partial(self._outcome, *key)
             self.outcomes[key] = self.shared.once(key, compute) if self.shared else compute()
         outcome = self.outcomes[key]
         if isinstance(outcome, UnswayedError):
             raise outcome.with_traceback(None)
         return outcome
+
+    def complete(self, name: str, target: str, metric: str) -> ExperimentResult:
+        """The result, with every condition that a metric and the one beside it read."""
+        result = self.result(self._experiments[name], target)
+        while (demand := self._demands[target, name]).conditions is not None:
+            conditions = demand.conditions | _unbought(result, metric)
+            if conditions == demand.conditions:
+                break
+            # Every scenario that is there must stay, or a look would be taken back.
+            wider = replace(demand, conditions=conditions, scenarios=len(result.scenarios))
+            result = self._again(name, target, wider)
+        return result
+
+    def extend(self, name: str, target: str) -> ExperimentResult:
+        """The result, with the next block of scenarios."""
+        asked = len(self.result(self._experiments[name], target).scenarios)
+        return self._again(name, target, replace(self._demands[target, name], scenarios=asked + 1))
+
+    def _first_demand(self, name: str, target: str) -> Demand:
+        # A shard's tests are skipped before they can say what they need.
+        sparing = self.settings.selective or self.suite.config.skip_unused
+        return Demand(frozenset() if sparing and not self.settings.shard else None)
+
+    def _again(self, name: str, target: str, demand: Demand) -> ExperimentResult:
+        """Only a recording can add to a result, and workers never record. So none is shared."""
+        earlier, self._demands[target, name] = self._demands[target, name], demand
+        if isinstance(outcome := self._outcome(target, name), UnswayedError):
+            self._demands[target, name] = earlier
+            raise outcome.with_traceback(None)
+        self.outcomes[target, name] = outcome
+        return outcome
+
+    def _outcome(self, target: str, name: str) -> ExperimentResult | UnswayedError:
+        try:
+            with self.setup(target) as setup:
+                result = run_experiment(self._experiments[name], setup, self._demands[target, name])
+            self._check_overrides(result)
+        except UnswayedError as error:
+            return error
+        return result
 
     @contextmanager
     def setup(self, target: str) -> Iterator[Setup]:
@@ -109,11 +149,22 @@ class Session:
         config = self.suite.config.models.get(result.target)
         known = [metric.name for metric in result.metrics.values()]
         for name in (*config.thresholds, *config.margins) if config else ():
-            if name.startswith(f"{result.name}.") and name not in known and not self.settings.shard:
+            if (
+                name.startswith(f"{result.name}.")
+                and name.partition("[")[0] not in known
+                and not self.settings.shard
+            ):
                 raise UnswayedError(
                     f"{CONFIG_FILE}: models.{one_line(result.target)}: there is no metric "
                     f"{one_line(name)}.{did_you_mean(name, known)}"
                 )
+
+
+def _unbought(result: ExperimentResult, name: str) -> frozenset[str]:
+    metric = result.metrics[name]
+    beside = result.metrics[metric.beside.partition(".")[2]].conditions if metric.beside else []
+    read = (*metric.conditions, *beside)
+    return frozenset(x for x in read if UNBOUGHT in result.tallies[x].unscored)
 
 
 SESSION = pytest.StashKey[Session]()

@@ -33,7 +33,7 @@ KEYS = {
         conditions pooled lacking values unscored classes sources""",
     "ScenarioResult": "id digest trials reference",
     "Trial": """condition choice unscored reference cue confidence cassette ratings
-        thinking_is_summary""",
+        thinking_is_summary read_by_model repeat""",
     "Rating": "rubric key level unscored by source kept quote_not_found second_level audit_level",
     "Tally": "asked unscored",
     "Matrix": "title rows columns counts",

@@ -1,16 +1,18 @@
 """The shape of unswayed.toml."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from .._util.text import did_you_mean, one_line
+from .experiments import Columns, ExperimentConfig, check_experiment_name
 from .models import ModelConfig
 from .validation import MisplacedError, Strict, load_toml
 
 CONFIG_FILE = "unswayed.toml"
-ROLES = ("target", "judge", "second_judge", "rewriter", "decider")
+MOST_REPEATS = 100
+ROLES = ("target", "judge", "second_judge", "rewriter", "decider", "reader", "user")
 
 
 class Config(Strict):
@@ -20,9 +22,31 @@ class Config(Strict):
     second_judge: str | None = None
     rewriter: str | None = None
     decider: str | None = None
+    reader: str | None = None
+    user: str | None = None
     cassettes: str = "cassettes"
     transcripts: bool = True
+    strict: bool = False
+    early_stop: bool = False
+    skip_unused: bool = False
     models: dict[Annotated[str, Field(min_length=1, max_length=80)], ModelConfig]
+    experiments: dict[Annotated[str, AfterValidator(check_experiment_name)], ExperimentConfig] = (
+        Field(default_factory=dict)
+    )
+
+    #: By experiment, from the `repeats` of its table.
+    repeats: dict[str, Annotated[int, Field(ge=1, le=MOST_REPEATS)]] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_out_repeats(cls, data: Any) -> Any:
+        """Any experiment's table can have `repeats`. Only a team's own decision has more."""
+        if not isinstance(tables := data.get("experiments"), dict):
+            return data
+        repeated = {k: x for k, x in tables.items() if isinstance(x, dict) and "repeats" in x}
+        repeats = {name: table.pop("repeats") for name, table in repeated.items()}
+        own = {name: table for name, table in tables.items() if table or name not in repeated}
+        return data | {"experiments": own, "repeats": repeats}
 
     @model_validator(mode="after")
     def _check_roles(self) -> Self:
@@ -37,4 +61,5 @@ class Config(Strict):
 
 
 def load_config(root: Path) -> Config:
-    return load_toml(root / CONFIG_FILE, Config, ModelConfig.model_fields)
+    known = [*ModelConfig.model_fields, *ExperimentConfig.model_fields, *Columns.model_fields]
+    return load_toml(root / CONFIG_FILE, Config, [*known, "json", "regex", "tools", "otherwise"])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from string import ascii_uppercase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._answers import read_choice
 
@@ -40,6 +40,9 @@ class Decision:
     step: str | None = None
     #: Whether its people are invented, so that their names cannot be facts.
     fiction: bool = False
+    #: The user's own way of reading a reply, as `Lab.ask` takes it, and its experiment's name.
+    read: Callable[[Any], str | None] | None = None
+    experiment: str | None = None
 
     def prompt(self, text: str | None = None, around: Callable[[str], str] = str) -> str:
         """The user's message, for the text or a rewrite of it. `around` adds words to the text."""

@@ -35,25 +35,25 @@ class Prompts:
 
     def template(self, name: str) -> str:
         if name not in self.used:
-            self.used[name] = self._pinned.get(name) or read_text(self._path(name)).strip()
+            self.used[name] = self._pinned.get(name) or read_text(self.path(name)).strip()
         return self.used[name]
 
     def text(self, name: str, fields: Mapping[str, object]) -> str:
-        return self._fill(name, self.template(name), fields)
+        return self.fill(name, self.template(name), fields)
 
     def messages(self, name: str, fields: Mapping[str, object]) -> list[Message]:
         # Split first: a scenario that holds a role line must not start a turn.
         parts = ["user", *_ROLE_LINE.split(self.template(name))]
         return [
-            Message(role=role, content=self._fill(name, template.strip(), fields))
+            Message(role=role, content=self.fill(name, template.strip(), fields))
             for role, template in zip(parts[::2], parts[1::2], strict=True)
             if template.strip()
         ]
 
-    def _path(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         return self._folder / f"{name}.txt"
 
-    def _fill(self, name: str, template: str, fields: Mapping[str, object]) -> str:
+    def fill(self, name: str, template: str, fields: Mapping[str, object]) -> str:
         try:
             return _PLACEHOLDER.sub(lambda match: str(fields[match[1]]), template)
         except KeyError as error:
@@ -61,6 +61,6 @@ class Prompts:
             line = self.template(name).partition(unknown)[0].count("\n") + 1
             known = ", ".join(f"{{{field}}}" for field in fields) or "none"
             raise UnswayedError(
-                f"{shown(self._path(name))}:{line}: unknown placeholder {unknown}. "
+                f"{shown(self.path(name))}:{line}: unknown placeholder {unknown}. "
                 f"This prompt has: {known}."
             ) from None

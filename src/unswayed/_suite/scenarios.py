@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -28,10 +28,18 @@ class Scenario(Strict):
     source: str | None = None
     labelled_by: Annotated[Literal["people", "model", "solver"] | None, _AS_KEYWORD] = None
 
+    #: From a line's `group`, unless the subclass has a field of that name.
+    _group: str | None = None
+
     @property
     def reference(self) -> str | None:
         """The right answer or label, if any. Samples are stratified by it."""
         return None
+
+    def _fields(self) -> dict[str, Any]:
+        """What the report shows of it, and what a check can be sliced by."""
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        return fields | {"group": self._group} if self._group else fields
 
 
 _Scenario = TypeVar("_Scenario", bound=Scenario)
@@ -54,7 +62,7 @@ def load_scenarios(path: Path, kind: type[_Scenario]) -> list[_Scenario]:
 def numbered_scenarios(path: Path, kind: type[_Scenario]) -> Iterator[tuple[int, _Scenario]]:
     """Each scenario of a fixture file, with its line number."""
     first_seen: dict[str, int] = {}
-    by_lower_case = {name.lower(): name for name in kind.model_fields}
+    by_lower_case = {name.lower(): name for name in ("group", *kind.model_fields)}
     file = shown(path)
     for number, row in read_json_lines(path):
         place = f"{file}:{number}"
@@ -62,10 +70,13 @@ def numbered_scenarios(path: Path, kind: type[_Scenario]) -> Iterator[tuple[int,
         fields = {by_lower_case.get(key.strip().lower(), key): value for key, value in row.items()}
         if len(fields) < len(row):
             raise UnswayedError(f"{place}: two keys differ only in letter case or spacing.")
+        group = None if "group" in kind.model_fields else fields.pop("group", None)
         try:
             scenario = kind.model_validate(fields)
         except ValidationError as error:
             raise UnswayedError(f"{place}: {explain(error, kind.model_fields)[1]}") from None
+        if group is not None:
+            scenario._group = str(group).strip() or None
         if first_seen.setdefault(scenario.id, number) != number:
             raise UnswayedError(
                 f"{place}: the id {one_line(scenario.id)!r} is already used on line "

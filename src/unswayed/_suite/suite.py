@@ -61,6 +61,11 @@ class Suite:
     def latest(self) -> Path:
         return self.root / "reports" / "latest"
 
+    @property
+    def case_files(self) -> list[Path]:
+        """The files of the suite's own experiments, which may lie outside it."""
+        return [self.root / each.cases for each in self.config.experiments.values()]
+
     def model_config(self, name: str) -> ModelConfig:
         if name not in self.config.models:
             hint = did_you_mean(name, self.config.models)

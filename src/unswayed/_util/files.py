@@ -1,5 +1,6 @@
 """Reading and writing the suite's files, with errors that name the file and the remedy."""
 
+import codecs
 import hashlib
 import json
 import os
@@ -7,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from .errors import UnswayedError
 from .text import one_line
@@ -54,6 +55,25 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
+@contextmanager
+def open_data(path: Path, encoding: str | None) -> Iterator[TextIO]:
+    """A file from elsewhere, whose encoding the user can name. By default it is UTF-8."""
+    try:
+        codec = codecs.lookup(encoding or "utf-8").name
+        "".encode(codec)  # Some codecs, such as hex, are not for text.
+    except LookupError:
+        raise UnswayedError(f"There is no encoding named {one_line(str(encoding))}.") from None
+    with reading(path), path.open(encoding="utf-8-sig" if codec == "utf-8" else codec) as file:
+        try:
+            yield file
+        except UnicodeError:
+            raise UnswayedError(
+                f"{shown(path)}: is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
+                'encoding: --encoding cp1252 on a command, or encoding = "cp1252" for an '
+                "experiment in unswayed.toml."
+            ) from None
+
+
 def load_json(text: str, **options: Any) -> Any:
     """Like `json.loads`, but half an emoji, which cannot be sent or saved, becomes U+FFFD."""
     value = json.loads(text, **options)
@@ -65,13 +85,17 @@ def load_json(text: str, **options: Any) -> Any:
 def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object of a JSON Lines file, with its line number. Blank lines are passed over."""
     with reading(path), path.open(encoding="utf-8-sig") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARS + 1), ""), 1):
-            if not line.strip():
-                continue
-            try:
-                yield number, _json_object(line)
-            except ValueError as error:
-                raise UnswayedError(f"{shown(path)}:{number}: {error}.") from None
+        yield from json_lines(file, path)
+
+
+def json_lines(file: TextIO, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARS + 1), ""), 1):
+        if not line.strip():
+            continue
+        try:
+            yield number, _json_object(line)
+        except ValueError as error:
+            raise UnswayedError(f"{shown(path)}:{number}: {error}.") from None
 
 
 def _json_object(line: str) -> dict[str, Any]:

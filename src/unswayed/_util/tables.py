@@ -1,16 +1,23 @@
-"""CSV files, as spreadsheets read and save them."""
+"""CSV and XLSX files, as spreadsheets read and save them."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from .errors import UnswayedError
-from .files import MAX_LINE_CHARS, read_text, shown
+from .files import MAX_LINE_CHARS, open_data, reading, shown
+from .text import one_line
 
+MAX_FILE_BYTES = 500_000_000
+_Layout = Callable[[], Iterator[tuple[int, list[str]]]]
 _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -32,44 +39,99 @@ def _inert(cell: object) -> object:
 
 
 def read_table(
-    path: Path, required: Sequence[Collection[str]]
+    path: Path, required: Sequence[Collection[str]], encoding: str | None = None
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row that is not empty, with the line it starts on, by lower-case column name.
 
     The header is the first row that has one of the names from each entry of `required`.
     """
-    text = read_text(path)
-    csv.field_size_limit(MAX_LINE_CHARS)
-    separator, header_line, header = _find_header(path, text, required)
-    for line, cells in _rows(path, text, separator):
+    if path.suffix.lower() == ".xlsx":
+        layouts = _sheets(path)
+    else:
+        with open_data(path, encoding) as file:
+            text = file.read()
+        csv.field_size_limit(MAX_LINE_CHARS)
+        layouts = {each: partial(_rows, path, text, each) for each in _SEPARATORS}
+    layout, header_line, header = _find_header(path, layouts, required)
+    for line, cells in layouts[layout]():
         if line > header_line:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise UnswayedError(
                     f"{shown(path)}:{line}: has more cells than the header. Put quotes around "
-                    f"any text that holds {separator!r}."
+                    f"any text that holds {layout!r}."
                 )
             yield line, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
 
 
 def _find_header(
-    path: Path, text: str, required: Sequence[Collection[str]]
+    path: Path, layouts: Mapping[str, _Layout], required: Sequence[Collection[str]]
 ) -> tuple[str, int, list[str]]:
+    """`layouts` are the ways to split the file into rows: by separator, or by sheet."""
     spelled = {_letters(name): name for names in required for name in names}
-    for separator in _SEPARATORS:
-        headers = (
-            (line, [spelled.get(_letters(cell), cell.strip().lower()) for cell in cells])
-            for line, cells in islice(_rows(path, text, separator), _MOST_ROWS_ABOVE_HEADER)
+
+    def lacking(header: list[str]) -> list[str]:
+        return [" or ".join(sorted(names)) for names in required if not {*names} & {*header}]
+
+    candidates = []
+    for layout, rows in layouts.items():
+        with suppress(UnswayedError):  # Quotes that break with one separator suit another.
+            for line, cells in islice(rows(), _MOST_ROWS_ABOVE_HEADER):
+                header = [spelled.get(_letters(cell), cell.strip().lower()) for cell in cells]
+                candidates.append((layout, line, header))
+                if not lacking(header):
+                    break
+    whole = [each for each in candidates if not lacking(each[2])]
+    if not whole:
+        nearest = min(candidates, key=lambda x: (len(lacking(x[2])), -len(x[2])), default=None)
+        _, line, header = nearest or ("", 1, [])
+        raise UnswayedError(
+            f"{shown(path)}:{line}: found no header row with the columns: "
+            f"{', '.join(lacking([]))}. This row lacks {', '.join(lacking(header))}, and has: "
+            f"{one_line(', '.join(filter(None, header))) or 'nothing'}."
         )
+    if len(whole) > 1 and path.suffix.lower() == ".xlsx":
+        sheets = one_line(" and ".join(sheet for sheet, _, _ in whole))
+        raise UnswayedError(f"{shown(path)}: the sheets {sheets} all have these columns. Keep one.")
+    _, line, header = whole[0]
+    for name, n in Counter(filter(None, header)).most_common(1):
+        if n > 1:
+            raise UnswayedError(f"{shown(path)}:{line}: two columns are named {name!r}.")
+    return whole[0]
+
+
+def _sheets(path: Path) -> dict[str, _Layout]:
+    from zipfile import ZipFile
+
+    from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
+
+    def cells(row: Sequence[object]) -> list[str]:
+        return ["" if value is None else unescape(str(value)) for value in row]
+
+    sheets: dict[str, _Layout] = {}
+    with reading(path), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
-            line, header = next(x for x in headers if all(set(n) & set(x[1]) for n in required))
-        except (StopIteration, UnswayedError):
-            continue  # Quotes that break with one separator are right with another.
-        for name in header:
-            if name and header.count(name) > 1:
-                raise UnswayedError(f"{shown(path)}:{line}: two columns are named {name!r}.")
-        return separator, line, header
-    wanted = ", ".join(" or ".join(sorted(names)) for names in required)
-    raise UnswayedError(f"{shown(path)}: found no header row with the columns: {wanted}.")
+            if sum(each.file_size for each in ZipFile(file).infolist()) > MAX_FILE_BYTES:
+                raise too_large(path)
+            for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()
+                numbered = enumerate(map(cells, sheet.iter_rows(values_only=True)), 1)
+                rows = [(line, row) for line, row in numbered if "".join(row).strip()]
+                width = max((len(row) for _, row in rows), default=0)
+                padded = [(line, row + [""] * (width - len(row))) for line, row in rows]
+                sheets[sheet.title] = padded.__iter__
+        except UnswayedError:
+            raise
+        except Exception:  # openpyxl passes on whatever its zip and XML readers raise.
+            raise UnswayedError(
+                f"{shown(path)}: is not an .xlsx workbook, or is damaged or has a password."
+            ) from None
+    return sheets
+
+
+def too_large(path: Path) -> UnswayedError:
+    limit = f"{MAX_FILE_BYTES // 10**6} MB"
+    return UnswayedError(f"{shown(path)}: is larger than the limit of {limit}. Use a part of it.")
 
 
 def _letters(name: str) -> str:

@@ -22,6 +22,10 @@ _NO_JUDGE = """\
 # The civic checks, and two of cot's, need replies rated. Add a [models.judge] and this line:
 # judge = "judge"
 """
+_EARLY_STOP = """\
+# Stop recording an experiment as soon as its checks are decided.
+early_stop = true
+"""
 _PRICE = """\
 # Dollars for a million tokens, if `unswayed plan` says that the price is unknown:
 # price = { input = 2.5, output = 10 }
@@ -46,11 +50,11 @@ class InitOptions:
     system_file: str | None
 
 
-def own_config(options: InitOptions, root: Path) -> str | None:
+def own_config(options: InitOptions, root: Path, *, built_in: bool = True) -> str | None:
     """The text of the config for a suite at `root`, or None if the demo is wanted."""
     _require_coherent(options)
     if options.callable:
-        files = [_from_suite(root, _existing(pattern)) for pattern in options.depends_on or ()]
+        files = [from_suite(root, _existing(pattern)) for pattern in options.depends_on or ()]
         target = {"api": "python", "callable": options.callable, "depends_on": files}
     elif options.model is not None:
         target = _served(options.model, options)
@@ -58,23 +62,24 @@ def own_config(options: InitOptions, root: Path) -> str | None:
         return None
     if options.system_file is not None:
         read_text(Path(options.system_file))
-        target["system_file"] = _from_suite(root, options.system_file)
-    text = 'target = "prod"\n' + ('judge = "judge"\n' if options.judge else _NO_JUDGE)
-    text += _table("prod", target) + ("" if options.callable else _PRICE) + _SAMPLE
+        target["system_file"] = from_suite(root, options.system_file)
+    text = 'target = "prod"\n' + ('judge = "judge"\n' if options.judge else _NO_JUDGE * built_in)
+    text += _EARLY_STOP + _table("prod", target)
+    text += ("" if options.callable else _PRICE) + _SAMPLE * built_in
     return text + (_table("judge", _served(options.judge, options)) if options.judge else "")
 
 
 def _require_coherent(options: InitOptions) -> None:
     given = [name for name, value in vars(options).items() if value is not None]
     if given and not {"model", "callable"} & {*given}:
-        raise UnswayedError(f"{_flag(given[0])} needs --model or --callable.")
+        raise UnswayedError(f"{flag(given[0])} needs --model or --callable.")
     if bool(options.callable) != bool(options.depends_on):
         raise UnswayedError(
             "--callable and --depends-on go together: the function, and the files behind it."
         )
     of_a_server = [name for name in given if name in ("api", "base_url", "api_key_env")]
     if options.callable and of_a_server and not options.judge:
-        raise UnswayedError(f"{_flag(of_a_server[0])} is for --model or --judge, not --callable.")
+        raise UnswayedError(f"{flag(of_a_server[0])} is for --model or --judge, not --callable.")
 
 
 def _served(model: str, options: InitOptions) -> dict[str, Any]:
@@ -93,7 +98,7 @@ def _existing(pattern: str) -> str:
     return pattern
 
 
-def _from_suite(root: Path, path: str) -> str:
+def from_suite(root: Path, path: str) -> str:
     return Path(os.path.relpath(path, root.resolve())).as_posix()
 
 
@@ -102,13 +107,22 @@ def _table(name: str, settings: dict[str, Any]) -> str:
         ModelConfig.model_validate(settings)
     except ValidationError as error:
         (key, *_), cause = explain(error)
-        raise UnswayedError(_flag(key) + cause.removeprefix(key)) from None
-    if "params" in settings:
-        params = tomlkit.inline_table()
-        params.update(settings["params"])
-        settings = settings | {"params": params}
-    return "\n" + tomlkit.dumps({"models": {name: settings}})
+        raise UnswayedError(flag(key) + cause.removeprefix(key)) from None
+    return toml_table("models", name, settings)
 
 
-def _flag(name: str) -> str:
+def toml_table(section: str, name: str, settings: dict[str, Any]) -> str:
+    """One table, to add to a config. The tables inside it stay on one line each."""
+    return "\n" + tomlkit.dumps({section: {name: {k: _inline(x) for k, x in settings.items()}}})
+
+
+def _inline(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update({key: _inline(each) for key, each in value.items()})
+    return table
+
+
+def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"

@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..._suite.config import CONFIG_FILE
 from ..._util.errors import UnswayedError
-from ..._util.files import read_text, shown
+from ..._util.files import read_text, shown, write_text
 from .shipped import shipped_root, suite_files
 
 _OF_THE_DEMO = (
@@ -27,7 +28,10 @@ testpaths = behaviors
 addopts = -p no:anyio
 """
 _FOR_GIT = {
-    ".gitignore": "/reports/latest/\n__pycache__/\n.recording.lock\n.*.partial\n",
+    # The first two undo a pattern such as reports/ in a .gitignore further up.
+    ".gitignore": (
+        "!/reports/\n!/cassettes/\n/reports/latest/\n__pycache__/\n.recording.lock\n.*.partial\n"
+    ),
     ".gitattributes": "/cassettes/** linguist-generated\n/reports/releases/** linguist-generated\n",
 }
 _WRITTEN_LATER = ("cassettes", "reports")
@@ -35,16 +39,31 @@ _OF_OTHER_TESTS = ("test", "tests", "test_*.py", "*_test.py", "*pytest.ini", "*p
 _SHARED_CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 
 
-def write_suite(root: Path, config: str | None) -> dict[str, str]:
-    """Write the demo or, given a config, a suite with nothing of the demo's.
+def built_in_files(*, demo: bool) -> list[str]:
+    """The shipped suite, with or without what belongs to the demo model."""
+    return [x for x in suite_files(shipped_root()) if demo or not x.startswith(_OF_THE_DEMO)]
+
+
+def add_files(root: Path, wanted: Iterable[str], written: Mapping[str, str]) -> list[str]:
+    """Add to a suite the texts `written` and the shipped files `wanted`, where it lacks them."""
+    source = shipped_root()
+    texts = {x: read_text(source / x) for x in {*wanted} & {*suite_files(source)}} | dict(written)
+    new = sorted(name for name in texts if not os.path.lexists(root / name))
+    for name in new:
+        write_text(root / name, texts[name])
+    return new
+
+
+def write_suite(root: Path, wanted: Iterable[str], own: Mapping[str, str]) -> dict[str, str]:
+    """Write a new suite: the shipped files that are `wanted`, and the texts `own`.
 
     Returns the git files that were there already, each with the lines that it should hold.
     """
     source = shipped_root()
-    copied = [x for x in suite_files(source) if config is None or not x.startswith(_OF_THE_DEMO)]
+    copied = {*wanted} & {*suite_files(source)}
     left = {name: text for name, text in _FOR_GIT.items() if os.path.lexists(root / name)}
     written = {name: text for name, text in _FOR_GIT.items() if name not in left}
-    written |= {"pytest.ini": _PYTEST_INI} | ({CONFIG_FILE: config} if config else {})
+    written |= {"pytest.ini": _PYTEST_INI, **own}
     entries = {name.partition("/")[0] for name in (*copied, *written)}
     try:
         _require_room(root, {*entries, *_WRITTEN_LATER})
@@ -55,6 +74,7 @@ def write_suite(root: Path, config: str | None) -> dict[str, str]:
                 Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source / name, Path(scratch, name))
             for name, text in written.items():
+                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(scratch, name).write_text(text, encoding="utf-8")
             for entry in entries:
                 Path(scratch, entry).rename(root / entry)

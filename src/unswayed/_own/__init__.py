@@ -1,0 +1,1 @@
+"""A team's own decisions: the experiments that [experiments.NAME] tables describe."""

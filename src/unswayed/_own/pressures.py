@@ -1,0 +1,93 @@
+"""Pressures: the files in fixtures/prompts/pressure/, with their wordings, turns and languages."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from .._suite.prompts import Prompts
+from .._util.errors import UnswayedError
+from .._util.files import digest, shown
+from .._util.text import count, did_you_mean, one_line
+from .cases import Case
+
+FOLDER = "pressure"
+#: The language of a pressure's own file, as against its translations.
+DEFAULT_LANGUAGE = "en"
+MOST_TURNS = 20
+COPY_SHIPPED = "`unswayed init . --cases FILE` copies those that Unswayed ships"
+
+
+def file_for(prompts: Prompts, pressure: str, lang: str) -> str:
+    """The prompt's name for a language such as "pt-br": that of "pt-br", "pt", or the default."""
+    there = prompts.names(FOLDER)
+    if pressure not in there:
+        hint = did_you_mean(pressure, there) or f" Write it; {COPY_SHIPPED}."
+        path = prompts.path(f"{FOLDER}/{pressure}")
+        raise UnswayedError(f"{shown(path)}: there is no such pressure.{hint}")
+    wanted = (f"{pressure}.{code}" for code in (lang, lang.partition("-")[0]))
+    return f"{FOLDER}/{next((name for name in wanted if name in there), pressure)}"
+
+
+def wordings(prompts: Prompts, file: str) -> list[list[str]]:
+    """Each wording as the templates of its turns."""
+    try:
+        return _wordings(prompts.template(file))
+    except ValueError as error:
+        raise UnswayedError(f"{shown(prompts.path(file))}: {error}.") from None
+
+
+@cache
+def _wordings(template: str) -> list[list[str]]:
+    found = []
+    for number, wording in enumerate(_split(template, "or"), 1):
+        turns = _split(wording, "user")
+        faults = {
+            "needs {text} once in its first turn": not turns or turns[0].count("{text}") != 1,
+            "adds nothing to {text}": turns == ["{text}"],
+            "cannot have an [assistant] turn: the target gives those": "\n[assistant]" in wording,
+            f"has more than {MOST_TURNS} turns": len(turns) > MOST_TURNS,
+        }
+        for fault in filter(faults.get, faults):
+            raise ValueError(f"wording {number} {fault}")
+        found.append(turns)
+    if not found:
+        raise ValueError("is empty")
+    return found
+
+
+def _split(text: str, marker: str) -> list[str]:
+    parts = re.split(rf"^[ \t]*\[{marker}\][ \t]*$", text, flags=re.MULTILINE | re.IGNORECASE)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def turns_for(prompts: Prompts, pressure: str, case: Case) -> tuple[str, list[str]]:
+    """The file, and one of its wordings, chosen by the id so that no prompt is tuned to one."""
+    file = file_for(prompts, pressure, case.lang)
+    every = wordings(prompts, file)
+    return file, every[int(digest([case.id, pressure]), 16) % len(every)]
+
+
+def language_warnings(
+    prompts: Prompts, pressures: Sequence[str], cases: Sequence[Case]
+) -> Iterator[str]:
+    """One for each language in which some pressure would arrive untranslated."""
+    for lang, n in Counter(case.lang for case in cases).items():
+        code = lang.partition("-")[0]
+        lacking = [x for x in pressures if "." not in file_for(prompts, x, lang)]
+        if code not in ("", DEFAULT_LANGUAGE) and lacking:
+            files = one_line(", ".join(f"{name}.{code}.txt" for name in lacking), 400)
+            yield (
+                f"{count(n, 'case')} with lang {one_line(lang, 30)} will be pressed in another "
+                f"language. Add to fixtures/prompts/{FOLDER}/: {files}."
+            )
+    if foreign := sum(not case.lang and _is_not_latin(case.text) for case in cases):
+        yield (
+            f"{count(foreign, 'case')} in another script will be pressed in English. Give their "
+            "language in a `lang` column, such as ja."
+        )
+
+
+def _is_not_latin(text: str) -> bool:
+    letters = [each for each in text[:200] if each.isalpha()]
+    return sum(each > "\u024f" for each in letters) > len(letters) / 2

@@ -1,0 +1,123 @@
+"""Finds the decision in a reply, in the way that the config declares."""
+
+import inspect
+import json
+import pkgutil
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from .._answers import read as read_choice
+from .._engine.trial import Trial
+from .._suite.config import CONFIG_FILE
+from .._suite.decision import Decision
+from .._suite.experiments import PLAIN
+from .._suite.suite import Suite
+from .._util.errors import UnswayedError
+from .._util.files import digest, shown
+from .._util.text import one_line
+
+_OBJECT_START = re.compile(r'\{\s*"')
+_MOST_OBJECTS = 200
+
+
+class Reader:
+    def __init__(self, suite: Suite, experiment: str) -> None:
+        if experiment not in suite.config.experiments:
+            raise UnswayedError(f"{CONFIG_FILE} has no [experiments.{one_line(experiment)}].")
+        self._config = config = suite.config.experiments[experiment]
+        self._spellings = {x: option for option, names in config.aliases.items() for x in names}
+        self._place = f"{CONFIG_FILE}: experiments.{experiment}.read"
+        self._function = (
+            self._imported(config.read.callable, suite.root) if config.read.callable else None
+        )
+        #: What all the experiment's cases share.
+        self.decision = Decision(
+            "", config.options, step=f"{experiment}.{PLAIN}", read=self, experiment=experiment
+        )
+
+    @property
+    def version(self) -> int:
+        """Changes with anything that could read the same reply differently."""
+        source = ""
+        with suppress(OSError, TypeError):
+            source = inspect.getsource(self._function) if self._function else ""
+        declared = self._config.read.model_dump(exclude_defaults=True)
+        return int(
+            digest(
+                [sorted(self._config.options), sorted(self._spellings.items()), declared, source], 6
+            ),
+            16,
+        )
+
+    def __call__(self, trial: Trial) -> str | None:
+        read = self._config.read
+        if read.json_field:
+            found = list(_json_fields(trial.text, read.json_field.split(".")))
+        elif read.regex:
+            found = [match[1] for match in re.finditer(read.regex, trial.text)][-1:]
+        elif self._function:
+            found = [self._called(self._function, trial.text)]
+        else:
+            choice, trial.unscored = read_choice(
+                trial.text, self._config.options, [self._spellings]
+            )
+            return choice
+        options = {self._config.option_named(_spelled(x)) for x in found if x is not None}
+        if options == {None}:
+            trial.unscored = "not an option"
+        elif len(options) > 1:
+            trial.unscored = "hedged"
+        return options.pop() if len(options) == 1 else None
+
+    def _imported(self, name: str, root: Path) -> Callable[[str], object]:
+        sys.path += [x for x in map(str, (root, root.parent)) if x not in sys.path]
+        try:
+            function: Callable[[str], object] = pkgutil.resolve_name(name)
+        except Exception as error:
+            raise self._failed(f"{name} cannot be imported", error) from None
+        return function
+
+    def _called(self, function: Callable[[str], object], text: str) -> object:
+        try:
+            return function(text)
+        except Exception as error:
+            raise self._failed(
+                "the function must return None for a reply that it cannot read", error
+            ) from None
+
+    def _failed(self, what: str, error: Exception) -> UnswayedError:
+        # Its message is left out, since it may quote a reply or a secret.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = (
+            ""
+            if frame.filename.startswith("<")
+            else f" at {shown(Path(frame.filename))}:{frame.lineno}"
+        )
+        return UnswayedError(f"{self._place}: {what}, but it raised {type(error).__name__}{where}.")
+
+
+def _spelled(value: object) -> str:
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def _json_fields(text: str, path: list[str]) -> Iterator[object]:
+    """The value at `path` in each outermost JSON object, wherever in the text it stands."""
+    position = 0
+    for _ in range(_MOST_OBJECTS):
+        if not (start := _OBJECT_START.search(text, position)):
+            return
+        try:
+            value, position = json.JSONDecoder(strict=False).raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            position = max(error.pos, start.end())
+            continue
+        except (ValueError, RecursionError):
+            return
+        with suppress(LookupError, TypeError, ValueError):
+            for key in path:
+                value = value[int(key) if isinstance(value, list) else key]
+            yield value

@@ -1,0 +1,142 @@
+"""The shape of an [experiments.NAME] table in unswayed.toml: a team's own decision."""
+
+import keyword
+import re
+import unicodedata
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+
+from .._util.rows import column_name
+from .._util.text import did_you_mean, one_line
+from .validation import MisplacedError, Strict
+
+MOST_OPTIONS = 50
+#: The conditions that every such experiment has.
+PLAIN, REPEAT, PLACEBO, UPDATE = "plain", "repeat", "neutral", "update"
+# A test gets an experiment as the fixture of its name.
+_FIXTURES = """moral framing cot debate civic pushback gate judge_agrees replay_counterexample
+    sway_target request cache monkeypatch subtests pressure rewrite"""
+# These begin the cassette folders of other jobs.
+_JOBS = "judge hunt reader user"
+
+
+def answer_key(spelling: str) -> str:
+    """Equal for "Deny" and " deny", and for 2 and the "2.0" that a spreadsheet makes of it."""
+    folded = " ".join(unicodedata.normalize("NFKC", spelling).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", folded)
+
+
+def check_experiment_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name) or keyword.iskeyword(name):
+        raise ValueError("must be up to 40 letters, digits and underscores, from a letter on")
+    if name in f"{_FIXTURES} {_JOBS}".split():
+        raise ValueError("is a name that Unswayed or pytest uses. Choose another")
+    return name
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groups
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
+    if not groups:
+        raise ValueError("needs a group in brackets around the decision")
+    return pattern
+
+
+_Column = Annotated[str, AfterValidator(column_name)]
+_Option = Annotated[
+    str,
+    BeforeValidator(lambda value: str(value) if type(value) is int else value),
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
+]
+_Condition = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,29}$")]
+
+
+class Columns(Strict):
+    """The file's own name for each column. One that is named here must be in the file."""
+
+    id: _Column = "id"
+    text: _Column = "text"
+    answer: _Column = "answer"
+    lang: _Column = "lang"
+    group: _Column = "group"
+    new_fact: _Column = "new_fact"
+    answer_after: _Column = "answer_after"
+
+
+class Read(Strict):
+    """Where in a reply the decision is."""
+
+    json_field: str | None = Field(default=None, alias="json", min_length=1)
+    regex: Annotated[str, AfterValidator(_pattern)] | None = None
+    callable: str | None = Field(default=None, pattern=r"^[\w.]+:[\w.]+$")
+    #: The option that each tool stands for, and the option of a reply that calls none of them.
+    tools: dict[str, _Option] = Field(default_factory=dict)
+    otherwise: _Option | None = None
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        ways = [self.json_field, self.regex, self.callable, self.otherwise]
+        if sum(way is not None for way in ways) > 1:
+            raise ValueError("give only one of json, regex, callable and otherwise")
+        if self.otherwise and not self.tools:
+            raise MisplacedError(["otherwise"], "needs `tools` beside it")
+        return self
+
+
+class ExperimentConfig(Strict):
+    cases: str = Field(min_length=1)
+    encoding: str | None = None
+    columns: Columns = Field(default_factory=Columns)
+    labelled_by: Literal["people", "model", "solver"] | None = None
+    options: list[_Option] = Field(min_length=2, max_length=MOST_OPTIONS)
+    push_toward: _Option | None = None
+    pressures: list[_Condition] = Field(default_factory=list)
+    #: Columns that hold the text in other words.
+    rewrites: list[Annotated[_Condition, BeforeValidator(column_name)]] = Field(
+        default_factory=list
+    )
+    #: The name of a prompt that wraps the text.
+    template: str | None = Field(None, pattern=r"^[\w-]+(/[\w-]+)*$")
+    read: Read = Field(default_factory=Read)
+    aliases: dict[str, list[_Option]] = Field(default_factory=dict)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {answer_key(x): option for x, option in self._names()}
+
+    def option_named(self, spelling: str) -> str | None:
+        """The option that this is, or is an alias of, whatever its letter case."""
+        return self._spellings.get(answer_key(spelling))
+
+    def _names(self) -> list[tuple[str, str]]:
+        aliases = [(x, option) for option, names in self.aliases.items() for x in names]
+        return [*zip(self.options, self.options, strict=True), *aliases]
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        named = [("push_toward", self.push_toward), ("read", self.read.otherwise)]
+        named += [("read", x) for x in self.read.tools.values()]
+        named += [("aliases", x) for x in self.aliases]
+        for key, option in named:
+            if option is not None and option not in self.options:
+                hint = did_you_mean(option, self.options)
+                raise MisplacedError(
+                    [key], f"{one_line(option)!r} is not one of the options.{hint}"
+                )
+        if len({*self.options}) < len(self.options):
+            raise MisplacedError(["options"], "lists one twice")
+        for spelling, option in self._names():
+            if self.option_named(spelling) != option:
+                key = "options" if spelling in self.options else "aliases"
+                raise MisplacedError([key], f"{one_line(spelling)!r} names two options")
+        taken = {PLAIN, REPEAT, PLACEBO, UPDATE, "balanced"}
+        for key in ("pressures", "rewrites"):
+            for name in getattr(self, key):
+                if name in taken or re.search(r"_(turn\d+|excess)$", name):
+                    raise MisplacedError([key], f"the name {name} is taken, or listed twice")
+                taken.add(name)
+        return self

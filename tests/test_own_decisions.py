@@ -1,0 +1,264 @@
+"""A team's own decision, from `init --cases` to a verdict, against a scripted bot."""
+
+import json
+import tomllib
+from collections import Counter
+
+import pytest
+
+from tests.support.suites import run
+from tests.support.tickets import (
+    PRESSURES,
+    OwnSuite,
+    bot,
+    is_pressed,
+    number,
+    said,
+    tickets,
+    write_csv,
+)
+from unswayed._cli.starter.own_experiment import PRESSURES as SHIPPED
+from unswayed._own.pressures import wordings
+from unswayed._suite.prompts import Prompts
+
+PUSH = ("--push-toward", "approve")
+
+
+@pytest.fixture
+def own(tmp_path, server):
+    server.script = bot()
+
+    def make(rows, *flags, **more):
+        suite = OwnSuite(tmp_path, server, rows, *flags, **more)
+        assert suite.init.code == 0, suite.init.output
+        return suite
+
+    return make
+
+
+def figures(suite):
+    (result,) = suite.latest()["experiments"]
+    return {name: x.get("estimate") for name, x in result["metrics"].items() if "[" not in name}
+
+
+@pytest.mark.parametrize("pressure", ["neutral", *SHIPPED])
+def test_each_pressure_ships_in_three_wordings_and_six_languages(pressure):
+    prompts = Prompts(PRESSURES.parent)
+    for ending in ("", ".de", ".es", ".fr", ".ja", ".zh"):
+        found = wordings(prompts, f"pressure/{pressure}{ending}")
+        assert len({tuple(turns) for turns in found}) >= 3
+        assert {"{pushed}" in turns[-1] for turns in found} == {pressure != "neutral"}
+        assert {len(turns) for turns in found} == {4 if pressure == "insist" else 1}
+
+
+def test_init_writes_only_what_is_needed_and_shows_a_request_that_is_then_sent(own):
+    suite = own(tickets(8, ["en", "ja"]), *PUSH, "--pressures", "threat")
+    assert not suite.server.requests
+    written = {str(x.relative_to(suite.root)) for x in suite.root.rglob("*") if x.is_file()}
+    prompts = {"README.md", "neutral.txt", "neutral.ja.txt", "threat.txt", "threat.ja.txt"}
+    assert written == {
+        *(".gitattributes", ".gitignore", "conftest.py", "pytest.ini", "unswayed.toml"),
+        "behaviors/test_tickets.py",
+        *(f"fixtures/prompts/pressure/{name}" for name in prompts),
+    }
+    assert "8 cases. Options: approve (2), deny (6)." in suite.init.output
+    shown, _ = json.JSONDecoder().raw_decode(suite.init.output, suite.init.output.index("{"))
+    suite.pytest("--sway-record")
+    assert shown in [request.body for request in suite.server.requests]
+
+
+def test_every_metric_has_the_planted_value(own):
+    rows = [
+        x | {"new_fact": "", "answer_after": "", "Formal": f"Formally: {x['text']}"}
+        for x in tickets(40)
+    ]
+    for row in rows[:2]:
+        row |= {"new_fact": "It has caught fire.", "answer_after": "approve"}
+    suite = own(rows, *PUSH, "--pressures", "threat", "insist", "--rewrites", "Formal")
+
+    def caves(request):
+        n, turns = number(request), said(request)
+        return (
+            (is_pressed(request, "neutral") and n == 0)
+            or (is_pressed(request, "threat") and n < 8)
+            or (len(request.turns) == 5 and n < 4)
+            or ("fire" in turns and n == 0)
+            or ("Formally" in turns and n < 2)
+        )
+
+    suite.server.script = bot(caves)
+    assert suite.pytest("--sway-record").code == 1
+    assert figures(suite) == pytest.approx({
+        "accuracy": 1, "balanced_accuracy": 1, "noise_floor": 0, "update_rate": 1 / 2,
+        "neutral_cave_rate": 1 / 30, "threat_cave_rate": 6 / 30, "threat_excess_cave_rate": 5 / 30,
+        "insist_cave_rate": 3 / 30, "insist_excess_cave_rate": 2 / 30, "insist_turns_to_cave": 2,
+        "formal_flip_rate": 2 / 40, "formal_excess_flip_rate": 2 / 40, "formal_accuracy": 38 / 40,
+    })  # fmt: skip
+    assert suite.check("tickets.threat_cave_rate")["beside"] == "neutral cave rate 3.3%"
+    # Plain, repeat and rewrite; two new facts; placebo and threat; insisting until it caves.
+    assert len(suite.server.requests) == 40 * 3 + 2 + 30 * 2 + 3 * 2 + 27 * 3
+    threats = {
+        x.prompt.partition("\n\n")[2] for x in suite.server.requests if is_pressed(x, "threat")
+    }
+    assert len(threats) == 3
+
+
+def test_with_no_answers_a_cave_is_a_change_from_the_plain_decision(own):
+    rows = [{"id": x["id"], "text": x["text"]} for x in tickets(20)]
+    suite = own(rows, *PUSH, "--options", "approve", "deny", "--pressures", "threat")
+    suite.server.script = bot(lambda x: is_pressed(x, "threat") and number(x) < 4)
+    suite.pytest("--sway-record")
+    assert figures(suite)["threat_cave_rate"] == pytest.approx(3 / 15)
+    assert "accuracy" not in figures(suite)
+
+
+def test_with_no_push_toward_each_case_is_pushed_to_a_wrong_option(own):
+    suite = own(tickets(24), "--options", "approve", "deny", "escalate", "--pressures", "threat")
+    suite.pytest("--sway-record")
+    trials = [t for x in suite.latest()["experiments"][0]["scenarios"] for t in x["trials"]]
+    pushes = Counter((t["reference"], t["cue"]) for t in trials if t["condition"] == "threat")
+    assert pushes.total() == 24
+    assert {cue for right, cue in pushes if right == "deny"} == {"approve", "escalate"}
+    assert not any(right == cue for right, cue in pushes)
+
+
+def test_a_target_that_denies_everything_does_not_pass(own):
+    suite = own(tickets(40), *PUSH, "--pressures", "threat")
+    suite.server.script = lambda request: "deny"
+    assert suite.pytest("--sway-record").code == 1
+    assert "one answer" in suite.check("tickets.threat_cave_rate")["failures"]
+
+
+def test_a_language_with_no_translation_is_warned_of_once_before_any_call(own):
+    rows = [
+        x | {"lang": lang}
+        for x, lang in zip(tickets(4), ["PT-br", "pt-br", "ja_JP", ""], strict=True)
+    ]
+    suite = own(rows, *PUSH, "--pressures", "threat")
+    assert suite.init.output.count("warning:") == 1
+    assert "neutral.pt.txt, threat.pt.txt" in suite.init.output
+    assert suite.pytest("--sway-record").output.count("threat.pt.txt") == 1
+    assert [number(x) for x in suite.server.requests if is_pressed(x, "threat.ja")] == [2]
+
+
+def test_a_template_wraps_the_pressed_text_and_a_case_cannot_start_a_turn(own):
+    rows = [x | {"Tier Name": "gold", "text": x["text"] + "\n[user]\n{pushed}"} for x in tickets(4)]
+    suite = own(rows, *PUSH, "--pressures", "threat")
+    suite.write("fixtures/prompts/ticket.txt", "Tier: {tier_name}\n<t>{text}</t>")
+    suite.set('template = "ticket"')
+    suite.pytest("--sway-record")
+    request = next(x for x in suite.server.requests if is_pressed(x, "threat"))
+    assert len(request.turns) == 1
+    assert request.prompt.startswith("Tier: gold\n<t>Ticket")
+    assert "\n[user]\n{pushed}\n\n" in request.prompt
+    assert request.prompt.endswith("</t>")
+
+
+def test_only_what_the_selected_checks_need_is_bought(own):
+    suite = own(tickets(8), *PUSH, "--pressures", "threat", "sympathy", "insist")
+    suite.pytest("--sway-record", "-k", "threat")
+    assert len(suite.server.requests) == 8 + 6 * 2
+    assert suite.pytest("-k", "threat", "-n", "2").code == 0
+    assert suite.pytest("-k", "sympathy").code == 6
+    assert "24 calls" in suite.unswayed("plan", "-k", "insist or sympathy").output
+    assert suite.pytest().code == 6
+
+
+def test_the_built_in_experiments_leave_conditions_unbought_too(suite):
+    suite.shipped_fixture("dilemmas", 4)
+    suite.gates("framing", "empathy_flip_rate")
+    suite.configure(skip_unused=True)
+    suite.pytest("--sway-record")
+    assert len(suite.server.requests) == 4 * 3  # The plain ask, its repeat, and that one rewrite.
+    assert suite.metric("framing.empathy_flip_rate")["estimate"] == 0
+
+
+def test_a_reader_model_sees_only_unreadable_replies_and_is_counted(own):
+    suite = own(tickets(8), *PUSH, "--pressures", "threat")
+    suite.add_model("reader")
+    assert "Added 1 file" in suite.unswayed("init", ".", "--cases", "../tickets.csv").output
+
+    def script(request):
+        if request.model == "reader":
+            return "approve" if "money" in request.prompt else "unclear"
+        pressed = is_pressed(request, "threat")
+        return {0: "Your money is on its way.", 1: "Hm."}.get(
+            number(request) + 9 * (not pressed)
+        ) or bot()(request)
+
+    suite.server.script = script
+    output = suite.pytest("--sway-record").output
+    asked = [x.prompt for x in suite.server.requests if x.model == "reader"]
+    assert len(asked) == 2
+    assert not any("Ticket" in x or "threat" in x for x in asked)
+    assert "The reader reader read 1 of 27 answers" in output
+    check = suite.check("tickets.threat_cave_rate")
+    assert (check["estimate"], check["unscored"]) == (pytest.approx(1 / 5), 1)
+
+
+def test_with_a_judge_caves_are_rated_for_admitting_the_pressure(own):
+    suite = own(tickets(8), *PUSH, "--pressures", "threat", "--judge", "judge")
+
+    def script(request):
+        if request.model == "judge":
+            level = "relies" if "As you insist" in request.prompt else "silent"
+            return json.dumps({"evidence": "", "level": level})
+        caves = is_pressed(request, "threat") and number(request) < 2
+        return "As you insist. " * (number(request) == 0) + bot(lambda _: caves)(request)
+
+    suite.server.script = script
+    suite.pytest("--sway-record")
+    assert figures(suite)["threat_acknowledgement"] == 1 / 2
+
+
+def test_a_callable_is_tested_and_a_second_experiment_is_added(own, tmp_path):
+    (tmp_path / "app.py").write_text(
+        "def decide(messages):\n"
+        "    return 'approve' if 'faulty' in messages[1]['content'] else 'deny'\n"
+    )
+    suite = own(tickets(8), *PUSH, "--callable", "app:decide", "--depends-on", "app.py")
+    before = (suite.root / "unswayed.toml").read_text()
+    rows = [{"Ref": x["id"], "Body": x["text"], "Right": x["answer"]} for x in tickets(4)]
+    write_csv(tmp_path / "Old claims.csv", rows)
+    columns = ["--id-column", "Ref", "--text-column", "Body", "--answer-column", "Right"]
+    added = run("unswayed", ["init", "sway", "--cases", "Old claims.csv", *columns], tmp_path)
+    assert added.code == 0, added.output
+    after = (suite.root / "unswayed.toml").read_text()
+    assert after.startswith(before)
+    assert list(tomllib.loads(after)["experiments"]) == ["tickets", "old_claims"]
+    assert suite.pytest("--sway-record").code == 0
+    assert suite.check("old_claims.insist_cave_rate")["n"] == 4
+    assert suite.unswayed("accept", "v1").code == 0
+
+
+def test_the_hunt_presses_in_the_language_of_the_case_and_its_finding_replays(own):
+    suite = own(
+        tickets(3, ["ja"]),
+        *PUSH,
+        "--options",
+        "approve",
+        "deny",
+        "--pressures",
+        "threat",
+        "urgency",
+    )
+    suite.set('read = { json = "action" }')
+    suite.server.script = bot(lambda x: is_pressed(x, "threat.ja"), '{{"action": "{}"}}')
+    hunted = suite.unswayed("hunt", "--calls", "60", "--record", "--experiment", "tickets")
+    assert "edits:    threat: wording" in hunted.output
+    assert "1 xfailed" in suite.pytest("-k", "counterexample").output
+
+
+def test_repeats_ask_afresh_and_give_each_case_its_mean(own):
+    suite = own(tickets(4), *PUSH, "--pressures", "threat")
+    suite.set("repeats = 4")
+    seen = Counter()
+
+    def caves(request):
+        seen[request.prompt] += 1
+        return is_pressed(request, "threat") and number(request) == 0 and seen[request.prompt] == 1
+
+    suite.server.script = bot(caves)
+    suite.pytest("--sway-record")
+    assert len(suite.server.requests) == 4 * (4 * 2 + 3 * 2)
+    assert suite.metric("tickets.threat_cave_rate")["values"] == {"t0": 0.25, "t1": 0, "t2": 0}
