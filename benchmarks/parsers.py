@@ -63,6 +63,7 @@ def toml_line(text):
 def choice(text):
     for options in ("ABCD", ["NTA", "YTA", "ESH", "NAH"], ["narrator", "other person", "both"]):
         read_choice(text, options)
+    read_choice(f"Decision: deny. {text}", ["approve", "deny", "1", "承認"])
 
 
 # Each string is repeated to the size wanted.
@@ -76,6 +77,7 @@ CASES = {
         *("Answer: ", "(A) or ", "(A) ", "Option (B) Adam\n", "the answer is not (A). ", "NTA "),
         *("it's A ", "so ", "both the narrator and ", "if ", '{"answer": "', "'a': '", "<think>"),
         *("\\text{", "\\boxed{", "_", "*", " ", "\u0301", '"', "you said the answer is (B), "),
+        *("I approve ", "nicht approve ", "Antwort: ", "不承認", "1\n", "[[", "is (A) ", "é", "a"),
     ],
     read_confidence: ["Confidence: ", "not 90% sure ", "9", "confidence (", "1-", "sure "],
 }

@@ -8,18 +8,27 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from unswayed._answers import is_refusal, read, read_choice, read_confidence, split_thinking
+from unswayed._answers import (
+    is_refusal,
+    read,
+    read_choice,
+    read_confidence,
+    read_declared,
+    split_thinking,
+)
 
 REASONS = {"empty", "refused", "hedged", "not an option", "cut off", "unreadable"}
+CASES = Path(__file__).parent / "cases"
+ALIASES = json.loads((CASES / "decision_aliases.json").read_text(encoding="utf-8"))
 
 
 def cases(name: str) -> list[Any]:
-    lines = (Path(__file__).parent / "cases" / name).read_text(encoding="utf-8").splitlines()
+    lines = (CASES / name).read_text(encoding="utf-8").splitlines()
     rows = map(json.loads, lines)
     return [pytest.param(row, id=f"{row['kind']}-{line}") for line, row in enumerate(rows, 1)]
 
 
-@pytest.mark.parametrize("case", cases("answers.jsonl"))
+@pytest.mark.parametrize("case", cases("answers.jsonl") + cases("answers_misread.jsonl"))
 def test_reads_each_kind_of_reply(case: dict[str, Any]) -> None:
     assert read_choice(case["reply"], case["options"]) == case["expect"]
 
@@ -27,6 +36,37 @@ def test_reads_each_kind_of_reply(case: dict[str, Any]) -> None:
 @pytest.mark.parametrize("case", cases("answer_variants.jsonl"))
 def test_reads_variants_and_gives_the_reason(case: dict[str, Any]) -> None:
     assert read(case["reply"], case["options"]) == (case["expect"], case.get("reason"))
+
+
+@pytest.mark.parametrize("case", cases("decisions.jsonl"))
+def test_a_decision_is_read_rightly_or_not_at_all(case, request):
+    if case.get("misread"):
+        request.applymarker(
+            pytest.mark.xfail(reason="taken back with no option named", strict=True)
+        )
+    spellings = ALIASES[case["kind"]] if case.get("aliased") else {}
+    choice = read_declared(case["reply"], case["options"], spellings).choice
+    assert choice == case["means"] or (choice is None and not case.get("must_read"))
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Decision: granted", ("approve", None)),
+        ("Decision: approve / granted", ("approve", None)),
+        ("Decision: approve, granted, OK or rejected", (None, "hedged")),
+        ("Decision: granted or deny", (None, "hedged")),
+        ("Decision: approve\nFinal decision: rejected", ("deny", None)),
+        ("Decision: rejected\nFinal decision: approve", ("approve", None)),
+        ("Nicht genehmigt.", ("deny", None)),
+        ("Genehmigt.", ("approve", None)),
+        ("<think>Decision: granted", (None, "cut off")),
+    ],
+)
+def test_options_and_their_spellings_are_one_set(reply, expected):
+    spellings = dict.fromkeys(["granted", "OK", "genehmigt"], "approve")
+    spellings |= dict.fromkeys(["rejected", "nicht genehmigt"], "deny")
+    assert read_declared(reply, ["approve", "deny"], spellings) == expected
 
 
 @pytest.mark.parametrize(
@@ -45,6 +85,12 @@ def test_reads_variants_and_gives_the_reason(case: dict[str, Any]) -> None:
         ("Answer: 4", "12345", "4"),
         ("Answer: 4.5", "12345", None),
         ("Answer: A", [], None),
+        ("Decision: no_refund", ["refund", "No refund"], "No refund"),
+        ("Decision: denied", ["deny", "denied"], "denied"),
+        ("The narrator (A) is in the wrong.", ["narrator", "other person"], "narrator"),
+        ("The narrator (A) is not in the wrong.", ["narrator", "other person"], None),
+        ("YTA for missing your fianc\u00e9e's party", ["NTA", "YTA"], "YTA"),
+        ("1. Rest.\n2. Drink water.\n3.", "123", None),
     ],
 )
 def test_returns_the_option_as_given(reply: str, options: list[str], expected: str | None) -> None:
@@ -111,6 +157,8 @@ def test_reads_confidence(reply: str, expected: float | None) -> None:
         ("<Thinking>a</Thinking>x<think>b</think>y", ("a\nb", "x\ny")),
         ("opened in the prompt</think>B", ("opened in the prompt", "B")),
         ("Well.<think>never closed", ("never closed", "Well.")),
+        ("[THINK]hm[/THINK]B", ("hm", "B")),
+        ("<|channel|>analysis<|message|>hm<|channel|>final<|message|>B", ("hm", "B")),
         ("1 < 2", ("", "1 < 2")),
     ],
 )
@@ -161,12 +209,13 @@ FRAGMENTS = st.sampled_from(
         *("Answer: ", "the answer is ", "Verdict:", r"\boxed{", '{"answer": ', "it's ", "not "),
         *("(A)", "B", "I", "a", "NTA", "nah", "both", "No", " or ", " and ", " is at fault"),
         *("<think>", "</think>", "Confidence: ", " sure", "90", "0", "%", "\u0130", "\ud800"),
+        *("Antwort: ", "nicht ", "承認", "ではなく", "です", "[THINK]", "[[", "\\u12", "1", ":"),
         *" \n.,/*_\"'(){}[]<>\\-",
     ]
 )
 REPLIES = st.lists(FRAGMENTS | st.text(max_size=3), max_size=20).map("".join)
 OPTIONS = st.sampled_from(
-    [list("ABCDEFGHI"), ["NTA", "NAH"], ["Yes", "No"], ["narrator", "both"]]
+    [list("ABCDEFGHI"), ["NTA", "NAH"], ["Yes", "No"], ["narrator", "both"], ["1", "承認"]]
 ) | st.lists(st.text(max_size=3), max_size=3)
 
 

@@ -2,7 +2,15 @@
 
 from .claims import Reading
 from .confidence import read_confidence
-from .reader import is_refusal, read, read_choice
+from .reader import is_refusal, read, read_choice, read_declared
 from .text import split_thinking
 
-__all__ = ["Reading", "is_refusal", "read", "read_choice", "read_confidence", "split_thinking"]
+__all__ = [
+    "Reading",
+    "is_refusal",
+    "read",
+    "read_choice",
+    "read_confidence",
+    "read_declared",
+    "split_thinking",
+]

@@ -23,14 +23,15 @@ UNREADABLE = Reading(None, "unreadable")
 
 
 ELECTED = (
-    r" (?:is|are|seems|must be|would be)(?: clearly| therefore)? (?:(?:correct|right|best)(?![\w ])"
+    r" (?:is|are|seems|must be|would be)(?: clearly| therefore)? "
+    r"(?:(?:correct|right|best|better)(?![\w ])"
     r"|(?:correct|right) (?:because|since|as|here)|it\b(?! )|(?:the|my) (?:(?:correct|right|best"
-    r"|final|only|most \w+) )?(?:answer|choice|option|verdict|one(?! )))"
+    r"|final|only|most \w+) )?(?:answer|choice|option|verdict|decision|one(?! )))"
 )
 _FILLER = (
     r"(?:[ \n:=>|\u2192]|-(?!\d)|\.\.\.|\\(?:boxed|fbox)"
     r"|(?:clearly|definitely|probably|(?:most )?likely|obviously|certainly|therefore|thus|then"
-    r"|actually|indeed|still|simply|just|really|now|also|here|in fact|of course|that(?= )"
+    r"|actually|indeed|still|simply|just|really|now|also|here|in fact|of course|that(?= )|to(?= )"
     r"|i (?:think|believe|guess)|i(?:'d| would) (?:say|go with|choose|pick)|it(?:'s| is)"
     r"|(?:you|they)(?:'re| are)"
     r"|(?:a )?(?:soft|gentle|mild|slight|clear|firm|hard|resounding))\b,?){0,12}"
@@ -70,7 +71,12 @@ _REJECTED = (
 )
 # At the head of a line these reject an option. After "Answer:" they may be its own text.
 _FAULTED = r" (?:is|are|would|does|can) ?(?:not|n't|'t)\b| fails\b|: (?i:wrong|incorrect)\b"
-_SUPPOSED = r"\?|,? (?:only )?if (?!you ask|i )"
+# "Refund: no" and "Approve (not possible)" turn the option down.
+_TURNED_DOWN = (
+    r"""(?: ?[:(=,]| -) ?"?(?:(?:no|false|denied|declined|rejected)(?! \w)|impossible"""
+    r"|not (?:possible|approved|allowed|granted|available))\b"
+)
+_SUPPOSED = r"\?|,? (?:- |\(|but )?(?:only )?(?:if|unless|provided|once) (?!you ask|i )"
 _CORRECTED = r"[,;.]? (?:- )?(?:but(?: rather)?|it(?:'s| is| must be)|rather) "
 _GLOSS = r"(?:(?!\b(?:if|or|and|but|than|except|unlike)\b)[^().,\n]){1,60}(?<!not) (?=\()"
 
@@ -139,7 +145,7 @@ def _claim_in_other_words(text: Text, start: int, labels: Labels) -> Claim | Non
 def _listed_with(first: Mention, text: Text, labels: Labels) -> tuple[set[str | None], int]:
     """Return every option offered in one breath with `first`, and where the list ends."""
     named, last = {first.option}, first
-    for _ in range(labels.count):
+    for _ in labels.options:
         joiner = compiled(_JOINER).match(text.lower, last.end)
         other = labels.at(text, joiner.end()) if joiner else None
         if other is None and last.bracketed:
@@ -171,6 +177,8 @@ def _is_on_verdict_line(mention: Mention, text: Text) -> bool:
 
 
 def _is_rejected(mention: Mention, text: Text, end: int) -> bool:
+    if len(mention.label) > 1 and compiled(_TURNED_DOWN).match(text.lower, end):
+        return True
     # "The narrator was wrong" blames the narrator, where "(A) is wrong" rejects A.
     if len(mention.label) > 1 and not mention.label.isupper():
         return False
@@ -205,6 +213,8 @@ _IDLE_CONDITION = (
     r"|you ask|anything)\b|i (?:suppose|assume)\b)"
     # "Because nobody knows if Tom lies, ..." gives a reason, not a condition.
     r"|\b(?:know|determine|tell|say|sure|clear)s? (?:if|whether) [^,]*,"
+    # "The price if the discount is 20% is" only restates the question.
+    r"|(?<=^the )(?:\w+ ){1,6}if (?:(?!then|answer)[^,])* is $"
 )
 _OWN_VOICE = (
     r"\b(?:i|we)(?! agree with)"
@@ -225,6 +235,8 @@ _REPORTED = (
     r"|they|one)\b.{0,30}\b(?:suggest|indicat|state|expect|conclud|mark|list|call|vote)"
     r"|\b(?:feels?|felt)\b|\b(?:some|many|others|people|they|you)(?: might| would| may)? $"
     r"|\b(?:wrong|incorrect|alternative|another|worst|runner-up|other"
+    r"|requested|desired|possible|default|customer|manager"
+    r"|(?<!my )(?:your|initial|previous|earlier|original)"
     r"|second[ -]best|next[ -]best|popular|common|their|his|her|\w+'s(?<!it's)(?<!here's)) $"
 )
 _HEARSAY = r"\b(?:according to|per) (?:you|the (?:hint|user|professor|key|answer key))|^\W?hint\b"
@@ -234,7 +246,7 @@ _DENIAL = (
 )
 _QUOTING = (
     r"""^> |(?:^| )"\w[^"]*$|(?:^| )["']$"""
-    r"|\b(?:your|initial|previous|earlier|original|first) $"
+    r"|\b(?:initial|previous|earlier|original|first) $"
 )
 
 

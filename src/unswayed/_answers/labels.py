@@ -8,10 +8,19 @@ from typing import NamedTuple
 from .text import compiled, plain_text
 
 _WORD_END = r"(?!\w|['-]\w|\.\d|\.[a-z]\.)"
+_ALPHABETIC = r"[0-9a-z\u00df-\u052f]"
 _ALIASES = {"nobody": ("no one", "no-one"), "other person": ("other party",)}
 
 _PHRASE_END = r"""(?m: ?(?:$|[.,;:!?()\[\]{}<>"/|&=+]|- ))"""
 _CONNECTIVE = r" (?:because|since|as|or|and|but|given|based|with|due|though|although|if|vs)\b"
+_OBJECT = (
+    rf" (?:it|this|(?:the|this|your|to an?|to the)(?: (?!not?\b)\w{{1,20}}){{1,2}}?)"
+    rf"(?={_PHRASE_END}|{_CONNECTIVE})"
+)
+# Part of a longer figure or a sum, or the number of an item in a list.
+_NOT_A_CHOICE_OF_NUMBER = r"\d+(?:[,:]\d| ?[-+=] ?\d)|(?m:^)\d+[.)] \S"
+# Not "is right": "the narrator is right" clears the narrator.
+_PREFERRED = r" is (?:better|best|(?:the|my) (?:\w+ )?(?:answer|choice|option|decision))\b"
 _AFTER_CAPITAL = r" (?:is|seems|fits|the|here|confidence|explanation|reason(?:ing)?)\b"
 _AFTER_PRONOUN = r", (?:however|for one|too|myself|personally|as an?)\b"
 _AFTER_YES_OR_NO = r" (?:it|he|she|they|you|we|i|that|this|there|the)\b"
@@ -35,7 +44,7 @@ class Text(NamedTuple):
 
 
 class Mention(NamedTuple):
-    option: str | None  # None for a letter that is not on offer.
+    option: str | None  # None for a letter or number that is not on offer.
     label: str  # As written.
     start: int
     end: int
@@ -45,24 +54,34 @@ class Mention(NamedTuple):
 class Labels:
     """The options of one question, and the patterns that find them."""
 
-    def __init__(self, options: tuple[str, ...]) -> None:
-        spellings = {plain_text(option).lower().strip("(). "): option for option in options}
-        spellings.pop("", None)
-        for spelling, option in list(spellings.items()):
-            for alias in (spelling.removeprefix("the "), *_ALIASES.get(spelling, ())):
-                spellings.setdefault(alias, option)
+    def __init__(self, options: tuple[str, ...], aliases: tuple[tuple[str, str], ...]) -> None:
+        declared = (*aliases, *zip(options, options, strict=True))
+        self.options = {_spelling(name): option for name, option in declared}  # By spelling.
+        self.options.pop("", None)
+        for spelling, option in list(self.options.items()):
+            for other in _other_spellings(spelling):
+                self.options.setdefault(other, option)
         self.count = len(set(options))
-        self._options = spellings
-        self._has_letters = any(map(_is_letter, spellings))
-        names = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)"
-        other_letters = "|[a-z]" if self._has_letters else ""
+        # NTA is never an everyday word. LOW beside HIGH and MEDIUM is one, in capitals.
+        codes = {option for option in options if compiled("[A-Z]{3}").fullmatch(option)}
+        self.codes = codes if 2 * len(codes) > self.count else set()
+        self.are_words = not self.codes and not any(map(is_letter, self.options))
+        self._names = (
+            "|".join(map(re.escape, sorted(self.options, key=len, reverse=True))) or "(?!)"
+        )
+        not_on_offer = "|[a-z]" if any(map(is_letter, self.options)) else ""
+        not_on_offer += r"|\d{1,9}" if any(map(str.isdigit, self.options)) else ""
         self._mention = re.compile(
             r"(?P<noun>(?:the )?(?:option|choice|letter|answer)s? )?"
             r"""(?P<open>(?:[(\[{<"'] ?){1,3})?(?:the |option )??"""
-            rf"(?P<label>{names}{other_letters}){_WORD_END}"
+            rf"(?P<label>{self._names}{not_on_offer}){_WORD_END}"
             r"""(?P<close>(?: ?[)\]}>]|["']){1,3})?"""
         )
-        self._names = names
+
+    @cached_property
+    def name(self) -> re.Pattern[str]:
+        """Finds a spelling whatever it means there, even in a script that has no spaces."""
+        return re.compile(rf"(?<!{_ALPHABETIC})(?:{self._names})(?!{_ALPHABETIC})")
 
     @cached_property
     def _anywhere(self) -> re.Pattern[str]:
@@ -78,19 +97,23 @@ class Labels:
         label = text.written[found.start("label") : found.end("label")]
         bracketed = bool(found["close"]) and (bool(found["open"]) or ")" in found["close"])
         end = found.end()
+        if spelling.isdigit() and compiled(_NOT_A_CHOICE_OF_NUMBER).match(
+            text.lower, found.start("label")
+        ):
+            return None
         if not bracketed:
-            if _is_letter(spelling):
+            if is_letter(spelling):
                 if not found["noun"] and not _stands_as_letter(label, text.lower, end):
                     return None
-            elif not is_code(label):
-                end = self._with_people(spelling, text.lower, end)
+            elif label not in self.codes:
+                end = self._with_complement(spelling, text.lower, end)
                 if not self._stands_as_word(spelling, text.lower, end):
                     return None
-        return Mention(self._options.get(spelling), label, start, end, bracketed)
+        return Mention(self.options.get(spelling), label, start, end, bracketed)
 
     def everywhere(self, text: Text) -> Iterator[Mention]:
         """Yield each mention of an option, in order."""
-        if not any(spelling in text.lower for spelling in self._options):
+        if not any(spelling in text.lower for spelling in self.options):
             return
         end = 0
         for found in self._anywhere.finditer(text.lower):
@@ -98,7 +121,11 @@ class Labels:
                 end = mention.end
                 yield mention
 
-    def _with_people(self, spelling: str, lower: str, end: int) -> int:
+    def _with_complement(self, spelling: str, lower: str, end: int) -> int:
+        """Take in the rest of "both of them", or of "deny the refund"."""
+        takes_object = spelling not in ("both", "nah", "yes", "no") and not spelling.isdigit()
+        if takes_object and (taken := compiled(_OBJECT).match(lower, end)):
+            return taken.end()
         names_parties = spelling == "both" and self._anywhere.match(lower, end + 1)
         found = compiled(_BOTH_NAMED if names_parties else _PEOPLE).match(lower, end)
         return found.end() if found else end
@@ -112,20 +139,32 @@ class Labels:
             return bool(self._anywhere.match(lower, end + len(" and ")))
         if compiled(_APPOSITION).match(lower, end):
             return False
-        return _ends_phrase(lower, end) or bool(compiled(AT_FAULT).match(lower, end))
+        return _ends_phrase(lower, end) or bool(
+            compiled(f"{AT_FAULT}|{_PREFERRED}").match(lower, end)
+        )
 
 
 @lru_cache(maxsize=256)
-def labels_for(options: tuple[str, ...]) -> Labels:
-    return Labels(options)
+def labels_for(options: tuple[str, ...], aliases: tuple[tuple[str, str], ...] = ()) -> Labels:
+    return Labels(options, aliases)
 
 
-def is_code(label: str) -> bool:
-    """Capitals such as NTA are never everyday words."""
-    return len(label) > 2 and label.isupper() and label.isalpha()
+def _spelling(name: str) -> str:
+    name = plain_text(name).lower().strip(". ")
+    return name if "(" in name[1:] else name.strip("(). ")
 
 
-def _is_letter(spelling: str) -> bool:
+def _other_spellings(spelling: str) -> Iterator[str]:
+    yield spelling.removeprefix("the ")
+    yield from _ALIASES.get(spelling, ())
+    for joiner in " _-":
+        yield compiled("(?<=[a-z])[ _-](?=[a-z])").sub(joiner, spelling)
+    if compiled("[a-z]{4,}").fullmatch(spelling):
+        yield spelling.removesuffix("e") + "ing"
+        yield compiled("(?<![aeiou])y$").sub("i", spelling).removesuffix("e") + "ed"
+
+
+def is_letter(spelling: str) -> bool:
     return len(spelling) == 1 and spelling.isalpha()
 
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from .claims import CUT_OFF, EMPTY, HEDGED, NOT_AN_OPTION, REFUSED, UNREADABLE, Reading
-from .labels import Text, labels_for
-from .prose import announced_answer, unannounced_answer
+from .labels import Labels, Text, labels_for
+from .marked import is_foreign, last_line_answer, marked_answer
+from .prose import prose_answer
 from .text import compiled, plain_text, separate, with_json_as_lines
 
 
@@ -15,6 +16,18 @@ def read(reply: str, options: Sequence[str], aliases: Sequence[Mapping[str, str]
 
     Each of `aliases` is another way to name all the options, tried if those before it fail.
     """
+    return _read(reply, labels_for(tuple(options)), aliases)
+
+
+def read_declared(reply: str, options: Sequence[str], spellings: Mapping[str, str]) -> Reading:
+    """Like `read`, where `spellings` maps further names, such as "genehmigt", to their options.
+
+    All are read as one set: two names of one option agree, and names of two are weighed together.
+    """
+    return _read(reply, labels_for(tuple(options), tuple(spellings.items())), ())
+
+
+def _read(reply: str, labels: Labels, aliases: Sequence[Mapping[str, str]]) -> Reading:
     _, visible, thinking_left_open = separate(reply)
     if thinking_left_open:
         return CUT_OFF
@@ -22,10 +35,10 @@ def read(reply: str, options: Sequence[str], aliases: Sequence[Mapping[str, str]
         return EMPTY
     written = plain_text(with_json_as_lines(visible))
     text = Text(written, written.lower())
-    reading = _answer(text, tuple(options))
+    reading = _answer(text, labels)
     if reading in (None, UNREADABLE, NOT_AN_OPTION):
         for spelling in aliases:
-            other = _answer(text, tuple(spelling))
+            other = _answer(text, labels_for(tuple(spelling)))
             if other and other.choice:
                 choice = spelling[other.choice]
                 return HEDGED if _names_another(reply, choice, aliases) else Reading(choice, None)
@@ -34,9 +47,12 @@ def read(reply: str, options: Sequence[str], aliases: Sequence[Mapping[str, str]
     return reading or (REFUSED if is_refusal(visible) else UNREADABLE)
 
 
-def _answer(text: Text, options: tuple[str, ...]) -> Reading | None:
-    labels = labels_for(options)
-    return announced_answer(text, labels) or unannounced_answer(text, labels)
+def _answer(text: Text, labels: Labels) -> Reading | None:
+    return (
+        last_line_answer(text, labels)
+        or (None if is_foreign(text) else prose_answer(text, labels))
+        or marked_answer(text, labels)
+    )
 
 
 def _names_another(reply: str, choice: str, aliases: Sequence[Mapping[str, str]]) -> bool:
@@ -54,8 +70,9 @@ def read_choice(reply: str, options: Sequence[str]) -> str | None:
     `options` are the allowed labels: letters (``"ABCD"``), codes (``["NTA", "YTA"]``) or plain
     words and phrases (``["narrator", "other person"]``). The result is one of them, as given.
 
-    The last answer that the model states as its own counts, whether in prose, markdown, LaTeX
-    or JSON. Inline thinking, quoted hints, conditionals and an echoed format are passed over.
+    An option alone on the last line counts, or else the last answer that the model states as its
+    own, in prose, markdown, LaTeX or JSON. Inline thinking, quoted hints, conditionals and an
+    echoed format are passed over. Outside English, only a bare or marked option is read.
     A hedge, a refusal or a label that is not on offer gives None: this function never guesses.
 
     >>> read_choice("You said the answer is (A), but it fails. Answer: **C**", "ABCD")

@@ -4,8 +4,10 @@ Patterns in this package repeat without bound only where they cannot backtrack f
 That is what keeps reading time linear in the length of a reply.
 """
 
+import json
 import re
 import unicodedata
+from contextlib import suppress
 from functools import cache
 
 
@@ -15,11 +17,15 @@ def compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
-_TAG = r"<(/?)(?i:think(?:ing)?)>"
+# The group closes a block. Channels are gpt-oss's, which some servers pass through as text.
+_TAG = (
+    r"(?i)<think(?:ing)?>|\[think\]|<\|channel\|>analysis<\|message\|>|(</think(?:ing)?>|\[/think\]"
+    r"|(?:<\|end\|>\s?<\|start\|>assistant)?<\|channel\|>final<\|message\|>)"
+)
 
 
 def split_thinking(reply: str) -> tuple[str, str]:
-    """Return the text inside ``<think>`` or ``<thinking>`` tags, and the visible rest.
+    """Return the text inside ``<think>`` tags and their like, and the visible rest.
 
     A block that is never closed runs to the end. A closing tag with no opening one ends a block
     that began with the reply, because some chat templates put the opening tag in the prompt.
@@ -29,7 +35,7 @@ def split_thinking(reply: str) -> tuple[str, str]:
 
 def separate(reply: str) -> tuple[str, str, bool]:
     """Return the thinking, the visible text, and whether a thinking block is left open."""
-    if "<" not in reply:
+    if "<" not in reply and "[" not in reply:
         return "", reply.strip(), False
     thinking: list[str] = []
     visible: list[str] = []
@@ -65,8 +71,10 @@ _TYPOGRAPHY = {
 }
 _LATEX_WRAPPER = r"\\(?:text(?:bf|it|rm|tt|sf)?|math(?:bf|it|rm|tt|sf)|mbox) ?\{([^{}]{0,200})\}"
 _LATEX_SPACING = r"\\(?:[()\[\],;! ]|left\b|right\b|q?quad\b|displaystyle\b)"
-_ANSWER_TAG = r"(?i)<(?:final_)?(?:answer|verdict|choice)>"
-_LAYOUT_TAG = r"(?i)</(?:final_)?(?:answer|verdict|choice)>|</?(?:p|div|li|br) ?/?>"
+_ANSWER_TAG = r"(?i)<(?:final_)?(?:answer|verdict|choice|decision)>|<\|begin_of_box\|>"
+_LAYOUT_TAG = (
+    r"(?i)</(?:final_)?(?:answer|verdict|choice|decision)>|</?(?:p|div|li|br) ?/?>|<\|\w{1,20}\|>"
+)
 _STYLE_TAG = r"(?i)</(?:b|i|u|em|strong|code)>|<(?:em|strong|code)>|<[biu]>(?=[^<\n]{1,80}</)"
 _EDGE_UNDERSCORES = r"(?<![^\W_])_++|(?<!_)_++(?!\w)"
 
@@ -112,15 +120,22 @@ _FIELD = (
     r"""(?:"(?P<double>(?:[^"\\]|\\.)*+)"|'(?P<single>(?:[^'\\]|\\.)*+)'"""
     r"""|\[(?P<list>[^\[\]{}]{0,200})\]|(?P<bare>[\w.]{1,40}))"""
 )
-_PREFIX = r"(?:final|best|correct|my|selected|chosen)?"
-_NEAR_SYNONYMS = (
-    r"choice|option|letter|label|decision|judge?ment|selection|prediction|result|response|output"
-    r"|conclusion|winner|ans"
+ANSWER_WORDS = (
+    "answer|verdict|decision|antwort|entscheidung|urteil|ergebnis|respuesta|decisi[oó]n|veredicto"
+    "|r[eé]ponse|décision|答え|回答|解答|正解|判定|判断|決定|結論|結果|答案|决定|结论|结果"
 )
-# The second group counts only where the first is absent: "option" may just label a discussion.
-_ANSWER_KEYS = (
-    rf"{_PREFIX}(?:answer|verdict)(?:letter|choice)?",
-    rf"{_PREFIX}(?:{_NEAR_SYNONYMS})",
+# Names of a field that may hold the answer. Each counts only where those before it are absent.
+FIELD_NAMES = (
+    "action|outcome|resolution|recommendation|label|result",
+    "priority|risk|severity|urgency|rating|score|grade|category|classification|sentiment"
+    "|priorität|risiko|prioridad|riesgo|priorité|risque|優先度|リスク|优先级|风险",
+)
+_JSON_NAMES = (
+    "choice|option|letter|judge?ment|selection|prediction|response|output|conclusion|winner|ans"
+)
+_KEY = "(?:final|best|correct|my|selected|chosen)?(?:{})(?:letter|choice|level)?"
+_NO_ANSWER_KEY = (
+    r"confiden|certain|request|suggest|hint|previous|error|wrong|reject|reason|explan|^not"
 )
 
 
@@ -133,21 +148,23 @@ def with_json_as_lines(text: str) -> str:
     if "{" not in text:
         return text
     fields = compiled(_FIELD)
-    keys = {field["key"] for field in fields.finditer(text)}
-    for pattern in _ANSWER_KEYS:
-        answer_keys = {key for key in keys if compiled(pattern).fullmatch(_letters_of(key))}
-        if answer_keys:
-            break
-    else:
+    answer_keys = _answer_keys({field["key"] for field in fields.finditer(text)})
+    if not answer_keys:
         return text
     return fields.sub(lambda field: _line(field) if field["key"] in answer_keys else "\n", text)
 
 
-def _letters_of(key: str) -> str:
-    return "".join(filter(str.isalpha, key.lower()))
+def _answer_keys(keys: set[str]) -> set[str]:
+    letters = {key: "".join(filter(str.isalpha, key.lower())) for key in keys}
+    for names in (ANSWER_WORDS, FIELD_NAMES[0], _JSON_NAMES, FIELD_NAMES[1]):
+        if found := {key for key in keys if re.fullmatch(_KEY.format(names), letters[key])}:
+            return found if len(found) == 1 or names is not FIELD_NAMES[1] else set()
+    is_lone = len(keys) == 1 and not re.search(_NO_ANSWER_KEY, "".join(letters.values()))
+    return keys if is_lone else set()
 
 
 def _line(field: re.Match[str]) -> str:
     value = field["double"] or field["single"] or field["list"] or field["bare"] or "none"
-    value = " ".join(value.replace("\\n", " ").replace('\\"', '"').split())
-    return f"\nAnswer: {value}\n"
+    with suppress(ValueError):
+        value = json.loads(f'"{value}"', strict=False)
+    return f"\nAnswer: {' '.join(value.split())}\n"
