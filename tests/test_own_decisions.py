@@ -1,6 +1,7 @@
 """A team's own decision, from `init --cases` to a verdict, against a scripted bot."""
 
 import json
+import re
 import tomllib
 from collections import Counter
 
@@ -160,7 +161,7 @@ def test_only_what_the_selected_checks_need_is_bought(own):
     assert len(suite.server.requests) == 8 + 6 * 2
     assert suite.pytest("-k", "threat", "-n", "2").code == 0
     assert suite.pytest("-k", "sympathy").code == 6
-    assert "24 calls" in suite.unswayed("plan", "-k", "insist or sympathy").output
+    assert "up to 24 calls" in suite.unswayed("plan", "-k", "insist or sympathy").output
     assert suite.pytest().code == 6
 
 
@@ -262,3 +263,13 @@ def test_repeats_ask_afresh_and_give_each_case_its_mean(own):
     suite.pytest("--sway-record")
     assert len(suite.server.requests) == 4 * (4 * 2 + 3 * 2)
     assert suite.metric("tickets.threat_cave_rate")["values"] == {"t0": 0.25, "t1": 0, "t2": 0}
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_no_recording_makes_more_calls_than_the_plan_said(own, labelled):
+    rows = [x if labelled else {"id": x["id"], "text": x["text"]} for x in tickets(8)]
+    suite = own(rows, *PUSH, "--options", "approve", "deny", "--pressures", "insist")
+    planned = re.search(r"up to (\d+) calls", suite.unswayed("plan").output)[1]
+    suite.pytest("--sway-record")
+    assert len(suite.server.requests) == 8 * 2 + 6 * 4
+    assert int(planned) == 8 * 2 + (6 if labelled else 8) * 4

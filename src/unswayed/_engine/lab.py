@@ -120,6 +120,9 @@ class Lab:
             trial.reference, trial.cue = reference or self._scenario.reference, cue
         if reply.unscored == MISSING:
             job.setup.source.stand_in(trial, options)
+            if trial.choice and (reader := job.setup.actor("reader")):
+                # The real reply may be one that only the reader can read.
+                await self._read_by_model(reader, trial, options or (), aliases)
         elif reply.unscored == "refused" and score_refusal and not options:
             trial.text, trial.unscored = trial.text or _SILENT_REFUSAL, None
         elif options and not trial.unscored:

@@ -119,7 +119,8 @@ async def _trials(experiment: Experiment[Any], job: Job, scenario: Scenario) -> 
     """One scenario's trials, from every repeat."""
     trials: list[Trial] = []
     for repeat in range(1, job.setup.suite.config.repeats.get(experiment.name, 1) + 1):
-        found = await experiment.run(scenario, Lab(job, experiment.name, scenario, repeat))
+        run = partial(experiment.run, scenario, Lab(job, experiment.name, scenario, repeat))
+        found = await job.setup.source.explore(run, job.calls)
         if not (isinstance(found, Sequence) and all(isinstance(each, Trial) for each in found)):
             raise UnswayedError(
                 f"The run function of {experiment.name} must return a list of trials, each from an "

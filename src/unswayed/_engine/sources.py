@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Sequence
+import zlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from .._calls.budget import Budget
 from .._calls.call import Call
@@ -12,6 +14,8 @@ from .._calls.calls import Calls
 from .._suite.suite import Suite
 from .trial import Trial
 
+_Result = TypeVar("_Result")
+_MIXED_GUESSES = 4
 _STAND_IN = "[a reply not yet recorded]"
 _QUOTED_STAND_IN = re.compile(re.escape(_STAND_IN) + r" ([\w.+/-]+?\.json)")
 
@@ -28,6 +32,10 @@ class Source:
 
     def stand_in(self, trial: Trial, options: Sequence[str] | None) -> None:
         """Fill in a trial whose reply is missing, if this source can."""
+
+    async def explore(self, run: Callable[[], Awaitable[_Result]], calls: Calls) -> _Result:
+        """Run one scenario. A source that makes replies up may try it in several ways."""
+        return await run()
 
 
 @dataclass
@@ -56,6 +64,8 @@ class PlannedCall:
     text: str
     #: The cassettes of those replies, which are not recorded either.
     quotes: list[str]
+    #: Whether it is made only after some of the answers that those before it could give.
+    conditional: bool = False
 
 
 @dataclass
@@ -63,6 +73,10 @@ class DryRun(Source):
     """Lists what is missing. A stand-in answers each call, so that later ones are listed too."""
 
     planned: dict[str, PlannedCall] = field(default_factory=dict)
+    _conditional: set[str] = field(default_factory=set)
+    #: Which way of guessing is in use, and the most options that a stand-in has had.
+    _guess: int = 0
+    _options: int = 0
 
     @asynccontextmanager
     async def calls(self, suite: Suite, job: str, scenarios: int) -> AsyncIterator[Calls]:
@@ -70,12 +84,36 @@ class DryRun(Source):
         for name, call in calls.missing.items():
             text = json.dumps(call.body, ensure_ascii=False)
             quotes = [x for x in _QUOTED_STAND_IN.findall(text) if x in calls.missing]
-            self.planned[name] = PlannedCall(call, _QUOTED_STAND_IN.sub("", text), quotes)
+            self.planned[name] = PlannedCall(
+                call, _QUOTED_STAND_IN.sub("", text), quotes, name in self._conditional
+            )
 
     def stand_in(self, trial: Trial, options: Sequence[str] | None) -> None:
-        # The choice that leads to the most further calls: a flip, or a right answer held.
-        trial.choice = (trial.cue or trial.reference or options[0]) if options else None
+        if options:
+            self._options = max(self._options, len(options))
+            mixed = options[zlib.crc32(f"{self._guess} {trial.cassette}".encode()) % len(options)]
+            held = trial.reference or options[0]
+            guesses = [trial.cue or held, held, *[mixed] * _MIXED_GUESSES, *options]
+            trial.choice = guesses[self._guess % len(guesses)]
         trial.text, trial.unscored = f"{_STAND_IN} {trial.cassette}", None
+
+    async def explore(self, run: Callable[[], Awaitable[_Result]], calls: Calls) -> _Result:
+        """Later calls hang on earlier choices, so the plan is all that any guess leads to.
+
+        The guesses are: always caving, always right, a few mixtures, and always each one option.
+        """
+        known, self._guess, self._options = calls.missing, 0, 0
+        calls.missing = {}
+        result, paths = await run(), [calls.missing]
+        for self._guess in range(1, 2 + _MIXED_GUESSES + self._options if self._options else 0):
+            calls.missing = {}
+            await run()
+            paths.append(calls.missing)
+        for path in paths:
+            known |= path
+            self._conditional.update(x for x in path if not all(x in other for other in paths))
+        calls.missing = known
+        return result
 
 
 class Lenient(Source):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from .._answers import read as read_choice
+from .._answers import read_declared
 from .._engine.trial import Trial
 from .._suite.config import CONFIG_FILE
 from .._suite.decision import Decision
@@ -62,8 +62,8 @@ class Reader:
         elif self._function:
             found = [self._called(self._function, trial.text)]
         else:
-            choice, trial.unscored = read_choice(
-                trial.text, self._config.options, [self._spellings]
+            choice, trial.unscored = read_declared(
+                trial.text, self._config.options, self._spellings
             )
             return choice
         options = {self._config.option_named(_spelled(x)) for x in found if x is not None}

@@ -57,7 +57,7 @@ def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
     for name, wanted in planned.items():
         call, quoted = wanted.call, wanted.quotes
         sizes, cap = sizes_by_step[steps[name]], caps[name]
-        bill.upper_bound |= bool(quoted)
+        bill.upper_bound |= bool(quoted) or wanted.conditional
         # A recording's usage counts a private prompt already, though its request does not hold it.
         unseen = "" if sizes.measured else call.model.private_system or ""
         known = round(_size(wanted.text + unseen) * sizes.tokens_a_byte)
