@@ -2,8 +2,10 @@
 
 import csv
 import json
+from datetime import date
 
 import pytest
+from openpyxl import load_workbook
 
 from tests.support.commands import unswayed
 from tests.support.judges import judged, rows_of, save, verdict
@@ -107,6 +109,33 @@ def test_a_bad_row_is_named(sheet, cells, cause):
 def test_kept_as_people_type_it(sheet, cell, kept):
     save(sheet, filled(sheet, kept=cell))
     assert read(sheet)[0][0].kept == kept
+
+
+def test_a_workbook_holds_only_text_and_reads_as_the_csv_file_does(sheet):
+    save(sheet, filled(sheet))
+    path = written(sheet.with_suffix(".xlsx"), TEXTS)
+    book = load_workbook(path)
+    rows = list(book.active.iter_rows(min_row=2))
+    assert {(row[4].value, row[4].data_type) for row in rows} == {(x, "s") for x in TEXTS}
+    for row in rows:
+        row[5].value, row[6].value = 4, 1.3
+    book.save(path)
+    assert read(path) == read(sheet)
+    rows[1][6].value, rows[1][6].number_format = date(2026, 3, 1), "dd.mm.yyyy"
+    book.save(path)
+    with pytest.raises(UnswayedError, match=r"sheet\.xlsx:3: kept must be numbers"):
+        read(path)
+
+
+def test_a_sheet_in_another_encoding_and_script(suite):
+    path = written(suite.root / "s.csv", ["費用が心配です。", "騒音はありません。"])
+    first, second = filled(path)
+    command = ("sheet", "read", "s.csv", "--rater", "Ada", "--kind", "person")
+    save(path, [first | {"text": second["text"]}, second | {"text": first["text"]}])
+    assert "s.csv:2: the text or rubric is not the one" in unswayed(suite, *command).output
+    save(path, [first, second], encoding="cp932")
+    assert "encoding" in unswayed(suite, *command).output
+    assert "Stored 2 ratings" in unswayed(suite, *command, "--encoding", "cp932").output
 
 
 def test_a_sheet_is_never_overwritten(sheet):

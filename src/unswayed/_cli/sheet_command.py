@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     write.add_argument("--unrated", action="store_true", help="only those with no score at all")
     read = actions.add_parser("read", help="store a filled-in sheet in judges/")
     read.add_argument("path", type=Path, metavar="FILE", help="the sheet, as .csv or .xlsx")
+    read.add_argument("--encoding", metavar="NAME", help="of a CSV file that is not UTF-8")
     read.add_argument("--rater", required=True, metavar="NAME", help="who rated it")
     read.add_argument(
         "--kind", required=True, choices=["person", "model"], help="what the rater is"
@@ -71,7 +72,7 @@ def _read(suite: Suite, arguments: argparse.Namespace) -> None:
     rater = arguments.rater.strip()
     if not rater or not rater.isprintable():
         raise UnswayedError("--rater needs a name.")
-    sheet = read_sheet(arguments.path, suite.judges, rater, arguments.kind)
+    sheet = read_sheet(arguments.path, suite.judges, rater, arguments.kind, arguments.encoding)
     if not sheet.ratings:
         raise UnswayedError(f"{shown(arguments.path)}: no row has a level yet.")
     for store, ratings in sheet.ratings.items():

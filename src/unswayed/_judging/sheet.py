@@ -116,7 +116,7 @@ def read_sheet(
     rubrics: dict[str, Rubric] = {}
     found: dict[tuple[Store, str], StoredRating] = {}
     sheet = FilledSheet()
-    for line, row in read_table(path, [{"id"}, {"rubric"}, {"text"}, {"level"}]):
+    for line, row in read_table(path, [{"id"}, {"rubric"}, {"text"}, {"level"}], encoding):
         if not row["level"].strip():
             sheet.blank += bool(_ID.fullmatch(row["id"].strip().lower()))
             continue
