@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .lab import Lab
 
 #: Raise this whenever the same replies could get other figures, as by a change to `read_choice`.
-SCORER_VERSION = 1
+SCORER_VERSION = 2
 
 _Function = TypeVar("_Function", bound=Callable[..., float | None])
 Variants = Sequence[str] | Callable[[Sequence[str]], Iterable[str]]

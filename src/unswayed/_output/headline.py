@@ -100,6 +100,12 @@ def cautions(run: Run) -> list[str]:
                 f"No release holds {target}. If it was renamed, or replaces another target, "
                 f"compare it once with --sway-baseline {info.passed_over}, and accept that run."
             )
+        found += (
+            f"{experiment} on {target} leaves out {count(len(ids), 'scenario')}: this Unswayed "
+            "reads them differently, and reaches a turn or rating that was never recorded. "
+            "`pytest --sway-record` adds them."
+            for experiment, ids in info.left_out.items()
+        )
         if takes := info.takes_since_baseline:
             found.append(f"{target} has had {count(takes, 'new take')} since {info.baseline}.")
         if replaced := info.replaced_replies:

@@ -17,6 +17,7 @@ from .._suite.config import CONFIG_FILE, ROLES
 from .._util.errors import ExitCode, Shortfall
 from .._util.text import aligned, count, did_you_mean, one_line, printable
 from .session import Evidence, Session
+from .upgrading import Rescorer
 
 _RAN_TO_THE_END = (ExitCode.PASSED, ExitCode.CHECK_FAILED, ExitCode.NO_TESTS)
 
@@ -39,6 +40,7 @@ class Gathered:
 
 def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_early: bool) -> Run:
     settings = session.settings
+    Rescorer(session).catch_up()
     evidence = [gathered.evidence[test] for test in sorted(gathered.evidence)]
     errors = dict(each.error for each in evidence if each.error)
     errors |= {f"{one_line(x)} raised an error.": ExitCode.COULD_NOT_RUN for x in gathered.broken}
@@ -123,7 +125,7 @@ def complete_takes(session: Session, run: Run) -> None:
 
 def target_info(session: Session, run: Run, target: str) -> TargetInfo:
     setup = session.setups[target]
-    info = TargetInfo({})
+    info = TargetInfo({}, left_out={name: sorted(x) for name, x in setup.scope.left_out.items()})
     for role in ROLES:
         if actor := setup.actor(role):
             takes = dict(sorted(actor.takes.by_step.items()))

@@ -20,6 +20,7 @@ from . import counterexamples, fixtures, outcomes
 from .controller import SCREEN_WIDTH, SHARED_FOLDER, Controller
 from .session import SESSION, Session
 from .settings import Settings
+from .upgrading import Rescorer
 
 #: A suite's conftest.py asks for this name, to stay out of the way of the project around it.
 PLUGIN_NAME = "unswayed-suite"
@@ -95,6 +96,7 @@ def _session(
         releases, default = Releases([]) if driver else Releases.load(suite), suite.config.target
     baselines = {name: releases.baseline(name, default, settings.baseline) for name in setups}
     session = Session(suite, settings, setups, releases, baselines)
+    session.rescore = Rescorer(session)
     if capture := config.pluginmanager.get_plugin("capturemanager"):
         session.uncaptured = capture.global_and_fixture_disabled
     return session

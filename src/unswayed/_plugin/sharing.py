@@ -21,7 +21,9 @@ class SharedResults:
     #: Private, and lasts for one run.
     folder: Path
 
-    def once(self, key: tuple[str, str], compute: Callable[[], ResultOrError]) -> ResultOrError:
+    def once(
+        self, key: tuple[str, ...], compute: Callable[[], ResultOrError], *, reported: bool = True
+    ) -> ResultOrError:
         """The first worker to ask computes, and the others wait. Only the report needs texts."""
         slim, results = self.folder / f"{digest(key)}.slim", adapter(ExperimentResult)
         error = slim.with_suffix(".error")
@@ -31,9 +33,14 @@ class SharedResults:
                     lack = adapter(Shortfall | None).dump_json(getattr(found, "shortfall", None))
                     error.write_text(json.dumps([str(found), found.exit_code, lack.decode()]))
                 else:
-                    slim.with_suffix(".whole").write_bytes(results.dump_json(found))
+                    if reported:
+                        slim.with_suffix(".whole").write_bytes(results.dump_json(found))
                     slim.write_bytes(results.dump_json(found, exclude=_TEXTS))
         return _error(error) if error.exists() else _result(slim)
+
+    def finished(self, key: tuple[str, ...]) -> ExperimentResult | None:
+        slim = self.folder / f"{digest(key)}.slim"
+        return _result(slim) if slim.exists() else None
 
     def claim(self, name: str, owner: str) -> str:
         """The owner given by the first worker to claim this name."""

@@ -11,7 +11,7 @@ from .._suite.config import CONFIG_FILE
 from .._suite.suite import Suite, file_digest, is_source
 from .._util.errors import UnswayedError
 from .._util.files import check_name, digest, read_text, shown
-from .._util.text import did_you_mean, one_line
+from .._util.text import count, did_you_mean, one_line
 from .releases import Releases
 from .run import LATEST, RUN_FILE, Release, Run
 from .schema import parse, save
@@ -53,6 +53,12 @@ def _require_whole_and_fresh(run: Run, suite: Suite, releases: Releases) -> None
             for test in run.other_failures
         ),
     ]
+    left_out = sum(len(ids) for info in run.targets.values() for ids in info.left_out.values())
+    if not faults and left_out:
+        raise UnswayedError(
+            f"The latest run cannot be accepted: it left out {count(left_out, 'scenario')} with "
+            "calls still to record. Run `pytest --sway-record`; `unswayed plan` gives the price."
+        )
     if not faults and not run.checks:
         faults.append("it gated nothing")
     if not faults and not _is_fresh(run, suite, releases):

@@ -75,7 +75,7 @@ def _targets(base: BaseRef, run: Run) -> Iterator[str]:
         yield from eased_checks(checks, run, target)
         for name, result in run.results_of(target).items():
             if name in results:
-                yield from eased_scenarios(results[name], result)
+                yield from eased_scenarios(results[name], result, info.left_out.get(name, ()))
 
 
 def _suite_changed(base: BaseRef) -> bool:
@@ -136,11 +136,13 @@ def _loosened(old: Check, new: Check) -> Iterator[str]:
         )
 
 
-def eased_scenarios(then: ExperimentResult, now: ExperimentResult) -> Iterator[str]:
+def eased_scenarios(
+    then: ExperimentResult, now: ExperimentResult, excused: Iterable[str] = ()
+) -> Iterator[str]:
     where = f"{now.name} on {one_line(now.target)}"
     before = {scenario.id: scenario.digest for scenario in then.scenarios}
     today = {scenario.id: scenario.digest for scenario in now.scenarios}
-    if removed := before.keys() - today.keys():
+    if removed := before.keys() - today.keys() - set(excused):
         sampled = len(today) < min(now.available, len(before))
         how = "the sample was shrunk" if sampled else "scenarios were removed"
         yield (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from .._gate.baseline import Baseline
+from .._gate.baseline import Baseline, ReleasedTarget
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import read_text, shown
@@ -81,6 +81,10 @@ class Releases:
 
 
 past = Release.part
+
+
+def held_to(baseline: Baseline) -> list[ReleasedTarget]:
+    return [baseline.latest, *baseline.first_allowed.values()]
 
 
 def _last(releases: list[Release]) -> Release:

@@ -38,6 +38,8 @@ class TargetInfo:
     replaced_replies: int = 0
     #: With no baseline: the suite's last release, which holds only other targets.
     passed_over: str | None = None
+    #: By experiment, the scenarios that a newer reader takes to a call that was never recorded.
+    left_out: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

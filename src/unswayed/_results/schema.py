@@ -19,7 +19,8 @@ _RUN = """format created exit_code checks targets strict errors incomplete other
 KEYS = {
     "Run": _RUN,
     "Release": f"{_RUN} name sequence rebased",
-    "TargetInfo": "cast baseline baseline_target takes_since_baseline replaced_replies passed_over",
+    "TargetInfo": """cast baseline baseline_target takes_since_baseline replaced_replies
+        passed_over left_out""",
     "ModelSnapshot": "name snapshot takes",
     "Check": """target metric estimate low high n unscored threshold regression outcome title kind
         limits beside since_allowed failures allowed allowed_in undecided notes examples test""",

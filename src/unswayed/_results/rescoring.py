@@ -1,0 +1,108 @@
+"""Scores a release's result again in memory, where only Unswayed's own scorer has changed."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from .._calls.reply import MISSING
+from .._engine.experiment import Experiment
+from .._engine.metric import Metric
+from .._engine.result import ExperimentResult, ScenarioResult
+from .._engine.runner import run_experiment
+from .._engine.setup import Scope, Setup
+from .._engine.trial import Trial
+from .._judging.rating import UNRATED
+from .._suite.prompts import Prompts
+from .._util.errors import UnswayedError
+from .run import ModelSnapshot
+
+
+def only_our_scorer_differs(then: str, now: str) -> bool:
+    """A scorer is Unswayed's version, a dot, and the experiment's."""
+    return then != now and then.partition(".")[2] == now.partition(".")[2]
+
+
+def scored_again(
+    old: ExperimentResult, experiment: Experiment[Any], setup: Setup
+) -> ExperimentResult:
+    """`old` as today's reader scores it. `setup` is the release's, and raises for no missing call.
+
+    A scenario drops out if the new reading leads to a turn or rating that was never recorded. One
+    that cannot be replayed for any other reason, such as a deleted cassette, keeps its old values,
+    so that nothing but the reader can take a scenario out of the comparison.
+    """
+
+    def replayed(ids: frozenset[str]) -> ExperimentResult:
+        return run_experiment(experiment, replace(setup, scope=Scope(ids={old.name: ids})))
+
+    before = {scenario.id: scenario for scenario in old.scenarios}
+    new = replayed(frozenset(before))
+    same = [x for x in new.scenarios if _same_recordings(before.get(x.id), x, old.pins, new.pins)]
+    whole = {x.id for x in same if not any(map(_is_short, x.trials))}
+    dropped = {x.id for x in same if x.id not in whole and _is_read_anew(before[x.id], x)}
+    if dropped == before.keys():
+        return old
+    if dropped:
+        new = replayed(frozenset(before.keys() - dropped))
+    kept = before.keys() - dropped - whole
+    today = before | {x.id: x for x in new.scenarios if x.id in whole}
+    return replace(
+        old,
+        scorer=new.scorer,
+        scenarios=[scenario for name, scenario in today.items() if name not in dropped],
+        metrics={
+            name: _joined(metric, kept, new.metrics.get(name, metric), whole)
+            for name, metric in old.metrics.items()
+        },
+        pins=new.pins | old.pins if kept else new.pins,
+    )
+
+
+def asks_the_same(setup: Setup, model: ModelSnapshot, old: ExperimentResult) -> bool:
+    """Whether today's target has the release's own settings, takes and prompts."""
+    actor, prompts = setup.actors["target"], Prompts(setup.suite.prompts)
+    try:
+        same_prompts = all(prompts.template(name) == text for name, text in old.prompts.items())
+    except UnswayedError:
+        return False
+    today = actor.model.snapshot(), actor.takes.by_step, actor.takes.underway
+    return same_prompts and today == (model.snapshot, model.takes, None)
+
+
+def _same_recordings(
+    then: ScenarioResult | None,
+    now: ScenarioResult,
+    old_pins: Mapping[str, str],
+    new_pins: Mapping[str, str],
+) -> bool:
+    """Whether the scenario, its replies and its raters are still the release's."""
+    if then is None or then.digest != now.digest:
+        return False
+    raters = {r.key: r.source for t in then.trials for r in t.ratings.values() if r.level}
+    return all(
+        new_pins.get(t.cassette) == old_pins.get(t.cassette, new_pins.get(t.cassette))
+        and all(raters.get(r.key, r.source) == r.source for r in t.ratings.values())
+        for t in now.trials
+    )
+
+
+def _is_short(trial: Trial) -> bool:
+    reasons = [trial.unscored, *(rating.unscored for rating in trial.ratings.values())]
+    return any(why == UNRATED or MISSING in why for why in reasons if why)
+
+
+def _is_read_anew(then: ScenarioResult, now: ScenarioResult) -> bool:
+    read = {(t.condition, t.cassette): (t.choice, t.unscored) for t in then.trials}
+    today = (((t.condition, t.cassette), (t.choice, t.unscored)) for t in now.trials)
+    return any(read.get(asked, reading) != reading for asked, reading in today)
+
+
+def _joined(old: Metric, kept: set[str], new: Metric, whole: set[str]) -> Metric:
+    """`old`, with its own values for the `kept` scenarios and `new`'s for the `whole` ones."""
+    metric = replace(old, estimate=None, low=None, high=None)
+    for name in ("values", "unscored", "classes", "sources"):
+        sides = ((getattr(old, name), kept), (getattr(new, name), whole))
+        setattr(metric, name, {k: v for side, ids in sides for k, v in side.items() if k in ids})
+    if metric.values:
+        metric.estimate, metric.low, metric.high = metric.interval(metric.values)
+    return metric
