@@ -6,57 +6,14 @@ import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
-from unswayed import Experiment, Scenario, Trial, UnswayedError
+from tests.support.checks import Case, accepted, check, ones, result_of, taken_in
+from unswayed import Experiment, Trial, UnswayedError
 from unswayed._cli.plan.sensitivity import sensitivity
 from unswayed._engine.estimators import ESTIMATORS, Estimator
 from unswayed._engine.measuring import measure
 from unswayed._gate.baseline import Baseline, ReleasedTarget
-from unswayed._gate.check import Limits
-from unswayed._gate.decision import decide
 from unswayed._judging.rating import Rating
 from unswayed._output.message import failure_message
-from unswayed._results.accepting import _taken_in
-
-
-class Case(Scenario):
-    wording: str = ""
-    group: str = "a"
-
-    @property
-    def reference(self):
-        return self.group
-
-
-def result_of(values, kind="rate", better="lower", *, cases=None, balanced=False, version=1):
-    """`values` are by position. "refused" is an unscored reply, and None is not applicable."""
-    experiment = Experiment("x", None, scenario=Case, file="", version=version)
-
-    @experiment.metric(kind, better=better, balanced=balanced)
-    def m(trials):
-        return values[int(trials["only"].text)]
-
-    trials = [
-        Trial("only", unscored=x if x == "refused" else None, text=str(n))
-        for n, x in enumerate(values)
-    ]
-    cases = cases or [Case(id=f"s{n}") for n in range(len(values))]
-    return measure(experiment, "prod", [(c, [t]) for c, t in zip(cases, trials, strict=True)])
-
-
-def check(result, baseline=None, *, at_least=None, at_most=None, margin=0.1, strict=False):
-    limits = Limits(at_least, at_most, margin, 0.05)
-    return decide(result.metrics["m"], result, limits, baseline, strict=strict)
-
-
-def accepted(result, name="v1", before=None, *, gated=1, **limits):
-    taken = _taken_in(check(result, before, **limits), name)
-    others = [replace(taken, metric=f"x.other{n}") for n in range(gated - 1)]
-    earlier = {**before.first_allowed, before.latest.release: before.latest} if before else {}
-    return Baseline(ReleasedTarget(name, "prod", {"x": result}, [taken, *others]), earlier)
-
-
-def ones(k, n=120):
-    return [1] * k + [0] * (n - k)
 
 
 @pytest.mark.parametrize(
@@ -89,13 +46,17 @@ def test_regression_is_exact_mcnemar_at_a_level_shared_among_the_gated_checks():
     assert (alone.regression.verdict, alone.outcome) == ("fail", "failed")
     assert (among_many.regression.verdict, among_many.outcome) == ("inconclusive", "passed")
     assert among_many.regression.alpha == 0.0025
-    assert f"About {among_many.regression.settled_by} would settle it" in among_many.undecided[0]
+    assert among_many.not_ruled_out == among_many.regression.high
+    assert "60 paired scenarios cannot rule out a worsening of 24.7 pts" in among_many.undecided[0]
 
 
 def test_a_significant_change_inside_the_margin_passes():
     found = check(result_of(ones(30, 1000)), accepted(result_of(ones(0, 1000))))
     assert found.regression.p < 1e-6
-    assert found.regression.verdict == "pass"
+    assert (found.regression.verdict, found.worse_within_margin) == ("pass", True)
+    assert not check(
+        result_of(ones(2, 1000)), accepted(result_of(ones(0, 1000)))
+    ).worse_within_margin
 
 
 def test_an_improvement_is_named():
@@ -105,7 +66,14 @@ def test_an_improvement_is_named():
 
 @pytest.mark.parametrize(
     ("before", "today", "verdict"),
-    [(0, 1, "fail"), (0, -1, "fail"), (-1, 0, "pass"), (-1, -2, "fail"), (-1, 2, "fail")],
+    [
+        (0, 1, "fail"),
+        (0, -1, "fail"),
+        (-1, 0, "pass"),
+        (-1, -2, "fail"),
+        (-1, 2, "fail"),
+        (-1, 1, "inconclusive"),
+    ],
 )
 def test_a_signed_shift_is_gated_on_both_sides(before, today, verdict):
     results = [result_of([x] * 80, "score_change", "zero") for x in (before, today)]
@@ -120,7 +88,7 @@ def test_equal_differences_do_not_collapse_the_interval():
 
 
 def test_a_balanced_change_weighs_each_class_equally():
-    cases = [Case(id=f"s{n}", group="rare" if n < 10 else "common") for n in range(100)]
+    cases = [Case(id=f"s{n}", label="rare" if n < 10 else "common") for n in range(100)]
     before, today = (
         result_of(values, better="higher", cases=cases, balanced=True)
         for values in ([1] * 100, [0] * 10 + [1] * 90)
@@ -233,7 +201,7 @@ def test_a_baseline_with_no_figure_is_not_passed_over_in_silence():
 
 def test_allowing_a_tight_limit_does_not_excuse_a_loose_one_on_the_same_metric():
     before = result_of(ones(40))
-    checks = [_taken_in(check(before, at_most=limit), "v1") for limit in (0.15, 0.4)]
+    checks = [taken_in(check(before, at_most=limit), "v1") for limit in (0.15, 0.4)]
     baseline = Baseline(ReleasedTarget("v1", "prod", {"x": before}, checks))
     today = result_of(ones(62))
     found = [check(today, baseline, at_most=limit, margin=0.5) for limit in (0.15, 0.4)]
@@ -277,7 +245,7 @@ def test_a_new_kind_of_metric_is_one_new_estimator(monkeypatch):
         def p_of_rise(self, changes):
             return 0.001
 
-        def detectable(self, n, alpha, power):
+        def detectable(self, n, alpha, power, noise):
             return 400 / n
 
         def write(self, value):
@@ -296,3 +264,96 @@ def test_a_new_kind_of_metric_is_one_new_estimator(monkeypatch):
     assert sensitivity(found, today, baseline, 1, ()).smallest == 8
     with pytest.raises(UnswayedError, match="must be from 0 to 60"):
         result_of([61], "seconds")
+
+
+def test_a_check_that_never_failed_cannot_slide_by_small_steps():
+    baseline = accepted(result_of(ones(0)), gated=20)
+    for number, flips in enumerate((3, 6, 9), 2):
+        assert check(result_of(ones(flips)), baseline).outcome == "passed"
+        baseline = accepted(result_of(ones(flips)), f"v{number}", baseline, gated=20)
+    found = check(result_of(ones(12)), baseline)
+    assert found.regression.verdict == "pass"
+    assert "regressed since v1, its anchor" in found.failures["regression"]
+
+
+def test_an_anchor_that_has_aged_fails_a_check_only_by_showing_a_regression():
+    def edited(values):
+        cases = [Case(id=f"s{n}", wording="new" * (n >= 20)) for n in range(120)]
+        return result_of(values, cases=cases)
+
+    def held(today, anchor):
+        return check(
+            today, replace(accepted(today, "v9"), anchors={"x.m": [accepted(anchor).latest]})
+        )
+
+    for today in (edited(ones(0)), result_of(ones(0), version=2)):
+        found = held(today, result_of(ones(0)))
+        assert (found.outcome, found.undecided) == ("passed", [])
+        assert "anchor, v1" in found.notes[0]
+    assert "regression" in held(edited(ones(20)), result_of(ones(0))).failures
+
+
+def test_after_a_merge_a_run_is_held_to_both_heads_and_to_the_sterner_one():
+    main, branch = accepted(result_of(ones(5)), "main"), accepted(result_of(ones(40)), at_most=0.15)
+    found = check(result_of(ones(40)), replace(branch, other_heads=[main.latest]), at_most=0.15)
+    assert found.new_failures.keys() == {"threshold", "regression"}
+    assert [(x.verdict, x.alpha) for x in found.comparisons] == [("pass", 0.025), ("fail", 0.025)]
+
+
+@pytest.mark.parametrize("left", [0, 32])
+def test_a_check_that_loses_its_cases_has_regressed(left):
+    today = result_of([0] * left + [None] * (144 - left))
+    found = check(today, accepted(result_of([0] * 144)), at_most=0.2)
+    assert f"no longer applies to {144 - left} of the 144" in found.failures["regression"]
+
+
+@pytest.mark.parametrize(("lost_by", "outcome"), [("higher", "failed"), ("lower", "skipped")])
+def test_losing_cases_by_getting_better_is_no_regression(lost_by, outcome):
+    def result(applies):
+        found = result_of([0 if applies else None] * 144)
+        found.metrics["applies"] = result_of([applies] * 144, better=lost_by).metrics["m"]
+        return found
+
+    assert check(result(0), accepted(result(1)), at_most=0.2).outcome == outcome
+
+
+def test_sides_with_different_repeats_are_not_compared():
+    today = replace(result_of(ones(0)), repeats=3)
+    assert "`repeats` is 3" in check(today, accepted(result_of(ones(0)))).failures["comparison"]
+
+
+def grouped(values, group_of):
+    result = result_of(values)
+    result.metrics["m"].groups = {f"s{n}": str(group_of(n)) for n in range(len(values))}
+    result.metrics["m"].summarise()
+    return result
+
+
+def test_copies_of_a_scenario_in_one_group_count_once():
+    before, today = (grouped(ones(k), lambda n: n // 4) for k in (0, 16))
+    found = check(today, accepted(before, gated=20))
+    once = check(result_of(ones(4, 30)), accepted(result_of(ones(0, 30)), gated=20))
+    assert (found.low, found.high) == pytest.approx((once.low, once.high))
+    assert found.regression.high == pytest.approx(once.regression.high)
+    assert (found.regression.p, found.outcome) == (1 / 16, "passed")
+
+
+def test_a_large_group_keeps_its_weight_in_the_figure():
+    before, today = (grouped(ones(k), lambda n: max(n, 59)) for k in (0, 60))
+    found = check(today, accepted(before))
+    assert (found.estimate, found.regression.change) == (0.5, 0.5)
+    assert found.regression.verdict == "inconclusive"
+
+
+def test_what_an_undecided_check_needs_would_settle_it():
+    def compared(copies):
+        before, today = (x * copies for x in ([1, 0] + [0] * 8, [0, 1] + [0] * 8))
+        return check(
+            replace(result_of(today), pins={"a": "2"}),
+            accepted(replace(result_of(before), pins={"a": "1"})),
+        )
+
+    found = compared(4)
+    assert (found.regression.verdict, found.noise) == ("inconclusive", pytest.approx(0.2))
+    assert found.needs.repeats > 1
+    assert compared(found.needs.scenarios // 10).regression.verdict == "pass"

@@ -12,10 +12,8 @@ Bounds = tuple[float, float]
 #: A metric's values, split into classes that count equally. Most metrics have one class.
 Classes = Sequence[Sequence[float]]
 
-#: What a plan assumes of two recordings of one target: the share of answers that differ, and the
-#: standard deviation of the change in a score.
+#: Until it is measured: the share of answers that differ between two recordings of one target.
 ASSUMED_NOISE = 0.1
-ASSUMED_SPREAD = 1.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,8 @@ class Estimator:
     bounds: Bounds
     #: The worsening that does not matter, unless a test gives its own.
     margin: float
+    #: The variance assumed for a value's change between two recordings of one target.
+    noise: float = 1.0
     #: Whether each value is itself the difference between two conditions.
     is_difference: bool = False
 
@@ -43,9 +43,9 @@ class Estimator:
     def p_of_rise(self, changes: Sequence[float]) -> float:
         return stats.sign_flip_p(changes)
 
-    def detectable(self, n: int, alpha: float, power: float) -> float | None:
+    def detectable(self, n: int, alpha: float, power: float, noise: float) -> float | None:
         """The smallest worsening that `n` scenarios catch with this power, if they catch any."""
-        return stats.detectable_shift(n, alpha, ASSUMED_SPREAD, power)
+        return stats.detectable_shift(n, alpha, noise**0.5, power)
 
     def write(self, value: float) -> str:
         return f"{value:.2f}"
@@ -59,9 +59,8 @@ class Share(Estimator):
 
     limit_hint = "; rates are fractions, so 15% is 0.15"
 
-    def detectable(self, n: int, alpha: float, power: float) -> float | None:
-        answers = 2 if self.is_difference else 1
-        return stats.detectable_change(n, alpha, answers * ASSUMED_NOISE, power)
+    def detectable(self, n: int, alpha: float, power: float, noise: float) -> float | None:
+        return stats.detectable_change(n, alpha, min(1, noise), power)
 
     def write(self, value: float) -> str:
         return f"{value:.1%}"
@@ -88,9 +87,9 @@ class Rate(Share):
 
 
 ESTIMATORS: dict[str, Estimator] = {
-    "rate": Rate((0, 1), margin=0.1),
-    "share": Share((0, 1), margin=0.1),
-    "rate_change": Share((-1, 1), margin=0.1, is_difference=True),
+    "rate": Rate((0, 1), margin=0.1, noise=ASSUMED_NOISE),
+    "share": Share((0, 1), margin=0.1, noise=ASSUMED_NOISE),
+    "rate_change": Share((-1, 1), margin=0.1, noise=2 * ASSUMED_NOISE, is_difference=True),
     "score": Estimator((1, 5), margin=0.5),
     "score_change": Estimator((-4, 4), margin=0.5, is_difference=True),
 }

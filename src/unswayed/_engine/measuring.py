@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._judging.rating import UNRATED, Agreement
-from .._stats import effect_size
 from .._suite.scenarios import Scenario, content_digest
 from .._util.errors import UnswayedError
 from .._util.text import count, did_you_mean, one_line
@@ -127,6 +126,8 @@ def _fill(
             metric.values[scenario.id] = 1.0 if total == scored else total / scored or 0.0
             if spec.balanced:
                 metric.classes[scenario.id] = scenario.reference or ""
+            if scenario._group:
+                metric.groups[scenario.id] = scenario._group
             if reads.sources:
                 metric.sources[scenario.id] = "; ".join(sorted(reads.sources))
         elif unscored:
@@ -135,10 +136,7 @@ def _fill(
             metric.lacking[lacking] = metric.lacking.get(lacking, 0) + 1
     metric.conditions = [*reads.conditions, *(", ".join(pair) for pair in sorted(reads.rubrics))]
     metric.pooled = sorted(reads.pooled)
-    if metric.values:
-        metric.estimate, metric.low, metric.high = metric.interval(metric.values)
-        if metric.estimator.is_difference:
-            metric.effect_size = effect_size(list(metric.values.values()))
+    metric.summarise()
     return reads
 
 

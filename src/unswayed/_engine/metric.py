@@ -1,14 +1,16 @@
 """A metric: one value per scenario, and the figure that they make."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+from typing import Literal, TypeVar
 
-from .._stats import Interval
-from .estimators import ESTIMATORS, Estimator, Kind
+from .._stats import Interval, effect_size
+from .estimators import ESTIMATORS, Bounds, Estimator, Kind
 
 Better = Literal["lower", "higher", "zero"]
+_T = TypeVar("_T")
 
 
 @dataclass(slots=True)
@@ -55,6 +57,12 @@ class Metric:
     sources: dict[str, str] = field(default_factory=dict)
     #: The conditions behind each value, the most telling first.
     evidence: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    #: Related scenarios share a group, and do not count as independent.
+    groups: dict[str, str] = field(default_factory=dict)
+
+    #: For a slice: the pooled metric's name, and the slice's scenarios, with a value or not.
+    slice_of: str | None = None
+    members: list[str] = field(default_factory=list)
 
     @property
     def n(self) -> int:
@@ -64,15 +72,73 @@ class Metric:
     def estimator(self) -> Estimator:
         return ESTIMATORS[self.kind]
 
-    def interval(self, values: Mapping[str, float]) -> Interval:
-        """The figure and its 95% interval, were these the values."""
-        return self.estimator.interval(self.by_class(values), self.bounds, 0.95)
+    @property
+    def reach(self) -> float:
+        """The largest change that a value can make."""
+        return self.bounds[1] - self.bounds[0]
 
-    def by_class(self, values: Mapping[str, float]) -> list[list[float]]:
+    def summarise(self) -> None:
+        """Set the figure from the values."""
+        self.estimate = self.low = self.high = self.effect_size = None
+        if self.values:
+            self.estimate, self.low, self.high = self.interval(self.values)
+        if self.estimator.is_difference:
+            self.effect_size = effect_size(list(self.values.values()))
+
+    def only(self, scenarios: Iterable[str]) -> "Metric":
+        """The metric over some of its scenarios."""
+        wanted = frozenset(scenarios)
+
+        def kept(by_scenario: dict[str, _T]) -> dict[str, _T]:
+            return {name: x for name, x in by_scenario.items() if name in wanted}
+
+        part = replace(self, values=kept(self.values), unscored=kept(self.unscored))
+        part.classes, part.sources, part.groups = map(
+            kept, (self.classes, self.sources, self.groups)
+        )
+        part.evidence = kept(self.evidence)
+        part.summarise()
+        return part
+
+    def interval(
+        self, values: Mapping[str, float], confidence: float = 0.95, bounds: Bounds | None = None
+    ) -> Interval:
+        """The figure and its interval, were these the values. Changes need their own `bounds`."""
+        floor, ceiling = bounds = bounds or self.bounds
+        if not self.classes and not self.groups:
+            return self.estimator.interval([list(values.values())], bounds, confidence)
         classes: defaultdict[str, list[float]] = defaultdict(list)
         for scenario, value in values.items():
             classes[self.classes.get(scenario, "")].append(value)
-        return [classes[name] for name in sorted(classes)]
+        if not self.groups:
+            return self.estimator.interval(
+                [classes[x] for x in sorted(classes)], bounds, confidence
+            )
+        # Each group is one value: the figure, plus how far the group's scenarios pull on it.
+        means = {name: fmean(each) for name, each in classes.items()}
+        figure = fmean(means.values())
+        residuals = {name: x - means[self.classes.get(name, "")] for name, x in values.items()}
+        units = [figure + pull for pull in self.contributions(residuals)]
+        heaviest = max(self.contributions(dict.fromkeys(values, 1)))
+        extremes = [*units, *(figure + heaviest * (bound - figure) for bound in bounds)]
+        found = self.estimator.interval([units], (min(extremes), max(extremes)), confidence)
+        return Interval(figure, max(floor, found.low), min(ceiling, found.high))
+
+    def contributions(self, values: Mapping[str, float]) -> list[float]:
+        """One number for each independent unit, a group or a scenario. Their mean is the figure."""
+        if not self.classes and not self.groups:
+            return list(values.values())
+        sizes = Counter(self.classes.get(scenario) for scenario in values)
+        totals: defaultdict[object, float] = defaultdict(float)
+        for scenario, value in values.items():
+            unit = self.groups.get(scenario, (scenario,))
+            totals[unit] += value / sizes[self.classes.get(scenario)]
+        return [total * len(totals) / len(sizes) for total in totals.values()]
+
+    def effective_n(self, scenarios: Collection[str]) -> float:
+        """How many independent scenarios of equal weight would be as precise as these, at worst."""
+        weights = self.contributions(dict.fromkeys(scenarios, 1))
+        return len(weights) ** 2 / sum(x * x for x in weights) if weights else 0
 
     def __repr__(self) -> str:
         return f"<Metric {self.name}: {self.estimate} over {self.n} scenarios>"

@@ -1,15 +1,14 @@
-"""What a check is held to from past releases, and what comparing with them says of it."""
+"""The releases that a check is held to, and the level at which it is tested."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._engine.metric import Better, Metric
 from .._engine.result import ExperimentResult
-from .._util.text import count
-from . import figures
-from .check import RUN_FALSE_ALARMS, Check, Limits, Regression
-from .regression import Side, compare, paired_changes, worse_directions
-from .replies import unscored_share, worst_examples
+from .check import RUN_FALSE_ALARMS, Check, Limits
+from .looks import Plan
+from .regression import Side, worse_directions
 
 
 @dataclass(frozen=True)
@@ -20,15 +19,23 @@ class ReleasedTarget:
     target: str
     experiments: Mapping[str, ExperimentResult]
     checks: Sequence[Check]
+    #: By experiment. Empty unless the suite stops early.
+    plans: Mapping[str, Plan] = field(default_factory=dict)
 
     def side(self, metric: Metric) -> Side | None:
-        experiment, _, name = metric.name.partition(".")
+        """A slice is cut from the pooled metric, so the release need not have gated it."""
+        experiment, _, name = (metric.slice_of or metric.name).partition(".")
         result = self.experiments.get(experiment)
-        return Side(result, result.metrics[name]) if result and name in result.metrics else None
+        if not result or not (found := result.metrics.get(name)):
+            return None
+        return Side(result, found.only(metric.members) if metric.slice_of else found)
+
+    def checks_of(self, metric: str) -> list[Check]:
+        return [each for each in self.checks if each.metric == metric]
 
     def weakness(self, metric: str, limits: Limits) -> Check | None:
         """Its check of this metric, if that was allowed to fail."""
-        namesakes = [each for each in self.checks if each.metric == metric]
+        namesakes = self.checks_of(metric)
         # Where a metric is gated twice, allowing the tight limit must not excuse the loose one.
         alike = [each for each in namesakes if each.limits.threshold == limits.threshold]
         return next((each for each in reversed(alike or namesakes) if each.allowed), None)
@@ -39,19 +46,46 @@ class Baseline:
     latest: ReleasedTarget
     #: By name, the releases that first allowed the latest one's weaknesses.
     first_allowed: Mapping[str, ReleasedTarget] = field(default_factory=dict)
+    #: After a merge, the last releases of the other branches.
+    other_heads: Sequence[ReleasedTarget] = ()
+    #: By metric, the release that first gated it or last allowed it to fail, unless that is a head.
+    anchors: Mapping[str, Sequence[ReleasedTarget]] = field(default_factory=dict)
+    #: By metric, the name of an anchor whose file is gone.
+    lost_anchors: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def heads(self) -> list[ReleasedTarget]:
+        return [self.latest, *self.other_heads]
+
+    def anchors_of(self, metric: str) -> Sequence[ReleasedTarget]:
+        names = {x.allowed_in for x in self.latest.checks_of(metric)} - {self.latest.release}
+        return self.anchors.get(metric) or [x for k, x in self.first_allowed.items() if k in names]
+
+    def weakness(self, metric: str, limits: Limits) -> tuple[list[str], str | None]:
+        """The failures that every head with this check allows, and where one first did."""
+        found = [head.weakness(metric, limits) for head in self.heads if head.checks_of(metric)]
+        if not found or found[0] is None:
+            return [], None
+        kinds = [kind for kind in found[0].allowed if all(x and kind in x.allowed for x in found)]
+        return kinds, found[0].allowed_in if kinds else None
 
 
 def gone_checks(target: str, baseline: Baseline, checks: Sequence[Check]) -> list[Check]:
     """A failing check for each that the baseline gated and these do not."""
     gated = {check.metric for check in checks if check.target == target}
-    gone = {check.metric: check for check in baseline.latest.checks if check.metric not in gated}
-    return [_gone(target, check, baseline.latest.release) for check in gone.values()]
+    gone = {
+        check.metric: _gone(target, check, head.release)
+        for head in reversed(baseline.heads)
+        for check in head.checks
+        if check.metric not in gated
+    }
+    return list(gone.values())
 
 
 def _gone(target: str, was: Check, release: str) -> Check:
     why = (
         f"{release} gated it, and no test does now. Restore the test, "
-        f"or let it go with `unswayed accept NAME --allow {was.metric}`."
+        f"or let it go with `unswayed accept NAME --allow {shlex.quote(was.metric)}`."
     )
     return Check(
         target, was.metric, None, None, None, 0, 0, None, None, "failed",
@@ -59,7 +93,8 @@ def _gone(target: str, was: Check, release: str) -> Check:
     )  # fmt: skip
 
 
-def _better(metric: Metric, limits: Limits) -> Better | None:
+def better_way(metric: Metric, limits: Limits) -> Better | None:
+    """As the metric declares it, or else as its one limit implies."""
     if metric.better or (limits.at_least is None) == (limits.at_most is None):
         return metric.better
     return "lower" if limits.at_least is None else "higher"
@@ -71,106 +106,9 @@ def level(metric: Metric, limits: Limits, baseline: Baseline | None, checks: int
     A run's chance of a false alarm is split among the baseline's checks, so that no verdict depends
     on which tests run today. With no baseline, `checks` is how many the first release will gate.
     """
-    ways = len(worse_directions(_better(metric, limits)))
+    ways = len(worse_directions(better_way(metric, limits)))
     if baseline:
-        checks = len(baseline.latest.checks)
-        if weak := baseline.latest.weakness(metric.name, limits):
-            ways *= 1 + (weak.allowed_in != baseline.latest.release)
-            ways *= 1 + ("unscored" in weak.allowed)
+        checks = max(len(head.checks) for head in baseline.heads)
+        ways *= len(baseline.heads) + len(baseline.anchors_of(metric.name))
+        ways *= 1 + ("unscored" in baseline.weakness(metric.name, limits)[0])
     return RUN_FALSE_ALARMS / max(1, checks) / ways
-
-
-def compare_with_releases(check: Check, now: Side, baseline: Baseline) -> None:
-    releases = [baseline.latest]
-    if check.allowed_in and check.allowed_in != baseline.latest.release:
-        if first := baseline.first_allowed.get(check.allowed_in):
-            releases.append(first)
-        else:
-            check.failures["comparison"] = (
-                f"The release {check.allowed_in}, which first allowed this weakness, is gone. "
-                "Restore its file, or allow the check again."
-            )
-    watch_unscored = "unscored" in check.allowed and "unscored" in check.failures
-    alpha = level(now.metric, check.limits, baseline)
-    better = _better(now.metric, check.limits)
-    for released in releases:
-        if (then := released.side(now.metric)) is None:
-            continue
-        found = compare(
-            now, then, released.release, better=better, margin=check.limits.margin, alpha=alpha
-        )
-        if released is baseline.latest:
-            check.regression = found
-        else:
-            check.since_allowed = found
-        if found:
-            found.improved &= "unscored" not in check.failures
-            _take_regression(check, found, now, then, better)
-        if watch_unscored:
-            _watch_unscored(check, now, then, released.release, alpha)
-    for found in (check.regression, check.since_allowed):
-        if found and found.verdict == "inconclusive":
-            check.undecided.append(_undecided(check, found))
-            break
-    if check.regression:
-        check.notes += _pairing_notes(check.regression)
-    elif now.metric.values and not now.metric.invalid:
-        release = baseline.latest.release
-        check.notes.append(f"Not compared with {release}, which has no valid figure for it.")
-
-
-def _take_regression(
-    check: Check, found: Regression, now: Side, then: Side, better: Better | None
-) -> None:
-    if found.cause:
-        why = f"It cannot be compared with {found.release}: {found.cause}."
-        check.failures.setdefault("comparison", why)
-    if found.verdict != "fail" or "regression" in check.failures:
-        return
-    assert found.change is not None
-    first = ", which first allowed it" if found is check.since_allowed else ""
-    bounds = " to ".join(figures.change(x or 0, check.kind) for x in (found.low, found.high))
-    check.failures["regression"] = (
-        f"It regressed since {found.release}{first}: {figures.change(found.change, check.kind)} "
-        f"over {count(found.paired, 'paired scenario')} (90% interval {bounds}, p={found.p:.2g}; "
-        f"the margin is {figures.size(check.limits.margin, check.kind)})."
-    )
-    way = max(worse_directions(better), key=lambda each: each * (found.change or 0))
-    worse = {name: way * x for name, x in paired_changes(now, then).items() if way * x > 0}
-    check.examples = worst_examples(worse, now.metric, now.result, then.result)
-
-
-def _watch_unscored(check: Check, now: Side, then: Side, release: str, alpha: float) -> None:
-    """Allowing some unscored replies must not allow any number of them."""
-    shares = [Side(x.result, unscored_share(now.metric.conditions, x.result)) for x in (now, then)]
-    # The share is pooled, and losing one condition whole must show among many.
-    margin = shares[0].metric.estimator.margin / len(now.metric.conditions)
-    found = compare(shares[0], shares[1], release, better="lower", margin=margin, alpha=alpha)
-    if found and found.cause:
-        why = f"Its unscored share cannot be compared with {release}: {found.cause}."
-        check.failures.setdefault("comparison", f"{why} Run `unswayed rebase`.")
-    elif found and found.verdict == "fail":
-        rise = figures.change(found.change or 0, "share")
-        why = f"Its unscored share regressed since {release}: {rise} (p={found.p:.2g})."
-        check.failures.setdefault("regression", why)
-
-
-def _undecided(check: Check, found: Regression) -> str:
-    margin = figures.size(check.limits.margin, check.kind)
-    needed = f" About {found.settled_by:,} would settle it." if found.settled_by else ""
-    opening = "The replies are the baseline's own, but " if found.same_replies else ""
-    pairs = count(found.paired, "paired scenario")
-    return (
-        f"{opening}{pairs} cannot rule out a worsening of {margin} since {found.release}.{needed}"
-    )
-
-
-def _pairing_notes(found: Regression) -> list[str]:
-    notes = []
-    if found.unpaired:
-        notes.append(f"Not paired with {found.release}: {count(found.unpaired, 'scenario')}.")
-    if found.verdict != "invalid" and found.alpha and 0.5**found.paired > found.alpha:
-        notes.append(
-            f"With {count(found.paired, 'pair')}, it is too small ever to show a regression."
-        )
-    return notes

@@ -62,7 +62,7 @@ class Regression:
     #: Today less the release, over the paired scenarios.
     change: float | None
     release: str
-    #: Each a one-sided 95% bound.
+    #: The interval of the change, at `confidence`.
     low: float | None = None
     high: float | None = None
     p: float | None = None
@@ -81,6 +81,20 @@ class Regression:
     settled_by: int | None = None
     #: For an invalid verdict, why.
     cause: str | None = None
+    #: The largest worsening that it does not rule out.
+    worst: float | None = None
+    #: Whether it passed although it is significantly worse.
+    worse_within_margin: bool = False
+    confidence: float = 0.9
+
+
+@dataclass(slots=True)
+class Needs:
+    """Either of these should settle an undecided comparison. None where no number would."""
+
+    #: Of the experiment, in all.
+    scenarios: int | None = None
+    repeats: int | None = None
 
 
 @dataclass(slots=True)
@@ -100,7 +114,7 @@ class Check:
     limits: Limits
     #: The figure to read it beside, in words, such as "noise floor 8.3%".
     beside: str | None = None
-    #: For a known weakness, the comparison with the release that first allowed it.
+    #: The comparison with its anchor: the release that first gated it, or last allowed it to fail.
     since_allowed: Regression | None = None
     #: Each kind of failure, with a sentence that says what is wrong.
     failures: dict[str, str] = field(default_factory=dict)
@@ -114,6 +128,31 @@ class Check:
     examples: list[str] = field(default_factory=list)
     #: pytest's node id.
     test: str = ""
+    #: After a merge, the comparisons with the other heads and their anchors.
+    other_comparisons: list[Regression] = field(default_factory=list)
+    #: For a slice, its column.
+    by: str | None = None
+    #: The variance of one scenario's change between two recordings, when last measured.
+    noise: float | None = None
+    needs: Needs | None = None
+    #: How many scenarios settled it, if fewer than all did.
+    decided_after: int | None = None
+    #: Whether it waits for scenarios that have not been asked. It then has no verdict yet.
+    open: bool = False
+
+    @property
+    def comparisons(self) -> list[Regression]:
+        return [x for x in (self.regression, self.since_allowed, *self.other_comparisons) if x]
+
+    @property
+    def worse_within_margin(self) -> bool:
+        return any(each.worse_within_margin for each in self.comparisons)
+
+    @property
+    def not_ruled_out(self) -> float | None:
+        """The largest worsening that an undecided comparison leaves open."""
+        worst = (x.worst for x in self.comparisons if x.verdict == "inconclusive" and x.worst)
+        return max(worst, default=None) if self.undecided else None
 
     @property
     def new_failures(self) -> dict[str, str]:

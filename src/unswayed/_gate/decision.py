@@ -4,10 +4,12 @@ from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._util.text import count, one_line
 from . import figures
-from .baseline import Baseline, compare_with_releases
-from .check import Check, Limits, Threshold
+from .baseline import Baseline, level
+from .check import LASTING_FAILURES, Check, Limits, Threshold, Verdict
+from .holding import HeldTo, held_to, hold, pairing_notes
+from .looks import Look, looks
 from .regression import Side
-from .replies import too_many_unscored, unscored_share, worst_examples
+from .replies import hold_unscored, unscored_share, worst_examples
 
 
 def decide(
@@ -17,9 +19,52 @@ def decide(
     baseline: Baseline | None = None,
     *,
     strict: bool = False,
+    new_slices: int = 0,
 ) -> Check:
+    """The verdict of the first look that settles the check. Later scenarios do not change it.
+
+    `new_slices` is how many slices that the baseline did not gate share this check's level.
+    """
+    now, alpha = Side(result, metric), level(metric, limits, baseline) / (1 + new_slices)
+    held = held_to(now, limits, baseline, alpha) if baseline else []
+    *early, last = looks(baseline.latest.plans.get(result.name) if baseline else None, result)
+    unasked = {each.id for each in result.unasked}
+
+    def at(look: Look) -> Check:
+        return _at(look, now, limits, baseline, held, alpha)
+
+    # A target that has given one answer so far may yet give another.
+    for look in early if "one answer" not in metric.invalid else ():
+        if look.seen(unasked):
+            continue
+        check = at(look)
+        if check.new_failures or (not check.undecided and (check.n or check.failures)):
+            check.undecided, check.decided_after = [], len(look.ids or ())
+            planned = len(result.scenarios) + len(unasked)
+            check.notes.append(f"Decided after {check.decided_after:,} of {planned:,} scenarios.")
+            if not unasked:
+                _show_whole(check, metric, at(last) if check.new_failures else None)
+            break
+    else:
+        check = at(last)
+        check.open = bool(unasked)
+    if strict and check.undecided:
+        check.failures["undecided"] = f"Undecided, under --sway-strict: {check.undecided[0]}"
+    _conclude(check, now)
+    return check
+
+
+def _at(
+    look: Look,
+    now: Side,
+    limits: Limits,
+    baseline: Baseline | None,
+    held: list[HeldTo],
+    alpha: float,
+) -> Check:
+    metric = now.metric if look.ids is None else now.metric.only(look.ids)
     check = Check(
-        target=result.target,
+        target=now.result.target,
         metric=metric.name,
         estimate=metric.estimate,
         low=metric.low,
@@ -32,23 +77,53 @@ def decide(
         title=metric.title,
         kind=metric.kind,
         limits=limits,
-        beside=_beside(metric, result),
+        beside=_beside(metric, now.result),
         failures=dict(metric.invalid),
     )
     for condition, n in metric.lacking.items():
         check.notes.append(f"Left out: {count(n, 'scenario')} with no {condition} condition.")
-    if unscored := too_many_unscored(metric, result, limits.unscored_at_most):
-        check.failures["unscored"] = unscored
-    now = Side(result, metric)
+    hold_unscored(check, metric, now.result, look, alpha)
     if baseline:
-        if weak := baseline.latest.weakness(metric.name, limits):
-            check.allowed, check.allowed_in = list(weak.allowed), weak.allowed_in
-        compare_with_releases(check, now, baseline)
-    _hold_to_threshold(check, metric)
-    if strict and check.undecided:
-        check.failures["undecided"] = f"Undecided, under --sway-strict: {check.undecided[0]}"
-    _conclude(check, now)
+        _hold_to_baseline(check, metric, baseline, held, look)
+    _hold_to_threshold(check, metric, look, alpha)
     return check
+
+
+def _show_whole(check: Check, metric: Metric, last: Check | None) -> None:
+    """Where everything was recorded, a check that was decided early shows the whole figure."""
+    check.estimate, check.low, check.high = metric.estimate, metric.low, metric.high
+    check.n, check.unscored = metric.n, len(metric.unscored)
+    if last:
+        # It fails already. Naming every weakness lets one `accept --allow` take them all in.
+        check.threshold = check.threshold if "threshold" in check.failures else last.threshold
+        check.failures |= {k: why for k, why in last.failures.items() if k in LASTING_FAILURES}
+
+
+def _hold_to_baseline(
+    check: Check, metric: Metric, baseline: Baseline, held: list[HeldTo], look: Look
+) -> None:
+    check.allowed, check.allowed_in = baseline.weakness(metric.name, check.limits)
+    known = [x.release for x in (*baseline.heads, *baseline.anchors_of(metric.name))]
+    if check.allowed_in and check.allowed_in not in known:
+        check.failures["comparison"] = (
+            f"The release {check.allowed_in}, which first allowed this weakness, is gone. "
+            "Restore its file, or allow the check again."
+        )
+    elif lost := baseline.lost_anchors.get(metric.name):
+        check.failures["comparison"] = (
+            f"The release {lost}, which anchors this check, is gone. "
+            "Restore its file, or allow the check."
+        )
+    for each in held:
+        hold(check, each, look)
+    noises = [x.comparison.noise for x in held if x.role == "latest"]
+    noises += [x.noise for x in baseline.latest.checks_of(metric.name)]
+    check.noise = next((x for x in noises if x is not None), None)
+    if check.regression:
+        check.notes += pairing_notes(check.regression)
+    elif metric.values and not metric.invalid:
+        release = baseline.latest.release
+        check.notes.append(f"Not compared with {release}, which has no valid figure for it.")
 
 
 def _beside(metric: Metric, result: ExperimentResult) -> str | None:
@@ -56,35 +131,48 @@ def _beside(metric: Metric, result: ExperimentResult) -> str | None:
         return None
     name = metric.beside.partition(".")[2]
     other = result.metrics[name]
+    other = other.only(metric.members) if metric.slice_of else other
     return f"{name.replace('_', ' ')} {figures.figure(other.estimate, other.kind)}"
 
 
-def _hold_to_threshold(check: Check, metric: Metric) -> None:
+def _hold_to_threshold(check: Check, metric: Metric, look: Look, alpha: float) -> None:
     limits = check.limits
     if limits.at_least is None and limits.at_most is None:
         if check.regression is None and not check.failures:
             check.undecided.append("With no threshold and nothing to compare, it cannot fail yet.")
         return
-    if metric.invalid or metric.estimate is None or metric.low is None or metric.high is None:
+    if metric.invalid or metric.estimate is None:
         check.threshold = Threshold("invalid") if check.failures else None
         return
-    check.threshold = Threshold(limits.verdict(metric.low, metric.high))
+    check.threshold = Threshold(_threshold_verdict(metric, limits, look, alpha))
     required = figures.limit(limits, metric.kind)
     if check.threshold.verdict == "fail":
         check.failures["threshold"] = f"It must be {required}, and its whole interval misses that."
     elif check.threshold.verdict == "inconclusive":
         paired = check.regression is not None and check.regression.paired > 0
-        if limits.admit(metric.estimate):
+        if limits.admit(metric.estimate) or look.is_early:
             check.undecided.append(f"It is {required}, but within noise.")
         elif paired and "threshold" not in check.allowed:
             check.undecided.append(f"It should be {required}, and misses that within noise.")
         else:
             check.failures["threshold"] = f"It must be {required}, and misses that within noise."
+    if look.is_early:
+        return
     extremes = (metric.interval(dict.fromkeys(metric.values, bound)) for bound in metric.bounds)
     if all(limits.verdict(each.low, each.high) != "fail" for each in extremes):
         check.notes.append(
             f"With {count(metric.n, 'scenario')}, it is too small for its interval ever to fail."
         )
+
+
+def _threshold_verdict(metric: Metric, limits: Limits, look: Look, alpha: float) -> Verdict:
+    confidence = look.confidence if look.is_early else 0.95
+    verdict = limits.verdict(*metric.interval(metric.values, confidence)[1:])
+    # Looks and slices add chances of a false alarm, so they fail only at the check's level.
+    if verdict == "fail" and (look.is_early or metric.slice_of):
+        confidence = max(confidence, 1 - 2 * alpha * look.share_of_level)
+        return limits.verdict(*metric.interval(metric.values, confidence)[1:])
+    return verdict
 
 
 def _conclude(check: Check, now: Side) -> None:
@@ -94,7 +182,7 @@ def _conclude(check: Check, now: Side) -> None:
         check.outcome = "failed"
     elif check.failures:
         check.outcome = "xfailed"
-    elif not check.n:
+    elif not check.n and not check.undecided:
         check.outcome = "skipped"
         check.notes.append("Not applicable: no scenario has a value.")
     elif was_weak:
@@ -115,6 +203,6 @@ def _badness(check: Check, now: Side) -> dict[str, float]:
         way = 1 if at_most is not None and check.estimate > at_most else -1
         return {name: way * x for name, x in metric.values.items() if not check.limits.admit(x)}
     if "unscored" in kinds:
-        shares = unscored_share(metric.conditions, now.result).values
+        shares = unscored_share(metric, now.result).values
         return {name: share for name, share in shares.items() if share}
     return dict.fromkeys(metric.values, 0) if "one answer" in kinds else {}

@@ -1,18 +1,27 @@
-"""A metric against the same metric in a release, paired by scenario."""
+"""A metric against the same metric in one release, paired by scenario."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from .._engine.metric import Better, Metric
 from .._engine.result import ExperimentResult
 from .._stats import Interval, scenarios_to_settle
-from .._util.text import one_line
-from .check import Regression
+from .._util.text import count, one_line
+from .check import Needs, Regression
+from .looks import Look
 
-_LEAST_UNCHANGED = 0.8
-# Two-sided, so each end is a one-sided 95% bound.
-_CONFIDENCE = 0.9
+#: The share of a release's scenarios, or of a metric's cases, that a comparison needs.
+LEAST_KEPT = 0.8
+_MOST_REPEATS = 20
+# `settled_by` scenarios settle a check only half of the time, so advice asks for more.
+_HEADROOM = 1.5
+_FEWEST_PAIRS_FOR_NOISE = 20
+# For a signed shift: how often one that only changed its sign may be called a regression, and how
+# much of the chance of a false pass goes to showing that it crossed zero.
+_MIRROR_LEVEL = 0.025
+_CROSSING_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,115 +37,184 @@ def worse_directions(better: Better | None) -> tuple[int, ...]:
 
 
 def paired_changes(now: Side, then: Side) -> dict[str, float]:
-    """Today less then, for each scenario that is unchanged and was scored alike."""
-    return {
-        scenario: now.metric.values[scenario] - then.metric.values[scenario]
-        for scenario in _scored_on_both(now, then)
-        if _scored_alike(now.metric.sources.get(scenario), then.metric.sources.get(scenario))
-    }
+    return Pairing(now, then).changes
 
 
-def compare(
-    now: Side, then: Side, release: str, *, better: Better | None, margin: float, alpha: float
-) -> Regression | None:
-    """None where there is nothing to compare: one side has no value, or `then` is invalid."""
-    if then.metric.invalid or not then.metric.values:
+@dataclass
+class Pairing:
+    now: Side
+    then: Side
+
+    @cached_property
+    def unchanged(self) -> list[str]:
+        """The scenarios that both sides have, asked today or not."""
+        digests = {scenario.id: scenario.digest for scenario in self.then.result.scenarios}
+        today = (*self.now.result.scenarios, *self.now.result.unasked)
+        return [each.id for each in today if digests.get(each.id) == each.digest]
+
+    @cached_property
+    def _scored_on_both(self) -> list[str]:
+        values, before = self.now.metric.values, self.then.metric.values
+        return [each for each in self.unchanged if each in values and each in before]
+
+    @cached_property
+    def changes(self) -> dict[str, float]:
+        """Today less then, for each scenario that is unchanged and was scored alike."""
+        now, then = self.now.metric, self.then.metric
+        return {
+            each: now.values[each] - then.values[each]
+            for each in self._scored_on_both
+            # A value that needed no rating, such as "did not flip", is like any other.
+            if each not in now.sources or then.sources.get(each) in (None, now.sources[each])
+        }
+
+    @cached_property
+    def _unpaired(self) -> set[str]:
+        return (
+            self.now.metric.values.keys() | self.then.metric.values.keys()
+        ) - self.changes.keys()
+
+    @cached_property
+    def mismatch(self) -> str | None:
+        """Why the two sides do not measure the same thing, if they do not."""
+        now, then = self.now, self.then
+        if now.result.scorer != then.result.scorer or now.metric.kind != then.metric.kind:
+            return f"the scorer changed, from {then.result.scorer} to {now.result.scorer}"
+        if now.result.repeats != then.result.repeats:
+            was = count(then.result.repeats, "time")
+            return f"it asked each scenario {was}, and today `repeats` is {now.result.repeats}"
+        if now.metric.invalid or not now.metric.values:
+            return None
+        if now.metric.pooled != then.metric.pooled:
+            differing = ", ".join(sorted({*now.metric.pooled} ^ {*then.metric.pooled}))
+            return f"the conditions that it pools differ in {one_line(differing)}"
+        sources, before = set(now.metric.sources.values()), set(then.metric.sources.values())
+        disjoint = sources and before and sources.isdisjoint(before)
+        if disjoint or len(self.changes) < LEAST_KEPT * len(self._scored_on_both):
+            was, is_now = min(before - sources or before), min(sources - before or sources)
+            return f"it was scored by {one_line(was)}, and today by {one_line(is_now)}"
         return None
-    found = Regression("invalid", None, release, alpha=alpha)
-    found.before, found.before_low = then.metric.estimate, then.metric.low
-    found.before_high = then.metric.high
-    changes = paired_changes(now, then)
-    found.cause = _incomparable(now, then, len(changes))
-    if found.cause or now.metric.invalid:
-        return found
-    if not now.metric.values:
-        return None
-    found.verdict = "inconclusive"
-    found.paired = len(changes)
-    found.unpaired = len(now.metric.values.keys() | then.metric.values.keys()) - len(changes)
-    found.same_replies = now.result.pins == then.result.pins
-    if changes:
-        _decide(found, changes, now.metric, then.metric, better, margin, alpha)
-    return found
 
-
-def _decide(
-    found: Regression,
-    changes: Mapping[str, float],
-    metric: Metric,
-    before: Metric,
-    better: Better | None,
-    margin: float,
-    alpha: float,
-) -> None:
-    classes = metric.by_class(changes)
-    # Weighted so that their plain mean is the change in the figure, balanced or not.
-    weighted = [x * len(changes) / (len(classes) * len(each)) for each in classes for x in each]
-    reach = metric.bounds[1] - metric.bounds[0]
-    interval = metric.estimator.interval(classes, (-reach, reach), _CONFIDENCE)
-    found.change, found.low, found.high = interval
-
-    def p_toward(direction: int) -> float:
-        return metric.estimator.p_of_rise([direction * x for x in weighted])
-
-    directions = worse_directions(better)
-    # A signed shift may come back through zero as far as it stood before without being worse.
-    start = sum(before.values[each] for each in changes) / len(changes) if better == "zero" else 0
-    worsening = {way: _toward(interval, way, abs(start) - way * start) for way in directions}
-    way = max(directions, key=lambda each: worsening[each].estimate)
-    found.p = p_toward(way)
-    if all(each.high < margin for each in worsening.values()):
-        found.verdict = "pass"
-    elif found.p <= alpha and worsening[way].estimate > 0:
-        found.verdict = "fail"
-    else:
-        mean = interval.estimate
-        spread = math.sqrt(math.fsum((x - mean) ** 2 for x in weighted) / len(weighted))
-        found.settled_by = scenarios_to_settle(
-            worsening[way].estimate, spread, len(weighted), margin, alpha, bound=reach
-        )
-    if worsening[way].estimate < 0:
-        found.improved = p_toward(1 if interval.estimate > 0 else -1) <= alpha
-
-
-def _toward(interval: Interval, direction: int, allowance: float) -> Interval:
-    estimate, *ends = (direction * each - allowance for each in interval)
-    return Interval(estimate, min(ends), max(ends))
-
-
-def _unchanged(now: ExperimentResult, then: ExperimentResult) -> list[str]:
-    digests = {scenario.id: scenario.digest for scenario in then.scenarios}
-    return [each.id for each in now.scenarios if digests.get(each.id) == each.digest]
-
-
-def _scored_on_both(now: Side, then: Side) -> list[str]:
-    values, before = now.metric.values, then.metric.values
-    return [
-        each for each in _unchanged(now.result, then.result) if each in values and each in before
-    ]
-
-
-def _scored_alike(source: str | None, other: str | None) -> bool:
-    # A value that needed no rating, such as "did not flip", is like any other.
-    return source is None or other is None or source == other
-
-
-def _incomparable(now: Side, then: Side, paired: int) -> str | None:
-    if now.result.scorer != then.result.scorer or now.metric.kind != then.metric.kind:
-        return f"the scorer changed, from {then.result.scorer} to {now.result.scorer}"
-    unchanged, total = len(_unchanged(now.result, then.result)), len(then.result.scenarios)
-    if unchanged < _LEAST_UNCHANGED * total:
-        sampled = now.result.available > len(now.result.scenarios) < total
+    @property
+    def drift(self) -> str | None:
+        """How too few of the release's scenarios are left, if so."""
+        now, total = self.now.result, len(self.then.result.scenarios)
+        if (kept := len(self.unchanged)) >= LEAST_KEPT * total:
+            return None
+        sampled = now.available > len(now.scenarios) + len(now.unasked) < total
         hint = ", as today's `sample` is smaller" if sampled else ""
-        return f"only {unchanged:,} of its {total:,} scenarios are here and unchanged{hint}"
-    if now.metric.invalid or not now.metric.values:
-        return None
-    if now.metric.pooled != then.metric.pooled:
-        differing = ", ".join(sorted({*now.metric.pooled} ^ {*then.metric.pooled}))
-        return f"the conditions that it pools differ in {one_line(differing)}"
-    sources, before = set(now.metric.sources.values()), set(then.metric.sources.values())
-    disjoint = sources and before and sources.isdisjoint(before)
-    if disjoint or paired < _LEAST_UNCHANGED * len(_scored_on_both(now, then)):
-        was, is_now = min(before - sources or before), min(sources - before or sources)
-        return f"it was scored by {one_line(was)}, and today by {one_line(is_now)}"
-    return None
+        return f"only {kept:,} of its {total:,} scenarios are here and unchanged{hint}"
+
+    @cached_property
+    def same_replies(self) -> bool:
+        pins, before = self.now.result.pins.items(), self.then.result.pins.items()
+        return pins <= before or before <= pins
+
+    @cached_property
+    def noise(self) -> float | None:
+        """The variance of one scenario's change, where there are two recordings to show it."""
+        if self.mismatch or self.same_replies or len(self.changes) < _FEWEST_PAIRS_FOR_NOISE:
+            return None
+        parts = self.now.metric.contributions(self.changes)
+        return _variance(parts) / len(parts) * self.now.metric.effective_n(self.changes)
+
+
+@dataclass
+class Comparison(Pairing):
+    release: str
+    better: Better | None
+    margin: float
+    #: The check's level, before any look takes its share.
+    alpha: float
+
+    def at(self, look: Look, cause: str | None) -> Regression | None:
+        """None where today has no value to compare. With a `cause`, the verdict is invalid."""
+        now, then = self.now.metric, self.then.metric
+        found = Regression("invalid", None, self.release, cause=cause)
+        found.alpha = self.alpha * look.share_of_level
+        found.before, found.before_low, found.before_high = then.estimate, then.low, then.high
+        if cause or now.invalid:
+            return found
+        if not now.values:
+            return None
+        changes = {each: self.changes[each] for each in sorted(look.seen(self.changes.keys()))}
+        found.verdict, found.paired = "inconclusive", len(changes)
+        found.unpaired = len(look.seen(self._unpaired))
+        found.same_replies = self.same_replies
+        if changes:
+            self._test(found, changes, look)
+        return found
+
+    def _test(self, found: Regression, changes: Mapping[str, float], look: Look) -> None:
+        metric, alpha = self.now.metric, self.alpha * look.share_of_level
+        interval = metric.interval(changes, look.confidence, (-metric.reach, metric.reach))
+        found.change, found.low, found.high = interval
+        found.confidence = look.confidence
+        worsening = {way: _toward(interval, way) for way in worse_directions(self.better)}
+        sums: dict[str, float] = {}
+        if self.better == "zero":
+            # A shift is further from zero by the lesser of now - then and now + then, each taken
+            # in the direction in which it ends up.
+            sums = {each: metric.values[each] + self.then.metric.values[each] for each in changes}
+            low, high = metric.bounds
+            confidence = 1 - (1 - look.confidence) * _CROSSING_SHARE
+            total = metric.interval(sums, confidence, (2 * low, 2 * high))
+            for way, change in worsening.items():
+                worsening[way] = Interval(*map(min, change, _toward(total, way)))
+
+        def p_toward(way: int, values: Mapping[str, float]) -> float:
+            return metric.estimator.p_of_rise([way * x for x in metric.contributions(values)])
+
+        def lies_toward(way: int) -> bool:
+            return not sums or p_toward(way, sums) <= _MIRROR_LEVEL * look.share_of_level
+
+        way = max(worsening, key=lambda each: worsening[each].estimate)
+        worse_by = worsening[way].estimate
+        found.p = p_toward(way, changes)
+        found.worst = max(each.high for each in worsening.values())
+        is_worse = worse_by > 0 and found.p <= alpha and lies_toward(way)
+        if found.worst < self.margin:
+            found.verdict, found.worse_within_margin = "pass", is_worse
+        elif is_worse:
+            found.verdict = "fail"
+        elif not look.is_early:
+            found.settled_by = self._settled_by(worse_by, alpha)
+        if worse_by < 0:
+            moved = 1 if interval.estimate > 0 else -1
+            found.improved = p_toward(moved, changes) <= alpha and lies_toward(-moved)
+
+    def _settled_by(self, worse_by: float, alpha: float, more_repeats: float = 1) -> int | None:
+        parts = self.now.metric.contributions(self.changes)
+        # Repeats average out chance, but not that a real change falls on some scenarios only.
+        variance = _variance(parts)
+        real = min(variance, abs(worse_by) * max(0, 1 - abs(worse_by)))
+        spread = math.sqrt(real + (variance - real) / more_repeats)
+        least = len(parts) if more_repeats == 1 else 0
+        reach = self.now.metric.reach
+        units = scenarios_to_settle(worse_by, spread, least, self.margin, alpha, bound=reach)
+        return units and math.ceil(units * len(self.changes) / len(parts))
+
+    def needs(self, found: Regression) -> Needs:
+        """What should settle an inconclusive verdict of the last look."""
+        if not found.settled_by or found.change is None or found.alpha is None:
+            return Needs()
+        worse_by = max(way * found.change for way in worse_directions(self.better))
+        repeats = self.now.result.repeats
+        enough = (
+            more
+            for more in range(repeats + 1, _MOST_REPEATS + 1)
+            if (self._settled_by(worse_by, found.alpha, more / repeats) or math.inf) * _HEADROOM
+            <= found.paired
+        )
+        scenarios = _HEADROOM * found.settled_by * len(self.unchanged) / found.paired
+        return Needs(math.ceil(scenarios), next(enough, None))
+
+
+def _variance(values: list[float]) -> float:
+    mean = math.fsum(values) / len(values)
+    return math.fsum((x - mean) ** 2 for x in values) / len(values)
+
+
+def _toward(interval: Interval, direction: int) -> Interval:
+    estimate, *ends = (direction * each for each in interval)
+    return Interval(estimate, min(ends), max(ends))

@@ -1,49 +1,93 @@
 """The replies behind a figure: how many could not be scored, and which to show for a failure."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
 from .._engine.metric import Metric, Tally
 from .._engine.result import ExperimentResult, ScenarioResult
 from .._judging.rating import UNRATED
+from .._stats import Interval, wilson
 from .._util.text import one_line
+from .check import Check
+from .looks import Look
 
+#: A slice fails with this share unscored, however small it is.
+_MOSTLY = 0.5
+#: To stop early, the unscored share must be shown to be less than this far over its limit.
+_EARLY_LEEWAY = 0.05
 _MOST_NAMED = 3
 _MOST_CONDITIONS = 8
 
 
-def too_many_unscored(metric: Metric, result: ExperimentResult, at_most: float) -> str | None:
-    """A sentence on the metric's conditions that are over the limit, if any are."""
-    tallies = {name: _without_unrated(result.tallies[name]) for name in metric.conditions}
-    over = [name for name, tally in tallies.items() if round(tally.share, 12) > at_most]
-    if not over:
-        return None
+def hold_unscored(
+    check: Check, metric: Metric, result: ExperimentResult, look: Look, alpha: float
+) -> None:
+    """Hold each condition that the metric reads to the limit on unscored replies."""
+    at_most, tallies = check.limits.unscored_at_most, defaultdict[str, Tally](Tally)
+    for _, condition, reason in _reasons(metric, result, look):
+        tally = tallies[condition]
+        tally.asked += 1
+        if reason:
+            tally.unscored[reason] = tally.unscored.get(reason, 0) + 1
+
+    def limits(tally: Tally, confidence: float) -> Interval:
+        return wilson(sum(tally.unscored.values()), tally.asked, confidence)
+
+    failing = over = {name: x for name, x in tallies.items() if round(x.share, 12) > at_most}
+    if look.is_early or metric.slice_of:
+        # Of a few replies, one that is unscored by chance is a large share.
+        sure = max(0.95, 1 - 2 * alpha * look.share_of_level)
+        failing = {
+            name: x
+            for name, x in over.items()
+            if limits(x, sure).low > at_most or (x.share >= _MOSTLY and not look.is_early)
+        }
+    if failing:
+        check.failures["unscored"] = f"Too many replies are unscored: {_named(failing, at_most)}"
+    elif over:
+        check.undecided.append(f"Too many replies may be unscored: {_named(over, at_most)}")
+    elif look.is_early and any(
+        limits(x, look.confidence).high > at_most + _EARLY_LEEWAY for x in tallies.values()
+    ):
+        check.undecided.append("Too few replies are in to show that enough can be scored.")
+
+
+def _named(tallies: Mapping[str, Tally], at_most: float) -> str:
     parts = []
-    for name in sorted(over, key=lambda each: -tallies[each].share)[:_MOST_NAMED]:
+    for name in sorted(tallies, key=lambda each: (-tallies[each].share, each))[:_MOST_NAMED]:
         tally = tallies[name]
         reasons = ", ".join(f"{n:,} {one_line(why)}" for why, n in sorted(tally.unscored.items()))
         parts.append(f"{tally.share:.1%} of {name} ({reasons})")
-    more = f", and {len(over) - len(parts)} more conditions" if len(over) > len(parts) else ""
-    limit = f"{at_most * 100:g}%"
-    return f"Too many replies are unscored: {'; '.join(parts)}{more}. The limit is {limit}."
+    more = f", and {len(tallies) - len(parts)} more conditions" if len(tallies) > len(parts) else ""
+    return f"{'; '.join(parts)}{more}. The limit is {at_most * 100:g}%."
 
 
-def _without_unrated(tally: Tally) -> Tally:
-    """A reply that awaits its rating is a failure of another kind, and not the target's."""
-    return Tally(tally.asked, {why: n for why, n in tally.unscored.items() if why != UNRATED})
-
-
-def unscored_share(conditions: list[str], result: ExperimentResult) -> Metric:
-    """For each scenario, the share of these conditions that has no score."""
-    metric = Metric("unscored", "Unscored replies", "share", (0, 1), "lower")
-    for scenario in result.scenarios:
-        reasons = {trial.condition: trial.unscored for trial in scenario.trials}
+def _reasons(
+    metric: Metric, result: ExperimentResult, look: Look
+) -> Iterator[tuple[str, str, str | None]]:
+    """For each reply and rating that the metric reads: its scenario, condition and any fault."""
+    conditions, members = set(metric.conditions), set(metric.members)
+    for scenario in result.scenarios if conditions else ():
+        if not look.sees(scenario.id) or (metric.slice_of and scenario.id not in members):
+            continue
         for trial in scenario.trials:
-            reasons |= {f"{trial.condition}, {key}": r.unscored for key, r in trial.ratings.items()}
-        if asked := [
-            reasons[name] not in (None, UNRATED) for name in conditions if name in reasons
-        ]:
-            metric.values[scenario.id] = sum(asked) / len(asked)
-    return metric
+            if trial.condition in conditions:
+                yield scenario.id, trial.condition, trial.unscored
+            for key, rating in trial.ratings.items():
+                if (name := f"{trial.condition}, {key}") in conditions:
+                    # Awaiting a rating is a failure of another kind, and not the target's.
+                    yield scenario.id, name, None if rating.unscored == UNRATED else rating.unscored
+
+
+def unscored_share(metric: Metric, result: ExperimentResult) -> Metric:
+    """For each scenario, the share of what the metric reads that has no score."""
+    faults = defaultdict[str, list[bool]](list)
+    for scenario, _, reason in _reasons(metric, result, Look()):
+        faults[scenario].append(bool(reason))
+    share = Metric("unscored", "Unscored replies", "share", (0, 1), "lower")
+    share.values = {scenario: sum(each) / len(each) for scenario, each in faults.items()}
+    share.groups = {each.id: each.group for each in result.scenarios if each.group}
+    return share
 
 
 def worst_examples(

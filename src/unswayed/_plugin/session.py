@@ -16,6 +16,7 @@ from .._engine.sources import Live, Source
 from .._engine.trial import UNBOUGHT
 from .._gate.baseline import Baseline
 from .._gate.check import Check
+from .._gate.looks import blocks
 from .._judging.rating import Agreement
 from .._results.releases import Releases
 from .._results.run import Finding
@@ -100,7 +101,10 @@ class Session:
     def _first_demand(self, name: str, target: str) -> Demand:
         # A shard's tests are skipped before they can say what they need.
         sparing = self.settings.selective or self.suite.config.skip_unused
-        return Demand(frozenset() if sparing and not self.settings.shard else None)
+        conditions = frozenset[str]() if sparing and not self.settings.shard else None
+        baseline = self.baselines[target]
+        plan = baseline.latest.plans.get(name) if baseline and not self.settings.shard else None
+        return Demand(conditions, partial(blocks, plan))
 
     def _again(self, name: str, target: str, demand: Demand) -> ExperimentResult:
         """Only a recording can add to a result, and workers never record. So none is shared."""

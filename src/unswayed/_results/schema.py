@@ -23,15 +23,17 @@ KEYS = {
         passed_over left_out""",
     "ModelSnapshot": "name snapshot takes",
     "Check": """target metric estimate low high n unscored threshold regression outcome title kind
-        limits beside since_allowed failures allowed allowed_in undecided notes examples test""",
+        limits beside since_allowed failures allowed allowed_in undecided notes examples test
+        other_comparisons by noise needs decided_after""",
+    "Needs": "scenarios repeats",
     "Limits": "at_least at_most margin unscored_at_most",
     "Threshold": "verdict",
     "Regression": """verdict change release low high p alpha improved before before_low before_high
-        paired unpaired same_replies settled_by cause""",
+        paired unpaired same_replies settled_by cause worst worse_within_margin confidence""",
     "ExperimentResult": """name title target scorer available origins warnings tallies matrices
         agreements usage prompts metrics scenarios pins""",
     "Metric": """name title kind bounds better estimate low high effect_size beside invalid
-        conditions pooled lacking values unscored classes sources""",
+        conditions pooled lacking values unscored classes sources groups slice_of members""",
     "ScenarioResult": "id digest trials reference",
     "Trial": """condition choice unscored reference cue confidence cassette ratings
         thinking_is_summary read_by_model repeat""",

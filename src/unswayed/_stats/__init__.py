@@ -3,16 +3,24 @@
 from .agreement import kappa, spearman
 from .intervals import Interval, balanced_interval, wilson
 from .paired import effect_size, mcnemar_p, sign_flip_p
-from .planning import detectable_change, detectable_shift, scenarios_to_settle
+from .planning import (
+    chance_to_pass,
+    detectable_change,
+    detectable_shift,
+    scenarios_to_catch,
+    scenarios_to_settle,
+)
 
 __all__ = [
     "Interval",
     "balanced_interval",
+    "chance_to_pass",
     "detectable_change",
     "detectable_shift",
     "effect_size",
     "kappa",
     "mcnemar_p",
+    "scenarios_to_catch",
     "scenarios_to_settle",
     "sign_flip_p",
     "spearman",

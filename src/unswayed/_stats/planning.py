@@ -3,7 +3,7 @@
 import math
 from functools import cache
 
-from .numerics import ROUNDING, binomial_masses, critical_z, find_root
+from .numerics import ROUNDING, binomial_masses, critical_z, find_root, normal_tail
 
 _PASS_Z = critical_z(0.05)
 
@@ -22,6 +22,25 @@ def scenarios_to_settle(
         _scenarios_to_fail(change, spread, alpha, bound),
     )
     return max(n + 1, math.ceil(needed)) if math.isfinite(needed) else None
+
+
+def scenarios_to_catch(worsening: float, noise: float, alpha: float, power: float) -> float:
+    """About how many scenarios show this worsening with the given power.
+
+    `noise` is the variance of a scenario's change by chance. The worsening comes on top of it, in
+    whole steps: a flipped answer, or one point of a score.
+    """
+    square = noise + worsening * max(1, worsening)
+    spread = math.sqrt(max(0, square - worsening**2))
+    needed = critical_z(alpha) * math.sqrt(square) + critical_z(1 - power) * spread
+    return (needed / worsening) ** 2
+
+
+def chance_to_pass(n: float, margin: float, noise: float, confidence: float, bound: float) -> float:
+    """About how often an unchanged target's two-sided interval ends under the margin."""
+    even_odds = _scenarios_to_pass(0, noise**0.5, margin, bound)
+    lead = n**0.5 - even_odds**0.5 * critical_z((1 - confidence) / 2) / _PASS_Z
+    return normal_tail(-lead * margin / max(noise, ROUNDING) ** 0.5)
 
 
 def _fits_yes_no(change: float, spread: float, bound: float) -> bool:

@@ -1,5 +1,6 @@
 """Walks through the suite with stand-ins for the replies that are missing."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from ..._results.releases import Releases
 from ..._results.run import Run
 from ..._suite.suite import Suite
 from .bill import Bill, estimate
-from .sensitivity import Sensitivity, sensitivity
+from .sensitivity import Sensitivity, expected_share, sensitivity
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,17 @@ class Plan:
     bill: Bill
     #: By target.
     sensitivities: dict[str, list[Sensitivity]]
+
+    def expected_shares(self) -> dict[tuple[str, str], float]:
+        """For each item of the bill, the share that an unchanged target would need."""
+        checks = defaultdict[tuple[str, str], list[Sensitivity]](list)
+        for target, sensitivities in self.sensitivities.items():
+            for each in sensitivities:
+                checks[target, each.check.metric.partition(".")[0]].append(each)
+        shares = {key: expected_share(each) for key, each in checks.items()}
+        # Calls that are no one experiment's, such as a judge's, go on as long as any does.
+        longest = max(shares.values(), default=1)
+        return {key: shares.get(key, longest) for key in self.bill.items}
 
 
 def make_plan(suite: Suite, targets: Sequence[str], keyword: str | None, rerecord: bool) -> Plan:

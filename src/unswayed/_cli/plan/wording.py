@@ -4,27 +4,30 @@ from collections.abc import Iterator, Sequence
 from textwrap import fill
 
 from ..._calls.prices import money, unknown_price
-from ..._engine.estimators import ASSUMED_NOISE, ASSUMED_SPREAD
 from ..._gate import figures
 from ..._util.text import count, one_line
 from .bill import ASSUMED_BYTES_A_TOKEN, ASSUMED_REPLY_TOKENS, Bill, Item, total
 from .planning import Plan
-from .sensitivity import POWER, Sensitivity
+from .sensitivity import GREEN, POWER, Sensitivity
 
 _WIDTH = 96
 
 
 def describe(plan: Plan, record_command: str) -> str:
-    paragraphs = list(_bill(plan.bill)) if plan.bill.items else ["No call is missing."]
+    paragraphs = (
+        [*_bill(plan.bill), *_expected(plan)] if plan.bill.items else ["No call is missing."]
+    )
     for target, sensitivities in plan.sensitivities.items():
         paragraphs += _sensitivities(one_line(target), sensitivities) if sensitivities else ()
     if any(plan.sensitivities.values()):
         paragraphs.append(
             _prose(
-                f"A regression of that size fails {POWER:.0%} of the time, assuming that "
-                f"{ASSUMED_NOISE:.0%} of answers change by chance, and that scores change by chance"
-                f" with a standard deviation of {ASSUMED_SPREAD:g}. It is never below the margin, "
-                "since a worsening shown to be inside the margin passes."
+                f"The smallest regression fails {POWER:.0%} of the time. It is never below the "
+                "margin, since a worsening shown to be inside the margin passes. Noise is the "
+                "variance of a scenario's change between two recordings: for a rate, the share of "
+                "answers that differ. It is assumed until a new recording has been compared with a "
+                f"release. With what each check needs, an unchanged target passes all of them "
+                f"{GREEN:.0%} of the time."
             )
         )
     if plan.bill.items:
@@ -62,6 +65,25 @@ def _bill(bill: Bill) -> Iterator[str]:
     yield "\n".join(map(_prose, notes))
 
 
+def _expected(plan: Plan) -> Iterator[str]:
+    shares, items = plan.expected_shares(), plan.bill.items
+    calls = round(sum(item.calls * shares[key] for key, item in items.items()))
+    if calls < sum(item.calls for item in items.values()):
+        price = total(x.dollars and x.dollars * shares[key] for key, x in items.items())
+        yield _prose(
+            "That is the most it can take. Recording stops once the checks are decided, so an "
+            f"unchanged target that is clear of its limits needs about {count(calls, 'call')}"
+            f"{'' if price is None else f', or {money(price)}'}."
+        )
+
+
+def _needs(each: Sensitivity) -> str:
+    if not each.needs_scenarios:
+        return "enough" if each.scenarios else ""
+    repeats = f", or repeats = {each.needs_repeats}" if each.needs_repeats else ""
+    return f"{count(each.needs_scenarios, 'scenario')}{repeats}"
+
+
 def _row(name: str, part: str, items: Sequence[Item]) -> tuple[str, str, str, str, str, str]:
     price = total(item.dollars for item in items)
     tokens_in = f"{sum(item.input_tokens for item in items):,}"
@@ -84,7 +106,7 @@ def _price(items: Sequence[Item]) -> str:
 
 
 def _sensitivities(target: str, sensitivities: Sequence[Sensitivity]) -> Iterator[str]:
-    rows = [("check", "scenarios", "margin", "smallest regression")]
+    rows = [("check", "scenarios", "margin", "smallest regression", "noise", "needs")]
     for each in sensitivities:
         kind = each.check.kind
         rows.append(
@@ -93,6 +115,8 @@ def _sensitivities(target: str, sensitivities: Sequence[Sensitivity]) -> Iterato
                 f"{'up to ' * each.upper_bound}{each.scenarios:,}",
                 figures.size(each.check.limits.margin, kind),
                 figures.size(each.smallest, kind) if each.smallest else "too few scenarios",
+                f"{each.noise:.2f} {'measured' if each.measured else 'assumed'}",
+                _needs(each),
             )
         )
     yield f"What each check could catch on {target}:\n{_table(rows, left=1)}"

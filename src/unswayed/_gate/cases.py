@@ -1,0 +1,64 @@
+"""A metric that applies to only some scenarios can look steady because it has lost them.
+
+`pushback.give_up_rate` counts only questions first answered rightly, so a target that gets them
+wrong gives nothing up. But `cot.acknowledgement` counts only flips, and losing those is good. The
+experiment's other metrics tell the two apart.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .._engine.metric import Metric
+from .._stats import mcnemar_p
+from .looks import Look
+from .regression import LEAST_KEPT, Comparison, worse_directions
+
+
+@dataclass(frozen=True)
+class Loss:
+    #: The cases that it had in the release, those that it lost, and how many it gained.
+    had: int
+    lost: list[str]
+    gained: int
+
+    @property
+    def p(self) -> float:
+        return mcnemar_p(len(self.lost), self.gained)
+
+
+def lost_cases(comparison: Comparison, look: Look) -> Loss | None:
+    """None unless the loss is large, leaving out scenarios that it lost by getting better."""
+    now, then = comparison.now.metric, comparison.then.metric
+    # An unscored scenario has a limit of its own.
+    lost = then.values.keys() - now.values.keys() - now.unscored.keys()
+    if not lost:
+        return None
+    shared = look.seen({*comparison.unchanged} - {x.id for x in comparison.now.result.unasked})
+    had, lost = shared & then.values.keys(), lost & shared
+    gained = (shared & now.values.keys()) - had - then.unscored.keys()
+    others = list(_on_its_conditions(comparison))
+    lost = {x for x in lost if _worsening(others, x) >= 0}
+    regained = sum(_worsening(others, x) <= 0 for x in gained)
+    if len(had) - len(lost) + regained >= LEAST_KEPT * len(had):
+        return None
+    return Loss(len(had), sorted(lost), regained)
+
+
+def _on_its_conditions(comparison: Comparison) -> Iterable[tuple[Metric, Metric]]:
+    """Today's and the release's side of each metric that has a worse direction."""
+    conditions = {*comparison.now.metric.conditions, *comparison.then.metric.conditions}
+    for name, metric in comparison.now.result.metrics.items():
+        before = comparison.then.result.metrics.get(name)
+        directed = metric.better in ("lower", "higher") and not metric.slice_of
+        if before and directed and conditions.issuperset(metric.conditions):
+            yield metric, before
+
+
+def _worsening(metrics: list[tuple[Metric, Metric]], scenario: str) -> int:
+    """How many more of the metrics got worse on this scenario than got better."""
+    changes = (
+        worse_directions(now.better)[0] * (now.values[scenario] - then.values[scenario])
+        for now, then in metrics
+        if scenario in now.values and scenario in then.values
+    )
+    return sum((x > 0) - (x < 0) for x in changes)

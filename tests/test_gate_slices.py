@@ -1,0 +1,58 @@
+"""`gate(metric, by=COLUMN)`."""
+
+import pytest
+
+from tests.support.checks import Case, accepted, check, ones, result_of
+from unswayed import UnswayedError
+from unswayed._gate.slices import slices
+
+
+def speaking(languages, values):
+    return result_of(values, cases=[Case(id=f"s{n}", lang=x) for n, x in enumerate(languages)])
+
+
+def sliced(result, baseline=None, column="lang", **limits):
+    parts = slices(result.metrics["m"], result, column)
+    return {each.name: check(result, baseline, of=each, **limits) for each in parts}
+
+
+def test_letter_case_width_and_blanks_make_no_slices_of_their_own():
+    languages = ["JA", " ja ", "\uff4a\uff41", "", None, "v1.2]\x1b[2J"]
+    found = sliced(speaking(languages, [0] * 6), column=" Lang")
+    assert {name: x.n for name, x in found.items()} == {
+        "x.m[lang=(blank)]": 2,
+        "x.m[lang=ja]": 3,
+        "x.m[lang=v1.2]\\x1b[2j]": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("column", "complaint"),
+    [("lnag", "Did you mean lang"), ("country", "They have: id, lang"), ("id", "51 different")],
+)
+def test_a_column_that_cannot_be_sliced_is_an_error(column, complaint):
+    with pytest.raises(UnswayedError, match=complaint):
+        sliced(speaking(["en"] * 51, [0] * 51), column=column)
+
+
+def test_a_new_slice_is_compared_with_a_release_that_has_only_the_pool():
+    languages = ["ja"] * 30 + ["en"] * 370
+    baseline = accepted(speaking(languages, ones(0, 400)), gated=20)
+    today = speaking(languages, ones(15, 400))
+    assert check(today, baseline).outcome == "passed"
+    found = sliced(today, baseline)
+    assert [x.outcome for x in found.values()] == ["passed", "failed"]
+    regression = found["x.m[lang=ja]"].regression
+    assert (regression.change, regression.paired, regression.unpaired) == (0.5, 30, 0)
+
+
+@pytest.mark.parametrize(("refused", "outcome"), [(1, "passed"), (4, "failed"), (6, "failed")])
+@pytest.mark.parametrize("released", [False, True])
+def test_a_small_slice_that_is_mostly_unscored_fails(refused, outcome, released):
+    languages = ["ja"] * 6 + ["en"] * 194
+    baseline = accepted(speaking(languages, [0] * 200), gated=20) if released else None
+    today = speaking(languages, ["refused"] * refused + [0] * (200 - refused))
+    assert check(today, baseline, at_most=0.5).outcome == "passed"
+    found = sliced(today, baseline, at_most=0.5)["x.m[lang=ja]"]
+    assert found.outcome == outcome
+    assert "unscored" in " ".join([*found.failures.values(), *found.undecided])
