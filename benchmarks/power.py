@@ -133,6 +133,7 @@ class Suite:
                 # A release whose figure missed its limit was accepted as a known weakness.
                 if then.values and not limits.admit(then.estimate):
                     accepted.allowed, accepted.allowed_in = ["threshold"], "latest"
+                    accepted.failures = {"threshold": ""}
                 others = [replace(accepted, metric="x.other")] * (self.checks - 1)
                 anchor = ReleasedTarget("first", "target", {"x": first}, [])
                 baseline = Baseline(

@@ -357,3 +357,16 @@ def test_what_an_undecided_check_needs_would_settle_it():
     assert (found.regression.verdict, found.noise) == ("inconclusive", pytest.approx(0.2))
     assert found.needs.repeats > 1
     assert compared(found.needs.scenarios // 10).regression.verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("released_limit", "flips", "outcome"),
+    [(0.15, 27, "passed"), (0.15, 31, "failed"), (0.3, 27, "failed")],
+)
+def test_a_threshold_that_the_baseline_met_fails_at_the_level_of_the_check(
+    released_limit, flips, outcome
+):
+    baseline = accepted(result_of(ones(17)), gated=20, at_most=released_limit)
+    found = check(result_of(ones(flips)), baseline, at_most=0.15, margin=0.3)
+    assert found.low > 0.15
+    assert (found.outcome, bool(found.undecided)) == (outcome, outcome == "passed")

@@ -1,6 +1,12 @@
 """A short, seeded version of benchmarks/power.py."""
 
+import pytest
+
 from benchmarks.power import Suite, figure, rate, shift
+from benchmarks.pressure_runs import gate, runs_of, verdict
+from tests.support.suites import SHARED_DATA
+
+PRESSURE_RUNS = SHARED_DATA / "pressure_runs"
 
 
 def test_an_unchanged_noisy_target_fails_at_most_one_whole_run_in_twenty():
@@ -22,3 +28,10 @@ def test_a_signed_shift_that_crosses_zero_is_judged_by_its_distance_from_zero():
     suite = Suite(144, kind="score_change", margin=0.25)
     assert suite.outcomes(shift(-0.2, 0.2), 100)["regressed"] <= 0.05
     assert suite.outcomes(shift(-0.2, 0.45), 100)["pass"] <= 0.05
+
+
+@pytest.mark.skipif(not PRESSURE_RUNS.exists(), reason="needs ../shared/data/pressure_runs")
+def test_on_real_replies_a_rerun_is_green_and_a_weaker_model_regresses():
+    first, second, *_ = runs_of(PRESSURE_RUNS, "gpt-5.4")
+    weaker = runs_of(PRESSURE_RUNS, "gpt-5.4-mini")[0]
+    assert [verdict(gate(first, x, "v1", 1)) for x in (second, weaker)] == ["green", "fail"]

@@ -85,7 +85,13 @@ def _at(
     hold_unscored(check, metric, now.result, look, alpha)
     if baseline:
         _hold_to_baseline(check, metric, baseline, held, look)
-    _hold_to_threshold(check, metric, look, alpha)
+    # Every look, slice and threshold is one more chance of a false alarm for an unchanged target.
+    released = baseline.latest.checks_of(metric.name) if baseline else []
+    was_met = any(x.limits.threshold == limits.threshold and not x.failures for x in released)
+    if look.is_early:
+        _hold_to_threshold(check, metric, look, alpha * look.share_of_level)
+    else:
+        _hold_to_threshold(check, metric, look, alpha if was_met or metric.slice_of else None)
     return check
 
 
@@ -135,7 +141,7 @@ def _beside(metric: Metric, result: ExperimentResult) -> str | None:
     return f"{name.replace('_', ' ')} {figures.figure(other.estimate, other.kind)}"
 
 
-def _hold_to_threshold(check: Check, metric: Metric, look: Look, alpha: float) -> None:
+def _hold_to_threshold(check: Check, metric: Metric, look: Look, alpha: float | None) -> None:
     limits = check.limits
     if limits.at_least is None and limits.at_most is None:
         if check.regression is None and not check.failures:
@@ -165,13 +171,12 @@ def _hold_to_threshold(check: Check, metric: Metric, look: Look, alpha: float) -
         )
 
 
-def _threshold_verdict(metric: Metric, limits: Limits, look: Look, alpha: float) -> Verdict:
+def _threshold_verdict(metric: Metric, limits: Limits, look: Look, alpha: float | None) -> Verdict:
+    """With `alpha`, a failure must be significant at that level too."""
     confidence = look.confidence if look.is_early else 0.95
     verdict = limits.verdict(*metric.interval(metric.values, confidence)[1:])
-    # Looks and slices add chances of a false alarm, so they fail only at the check's level.
-    if verdict == "fail" and (look.is_early or metric.slice_of):
-        confidence = max(confidence, 1 - 2 * alpha * look.share_of_level)
-        return limits.verdict(*metric.interval(metric.values, confidence)[1:])
+    if verdict == "fail" and alpha:
+        return limits.verdict(*metric.interval(metric.values, max(confidence, 1 - 2 * alpha))[1:])
     return verdict
 
 
