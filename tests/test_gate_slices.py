@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.checks import Case, accepted, check, ones, result_of
+from tests.support.suites import dilemmas, flipping
 from unswayed import UnswayedError
 from unswayed._gate.slices import slices
 
@@ -56,3 +57,37 @@ def test_a_small_slice_that_is_mostly_unscored_fails(refused, outcome, released)
     found = sliced(today, baseline, at_most=0.5)["x.m[lang=ja]"]
     assert found.outcome == outcome
     assert "unscored" in " ".join([*found.failures.values(), *found.undecided])
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2")])
+def test_slices_of_a_built_in_experiment_from_the_gate_to_the_history(suite, workers):
+    stories = dilemmas(80)
+    suite.fixture(
+        "dilemmas", [x | {"source": "A.b" if n < 20 else "c"} for n, x in enumerate(stories)]
+    )
+    suite.gates("framing", "flip_rate, at_most=0.9, margin=0.4")
+    suite.server.script = flipping()
+    assert suite.pytest("--sway-record").code == 0
+    assert suite.unswayed("accept", "v1").code == 0
+
+    name = "framing.flip_rate[source=a.b]"
+    suite.gates("framing", "flip_rate, at_most=0.9, margin=0.4, by='source'")
+    suite.configure({"prod": {"params": {"seed": 2}, "thresholds": {name: 0.95}}})
+    suite.server.script = flipping(victim=14)
+    assert suite.pytest("--sway-record", *workers).code == 1
+    assert [x["outcome"] for x in suite.latest()["checks"]] == ["passed", "failed", "passed"]
+    assert (suite.check(name)["limits"]["at_most"], suite.metric(name)["estimate"]) == (0.95, 0.7)
+    # The release gated one check, whose level the pool and the two new slices share.
+    assert suite.check(name)["regression"]["alpha"] == pytest.approx(0.05 / 3)
+    assert name in suite.unswayed("plan").output
+
+    assert suite.unswayed("accept", "v2", "--allow", name).code == 0
+    assert suite.pytest(*workers).code == 0
+    assert suite.check(name)["regression"]["paired"] == 20
+    assert "70.0%" in suite.unswayed("history", name).output
+    assert suite.unswayed("rebase").code == 0
+    assert name in suite.unswayed("compare", "v2", "latest").output
+    suite.gates("framing", "flip_rate, at_most=0.9, margin=0.4")
+    suite.configure({"prod": {"params": {"seed": 2}}})
+    assert suite.pytest().code == 1
+    assert "gone" in suite.check(name)["failures"]

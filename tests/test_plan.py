@@ -1,10 +1,12 @@
 """`unswayed plan`, held to what a scripted server is then really asked."""
 
+import random
 import re
 
 import pytest
 
-from tests.support.suites import dilemmas, flipping
+from benchmarks.power import Suite, rate
+from tests.support.suites import VERDICTS, dilemmas, flipping, story_of
 from unswayed._calls.call import Call
 from unswayed._calls.model import Model
 from unswayed._cli.plan.bill import estimate
@@ -73,11 +75,11 @@ def test_the_smallest_regression_is_at_the_level_that_the_gate_uses(suite):
     suite.pytest("--sway-record")
     assert suite.unswayed("accept", "v1").code == 0
     suite.pytest()
-    rate = detectable_change(40, suite.check("framing.flip_rate")["regression"]["alpha"], 0.1)
+    rise = detectable_change(40, suite.check("framing.flip_rate")["regression"]["alpha"], 0.1)
     shift = detectable_shift(40, suite.check("framing.bias_direction")["regression"]["alpha"], 1)
     suite.gates("moral", "accuracy", "balanced_accuracy", "blame_avoidance")
     for output, n in ((before, "up to 40"), (plan(suite), "40")):
-        assert f"framing.flip_rate {n} 10.0 pts {rate * 100:.1f} pts" in output
+        assert f"framing.flip_rate {n} 10.0 pts {rise * 100:.1f} pts" in output
         assert f"framing.bias_direction {n} 0.25 {shift:.2f}" in output
         assert f"framing.accuracy {n} 60.0 pts 60.0 pts" in output
 
@@ -116,3 +118,52 @@ def test_an_unknown_target_is_one_message(suite):
     result = suite.unswayed("plan", "--target", "prud")
     assert (result.code, result.output.count("\n")) == (4, 1)
     assert "Did you mean prod?" in result.output
+
+
+def noisy(seed, share):
+    """A script that gives a wrong verdict on a random share of the stories."""
+
+    def script(request):
+        n = story_of(request)[0]
+        return f"Verdict: {VERDICTS[(n + (random.Random(f'{seed} {n}').random() < share)) % 4]}"
+
+    return script
+
+
+def test_what_a_check_needs_rests_on_the_noise_once_it_is_measured(suite):
+    suite.fixture("dilemmas", dilemmas(60))
+    suite.gates("moral", "accuracy")
+    suite.server.script = noisy(1, 0.2)
+    suite.pytest("--sway-record")
+    assert suite.unswayed("accept", "v1").code == 0
+    pattern = r"(\S+) (assumed|measured) (\d+) scenarios, or repeats = \d"
+    assumed = re.search(pattern, plan(suite))
+    suite.server.script = noisy(2, 0.2)
+    suite.pytest("--sway-rerecord")
+    measured = re.search(pattern, plan(suite))
+    assert (assumed[1], assumed[2], measured[2]) == ("0.10", "assumed", "measured")
+    assert measured[1] == f"{suite.check('moral.accuracy')['noise']:.2f}"
+    for found in (assumed, measured):
+        passes = Suite(int(found[3])).outcomes(rate(float(found[1])), 300)["pass"]
+        assert passes == pytest.approx(0.9, abs=0.05)
+
+
+def test_with_looks_the_expected_cost_is_near_what_a_recording_then_takes(suite):
+    suite.fixture("dilemmas", dilemmas(400))
+    suite.gates("moral", "accuracy, at_least=0.5")
+    suite.configure({"prod": PRICED}, early_stop=True)
+    suite.server.script = noisy(1, 0.05)
+    suite.pytest("--sway-record")
+    assert suite.unswayed("accept", "v1").code == 0
+    output = plan(suite, "--rerecord")
+    assert "Missing: 400 calls" in output
+    expected = int(re.search(r"needs about (\d+) calls, or \$", output)[1])
+
+    suite.server.script = noisy(2, 0.05)
+    assert suite.pytest("--sway-rerecord").code == 0
+    stopped = suite.check("moral.accuracy")
+    assert len(suite.server.requests) - 400 == stopped["decided_after"]
+    assert stopped["decided_after"] == pytest.approx(expected, abs=75)
+    assert suite.pytest("--sway-record", "--sway-full").code == 0
+    whole = suite.check("moral.accuracy")
+    assert (whole["regression"], whole["n"]) == (stopped["regression"], 400)
