@@ -2,11 +2,10 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
-from tests.support.runs import framing_run, release
+from tests.support.runs import framing_run, git, release
 from tests.support.suites import dilemmas, flipping
 from unswayed._results.base_ref import BaseRef
 from unswayed._results.easing import (
@@ -20,11 +19,6 @@ from unswayed._suite.suite import Suite
 from unswayed._util.errors import UnswayedError
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-
-
-def git(folder, *arguments):
-    who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *who, *arguments], cwd=folder, check=True, capture_output=True)
 
 
 def commit(suite):

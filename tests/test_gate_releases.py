@@ -111,20 +111,20 @@ def test_a_shard_gives_no_verdict_on_the_judge(small):
 
 
 def test_an_inherited_weakness_keeps_its_anchor_when_a_release_between_is_deleted(small):
-    small.configure({"prod": {}, "next": {}})
+    small.configure({"prod": {}, "next": {"model": "prod"}})
     small.server.script = flipping(victim=4)
     for name, target in (("v1", "prod"), ("v2", "next"), ("v3", "next")):
         release(small, name, target, at_most=0.1)
     (small.root / "reports/releases/v2.json").unlink()
     releases = Releases.load(Suite.load(small.root))
     assert releases.baseline("prod", "prod").latest.release == "v1"
-    assert releases.baseline("next", "prod").first_allowed["v1"].target == "prod"
+    assert releases.baseline("next", "prod").anchors["framing.flip_rate"][0].release == "v1"
 
 
-def test_a_renamed_target_is_told_that_it_lost_its_baseline(small):
+def test_a_renamed_target_keeps_its_baseline(small):
     release(small, "v1")
     small.configure({"main": {}})
-    assert "compare it once with --sway-baseline v1" in small.pytest("--sway-record").output
+    assert "main is held to the results of prod in v1" in small.pytest("--sway-record").output
 
 
 def test_a_smaller_sample_than_the_defaults_is_named_and_no_rebase_is_offered(small):

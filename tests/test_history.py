@@ -88,12 +88,12 @@ def test_each_kind_of_change_is_marked_alone(past, expected, edit):
     first.experiments[0].metrics["flip_rate"].sources["a"] = "old"
     second = deepcopy(first)
     edit(second.targets["prod"].cast["target"].snapshot["config"], second.experiments[0])
-    (found,) = series([first, second])
+    (found,) = series([first, second], read_values=True)
     assert [point.changed for point in found.points] == [[], expected]
 
 
 def test_compare_gives_the_gates_own_verdict(past, command):
-    gated = releases_of(past)[1].checks[0].regression
+    gated = releases_of(past)[1].run.checks[0].regression
     result = command(past, "compare", "v1", "v2")
     assert "From v1:prod to v2:prod. Changed: prompt." in result.output
     row = cells(result, "framing.flip_rate")
@@ -178,3 +178,26 @@ def test_with_nothing_to_show_there_is_one_clear_error(suite, command, words):
     result = command(suite, *words.split())
     assert result.code == 4
     assert result.output.startswith("unswayed: There is no ")
+
+
+def test_compare_sets_any_number_of_sides_in_one_table(past, command):
+    result = command(past, "compare", "v1:prod", "v2", "llama:8b")
+    assert cells(result, "metric")[1:] == ["[1] v1:prod", "[2] v2:prod", "[3] latest:llama:8b"]
+    assert cells(result, "framing.flip_rate")[1:] == [
+        "4.2% (0.7% to 20.2%) beats 2",
+        "45.8% (27.9% to 64.9%)",
+        "0.0% (0.0% to 13.8%) beats 2",
+    ]
+
+
+def test_compare_gives_the_cost_of_a_call_where_it_is_known(suite, command):
+    suite.fixture("dilemmas", dilemmas(2))
+    suite.server.script = flipping()
+    suite.configure({"a": {"price": {"input": 0, "output": 1e6}}, "b": {}, "c": {}})
+    used = framing_run(suite, "a", "b", "c").experiments[0].usage["a"]
+    each = f"${used.output_tokens / used.calls:.2f}"
+    row = cells(command(suite, "compare", "a", "b", "c"), "cost a call")
+    assert row[1:] == [each, "unknown", "unknown"]
+    assert (
+        f"Cost a call: {each} before, unknown after." in command(suite, "compare", "a", "b").output
+    )

@@ -1,5 +1,6 @@
 """Runs and releases made in the test's own process, from the scripted server's replies."""
 
+import subprocess
 from itertools import count
 
 from unswayed._engine.runner import run_experiment
@@ -11,7 +12,7 @@ from unswayed._gate.decision import decide
 from unswayed._results.accepting import accept, file_digests, suite_digest
 from unswayed._results.releases import Releases
 from unswayed._results.run import ModelSnapshot, Run, TargetInfo
-from unswayed._results.schema import RUN_FORMAT, save
+from unswayed._results.schema import RUN_FORMAT, save_run
 from unswayed._suite.suite import Suite
 
 _SECONDS = count()
@@ -27,19 +28,27 @@ def framing_run(suite, *targets, at_most=0.9, margin=0.1, unscored=0.05):
         setup = Setup.of(loaded, target)
         setup.source = Live()
         result = run_experiment(framing, setup)
-        baseline = Releases.load(loaded).baseline(target, loaded.config.target)
+        snapshot = setup.target.snapshot()
+        baseline = Releases.load(loaded).baseline(target, loaded.config.target, snapshot=snapshot)
         limits = Limits(None, at_most, margin, unscored)
         run.checks.append(decide(result.metrics["flip_rate"], result, limits, baseline))
         run.experiments.append(result)
-        cast = {"target": ModelSnapshot(target, setup.target.snapshot())}
-        run.targets[target] = TargetInfo(cast, baseline and baseline.latest.release)
+        cast = {"target": ModelSnapshot(target, snapshot)}
+        info = run.targets[target] = TargetInfo(cast)
+        if baseline:
+            info.compared_with(baseline)
         models.append(setup.target)
     run.exit_code = int(any(check.new_failures for check in run.checks))
     run.suite_digest = suite_digest(loaded, models, file_digests(loaded))
-    save(run, loaded.latest / "run.json")
+    save_run(run, loaded.latest / "run.json")
     return run
 
 
 def release(suite, name, *targets, **limits):
     framing_run(suite, *targets, **limits)
     return accept(Suite.load(suite.root), name, ["all"])
+
+
+def git(folder, *arguments):
+    who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *who, *arguments], cwd=folder, check=True, capture_output=True)

@@ -1,8 +1,12 @@
 """`unswayed accept`"""
 
 import argparse
+import shlex
+from itertools import islice
 
 from .._results.accepting import accept
+from .._results.base_ref import ignored_by
+from .._results.schema import values_path
 from .._suite.suite import Suite
 from .._util.files import shown
 from .._util.text import count, one_line
@@ -22,10 +26,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     suite = Suite.find()
     release = accept(suite, arguments.name, arguments.allow)
-    path = shown(suite.releases / f"{release.name}.json")
+    path = suite.releases / f"{release.name}.json"
     checks = count(len(release.checks), "check")
-    print(f"Accepted {checks} as {path}. Commit it with its cassettes.")
+    print(f"Accepted {checks} as {shown(path)}. Commit it with its values and cassettes.")
     for check in release.checks:
         if check.allowed:
             why = ", ".join(check.allowed)
-            print(f"  known weakness: {check.metric} on {one_line(check.target)} ({why})")
+            print(f"  known weakness: {one_line(check.metric)} on {one_line(check.target)} ({why})")
+    files = [path, values_path(path, release.values or "")]
+    files += islice(suite.cassettes.rglob("*.json"), 1)
+    for file in files:
+        if rule := ignored_by(suite.root, file):
+            folders = shlex.join(map(shown, (suite.releases, suite.cassettes)))
+            print(
+                f"Warning: git ignores {one_line(shown(file))} ({one_line(rule)}), so CI would "
+                "run without it. Put `!/reports/` and `!/cassettes/` at the top of the suite's "
+                f".gitignore, or add the files each time with: git add --force {folders}"
+            )
+            break

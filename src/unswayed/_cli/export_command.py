@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from .._calls.store import Cassettes
 from .._output.exporting import Export
 from .._results.releases import Releases
 from .._results.run import LATEST
@@ -38,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     suite = Suite.find()
     selection = select(arguments.source, Releases.load(suite), latest_if_any(suite))
     transcripts = suite.config.transcripts and not arguments.no_transcripts
-    export = Export(selection, suite.cassettes, transcripts)
+    export = Export(selection, Cassettes(suite.cassettes), transcripts)
     write, encoding = _FORMATS[path.suffix.lower()]
     with (
         staged(path) as scratch,

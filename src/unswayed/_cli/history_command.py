@@ -24,5 +24,5 @@ def run(arguments: argparse.Namespace) -> None:
     if not releases:
         raise UnswayedError("There is no release yet. `unswayed accept NAME` stores one.")
     everything = arguments.all or "." in (arguments.name or "")
-    found = series(releases, latest_if_any(suite), all_metrics=everything)
+    found = series(releases, latest_if_any(suite), all_metrics=everything, read_values=True)
     print("\n".join(history_lines(narrowed(found, arguments.name, arguments.target))))

@@ -4,13 +4,13 @@ import argparse
 import shlex
 from dataclasses import replace
 
-from .._engine.setup import Setup
+from .._engine.sources import Source
 from .._gate.figures import figure
 from .._plugin.driving import drive
-from .._results.rebasing import rescore, setup_as_it_was
-from .._results.releases import Releases
-from .._results.run import Release, Run
-from .._results.schema import save
+from .._results.rebasing import can_be_asked, rescore, setup_as_it_was
+from .._results.releases import Releases, held_to
+from .._results.run import Release
+from .._results.schema import save_release
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
 from .._util.text import one_line
@@ -42,46 +42,57 @@ def run(arguments: argparse.Namespace) -> None:
             f"There is no release of {one_line(target)} to rebase. `unswayed accept NAME` stores "
             "one, and `unswayed rebase RELEASE` takes another target's."
         )
-    source = source_of(arguments)
-    # Known weaknesses are also held to the releases that first allowed them.
-    held_to = {x.release: x for x in (baseline.latest, *baseline.first_allowed.values())}
-    lines = []
-    for part in held_to.values():
+    source, lines, rebased = source_of(arguments), list[str](), dict[str, Release]()
+    heads = [baseline.latest, *baseline.other_heads]
+    # Any other anchor that cannot be scored again only loses its say.
+    needed = {x.release for x in heads} | {x.allowed_in for head in heads for x in head.checks}
+    for part in held_to(baseline):
         release = releases.named(part.release)
-        setup = setup_as_it_was(suite, release, part.target, source)
         try:
-            today = _run_as_it_was(setup, release, part.target)
-        except NeedsRecordingError as error:
-            raise NeedsRecordingError(
-                f"{part.release} cannot be scored again from its recordings alone.\n{error}\n"
-                f"Record what is missing with: {_command(arguments)} --record"
-            ) from None
-        before = {check.metric: check.estimate for check in part.checks}
-        rescore(release, part.target, today)
-        lines.append(f"Rebased {release.name} ({one_line(part.target)}).")
-        if setup.scope.ids:
-            lines.append(
-                "  Scenarios that it never had are left out. --record would ask those too."
-            )
-        lines += (
-            f"  {x.metric}: {figure(before[x.metric], x.kind)} -> {figure(x.estimate, x.kind)}"
-            for x in release.checks_of(part.target)
-            if x.estimate != before[x.metric]
-        )
-    for name in held_to:
-        save(releases.named(name), releases.paths[name])
+            lines += _rebase(suite, release, part.target, source)
+            rebased[release.name] = release
+        except UnswayedError as error:
+            cause = str(error)
+            if release.name not in needed:
+                why = one_line(cause.partition("\n")[0], 400)
+                lines.append(f"The anchor {release.name} is left as it was. {why}")
+            elif isinstance(error, NeedsRecordingError):
+                raise NeedsRecordingError(
+                    f"{release.name} cannot be scored again from its recordings alone.\n{cause}\n"
+                    f"Record what is missing with: {_command(arguments)} --record"
+                ) from None
+            else:
+                raise
+    for release in rebased.values():
+        for each in release.targets:
+            releases.note_changes(release, each)
+        save_release(release, releases.paths[release.name])
     print("\n".join(lines))
 
 
-def _run_as_it_was(setup: Setup, release: Release, target: str) -> Run:
+def _rebase(suite: Suite, release: Release, target: str, source: Source) -> list[str]:
     """On all of today's scenarios, or else on its own: its model may be gone by now."""
+    lines = [f"Rebased {release.name} ({one_line(target)})."]
+    setup = setup_as_it_was(suite, release, target, source)
+    askable = can_be_asked(suite, release.targets[target].cast["target"])
     try:
-        return drive(setup.suite, {target: setup})
-    except NeedsRecordingError:
+        today = drive(suite, {target: setup})
+    except UnswayedError as error:
+        if askable and not isinstance(error, NeedsRecordingError):
+            raise
         own = release.results_of(target).values()
         ids = {result.name: frozenset(x.id for x in result.scenarios) for result in own}
-        setup.scope = replace(setup.scope, ids=ids)
-        return drive(setup.suite, {target: setup})
+        setup = replace(setup, source=source, scope=replace(setup.scope, ids=ids))
+        today = drive(suite, {target: setup})
+        remedy = "--record would ask those too" if askable else "Its target cannot be asked again"
+        lines.append(f"  Scenarios that it never had are left out. {remedy}.")
+    before = {check.metric: check.estimate for check in release.checks_of(target)}
+    rescore(release, target, today)
+    for check in release.checks_of(target):
+        if check.estimate != before[check.metric]:
+            figures = (figure(x, check.kind) for x in (before[check.metric], check.estimate))
+            lines.append(f"  {one_line(check.metric)}: {' -> '.join(figures)}")
+    return lines
 
 
 def _command(arguments: argparse.Namespace) -> str:

@@ -43,6 +43,9 @@ class Usage:
     last_recorded: str = ""
     #: The take of each step.
     takes: dict[str, int] = field(default_factory=dict)
+    #: How long the calls took in all, of those whose cassette says.
+    seconds: float = 0
+    timed_calls: int = 0
 
 
 @dataclass(slots=True)

@@ -44,8 +44,6 @@ class ReleasedTarget:
 @dataclass(frozen=True)
 class Baseline:
     latest: ReleasedTarget
-    #: By name, the releases that first allowed the latest one's weaknesses.
-    first_allowed: Mapping[str, ReleasedTarget] = field(default_factory=dict)
     #: After a merge, the last releases of the other branches.
     other_heads: Sequence[ReleasedTarget] = ()
     #: By metric, the release that first gated it or last allowed it to fail, unless that is a head.
@@ -58,8 +56,7 @@ class Baseline:
         return [self.latest, *self.other_heads]
 
     def anchors_of(self, metric: str) -> Sequence[ReleasedTarget]:
-        names = {x.allowed_in for x in self.latest.checks_of(metric)} - {self.latest.release}
-        return self.anchors.get(metric) or [x for k, x in self.first_allowed.items() if k in names]
+        return self.anchors.get(metric, ())
 
     def weakness(self, metric: str, limits: Limits) -> tuple[list[str], str | None]:
         """The failures that every head with this check allows, and where one first did."""

@@ -3,11 +3,10 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TextIO
 
 from .._answers import split_thinking
-from .._calls.cassette import read_cassette
+from .._calls.store import Cassettes
 from .._engine.result import ExperimentResult
 from .._engine.trial import Trial
 from .._results.selecting import Selection
@@ -22,7 +21,7 @@ _OF_A_RATING = ("level", "unscored", "by", "source")
 @dataclass
 class Export:
     selection: Selection
-    cassettes: Path
+    cassettes: Cassettes
     transcripts: bool
     #: Counted while writing: all trials, and those whose cassette is gone or holds another reply.
     trials: int = 0
@@ -41,6 +40,8 @@ class Export:
             *("served_model", "recorded"),
             *(("system", "prompt", "thinking", "reply") if self.transcripts else ()),
             *(f"{rubric}.{field}" for rubric in rubrics for field in _OF_A_RATING),
+            "repeat",
+            *(("tool_calls",) if self.transcripts else ()),
         ]
         write_csv(file, header, ([*map(_flat(row).get, header)] for row in self._rows()))
 
@@ -59,6 +60,7 @@ class Export:
                         "scenario": scenario.id,
                         **{field: getattr(trial, field) or None for field in _OF_A_TRIAL},
                         "confidence": trial.confidence,
+                        "repeat": trial.repeat,
                         **self._recording(trial, result),
                         "ratings": {
                             key: {field: getattr(rating, field) for field in _OF_A_RATING}
@@ -68,9 +70,9 @@ class Export:
 
     def _recording(self, trial: Trial, result: ExperimentResult) -> dict[str, Any]:
         fields: dict[str, Any] = dict.fromkeys(["served_model", "recorded"])
-        texts: dict[str, Any] = dict.fromkeys(["messages", "thinking", "reply"])
-        cassette = read_cassette(self.cassettes / trial.cassette) if trial.cassette else None
-        if cassette and cassette.reply.digest == result.pins.get(trial.cassette):
+        texts: dict[str, Any] = dict.fromkeys(["messages", "thinking", "reply", "tool_calls"])
+        pin = result.pins.get(trial.cassette)
+        if cassette := pin and self.cassettes.read(trial.cassette, pin):
             reply = cassette.reply
             inline, visible = split_thinking(reply.text)
             fields = {"served_model": reply.served_model, "recorded": reply.recorded}
@@ -78,6 +80,9 @@ class Export:
                 "messages": cassette.turns,
                 "thinking": reply.thinking or inline,
                 "reply": visible,
+                "tool_calls": [
+                    {"name": x.name, "arguments": x.arguments_text} for x in reply.tool_calls
+                ],
             }
         elif trial.cassette:
             self.without_reply += 1
@@ -92,5 +97,8 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
         **row,
         "system": "\n\n".join(turn["content"] for turn in messages if turn["role"] == "system"),
         "prompt": "\n\n".join(spoken),
+        "tool_calls": "\n".join(
+            f"{x['name']}({x['arguments']})" for x in row.get("tool_calls") or ()
+        ),
         **{f"{key}.{k}": v for key, rating in row["ratings"].items() for k, v in rating.items()},
     }

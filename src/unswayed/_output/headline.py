@@ -2,104 +2,166 @@
 
 from typing import Literal
 
+from .._gate import figures
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.errors import ExitCode
 from .._util.text import count, one_line
 
+Outcome = Literal["no worse", "undecided", "failed", "no verdict"]
 Status = Literal[
-    "regressed", "failed", "invalid", "known weakness", "undecided", "passed", "not applicable"
+    "regressed",
+    "failed",
+    "invalid",
+    "known weakness",
+    "undecided",
+    "worse, within the margin",
+    "passed",
+    "not applicable",
 ]
 _MEANS_NOTHING = {"one answer", "judge", "unrated", "comparison"}
 
 
 def status(check: Check) -> Status:
-    """One word for a check. `check.improved` and `check.undecided` can hold beside any of them."""
+    """A check in a word or few. A known weakness can be undecided or improved as well."""
     if "regression" in check.new_failures:
         return "regressed"
     if check.new_failures:
         return "invalid" if check.new_failures.keys() & _MEANS_NOTHING else "failed"
     if check.failures:
         return "known weakness"
+    if check.undecided:
+        return "undecided"
     if check.outcome == "skipped":
         return "not applicable"
-    return "undecided" if check.undecided else "passed"
-
-
-def decision(run: Run) -> str:
-    """One sentence: whether the gate passes, and if not, why not."""
-    if run.exit_code == ExitCode.NEEDS_RECORDING:
-        return "No verdict: the run needs recording."
-    if run.exit_code == ExitCode.NO_TESTS:
-        return "No verdict: no test was selected."
-    if run.exit_code not in (ExitCode.PASSED, ExitCode.CHECK_FAILED):
-        cause = "was interrupted" if run.exit_code == ExitCode.INTERRUPTED else "could not finish"
-        return f"No verdict: the run {cause}."
-    statuses = [status(check) for check in run.checks]
-    if run.exit_code == ExitCode.CHECK_FAILED:
-        counted = [
-            (statuses.count("regressed"), "check", "regressed"),
-            (statuses.count("failed"), "check", "failed"),
-            (statuses.count("invalid"), "check", "could not be judged"),
-            (len(run.other_failures), "other test", "failed"),
-        ]
-        causes = [f"{count(n, noun)} {verb}" for n, noun, verb in counted if n]
-        return f"The gate fails: {', '.join(causes) or 'a test failed'}."
-    if not any(check.n or check.failures for check in run.checks):
-        return "No test failed, but no figure was gated."
-    passes = "The checks that ran pass" if run.incomplete else "The gate passes"
-    baselines = sorted({info.baseline for info in run.targets.values() if info.baseline})
-    if not baselines:
-        return f"{passes}, on thresholds alone: there is no baseline yet."
-    since = " and ".join(baselines)
-    if not any(check.regression and check.regression.paired for check in run.checks):
-        return f"{passes}, on thresholds alone: nothing could be compared with {since}."
-    return f"{passes}: no regression was found since {since}."
-
-
-def tally(run: Run) -> str:
-    """The counts behind the decision. Undecided checks are always counted."""
-    statuses = [status(check) for check in run.checks]
-    weaknesses = statuses.count("known weakness")
-    failing = sum(bool(check.new_failures) for check in run.checks)
-    parts = [
-        failing and f"{failing} failing",
-        f"{statuses.count('passed')} passed",
-        weaknesses and count(weaknesses, "known weakness", "known weaknesses"),
-        f"{statuses.count('undecided')} undecided",
-        (skipped := statuses.count("not applicable")) and f"{skipped} not applicable",
-    ]
-    # These can hold beside any status, so they are counted apart and the parts add up.
-    partly = sum(is_undecided(x) and status(x) != "undecided" for x in run.checks)
-    besides = [
-        (improved := sum(check.improved for check in run.checks)) and f"{improved} improved",
-        partly and f"{partly} more partly undecided",
-    ]
-    listed = (", ".join(str(x) for x in each if x) for each in (parts, besides))
-    return f"{count(len(run.checks), 'check')}: {'; '.join(filter(None, listed))}."
+    return "worse, within the margin" if check.worse_within_margin else "passed"
 
 
 def is_undecided(check: Check) -> bool:
-    """Whether the data leaves any of the check's verdicts open."""
-    within_noise = check.threshold is not None and check.threshold.verdict == "inconclusive"
-    return within_noise or bool(check.undecided)
+    """Neither shown to hold nor shown to fail, whether or not a strict gate fails it for that."""
+    return bool(check.undecided) and check.new_failures.keys() <= {"undecided"}
+
+
+def outcome(run: Run) -> Outcome:
+    """What the run has shown. Only "no worse" is green."""
+    return _verdict(run)[0]
+
+
+def decision(run: Run) -> str:
+    """The outcome as one sentence, with its reason."""
+    return _verdict(run)[1]
+
+
+def conclude(run: Run) -> None:
+    """Put both in the run, for the tools that read run.json."""
+    run.verdict, run.headline = _verdict(run)
+
+
+def _verdict(run: Run) -> tuple[Outcome, str]:
+    if run.exit_code == ExitCode.CHECK_FAILED:
+        return "failed", f"The gate fails: {_failures(run)}."
+    if why := _why_no_verdict(run):
+        return "no verdict", f"No verdict: {why}."
+    parents = {part.release for info in run.targets.values() for part in info.parents}
+    since = one_line(" and ".join(sorted(parents)))
+    if why := _why_undecided(run, since):
+        return "undecided", f"Undecided: {why}."
+    return "no worse", f"The gate passes: no worse than {since}, within the margins."
+
+
+def _failures(run: Run) -> str:
+    statuses = [status(check) for check in run.checks if not is_undecided(check)]
+    strictly = sum(bool(check.new_failures) for check in run.checks if is_undecided(check))
+    counted = [
+        (statuses.count("regressed"), "check", "regressed"),
+        (statuses.count("failed"), "check", "failed"),
+        (statuses.count("invalid"), "check", "could not be judged"),
+        (strictly, "check", "stayed undecided, which a strict gate refuses"),
+        (len(run.other_failures), "other test", "failed"),
+    ]
+    return (
+        ", ".join(f"{count(n, noun)} {verb}" for n, noun, verb in counted if n) or "a test failed"
+    )
+
+
+def _why_no_verdict(run: Run) -> str | None:
+    if run.exit_code != ExitCode.PASSED:
+        causes: dict[int, str] = {
+            ExitCode.NEEDS_RECORDING: "the run needs recording",
+            ExitCode.NO_TESTS: "no test was selected",
+            ExitCode.INTERRUPTED: "the run was interrupted",
+        }
+        return causes.get(run.exit_code, "the run could not finish")
+    gated = any(check.n or check.failures or check.undecided for check in run.checks)
+    return None if gated else "no test failed, but no figure was gated"
+
+
+def _why_undecided(run: Run, since: str) -> str | None:
+    if not since:
+        return "there is no baseline yet, so only thresholds were checked"
+    undecided = [check for check in run.checks if is_undecided(check)]
+    if open_to := [check for check in undecided if check.not_ruled_out is not None]:
+        # Rates and scores are on different scales, so each is set against its own margin.
+        worst = max(open_to, key=lambda each: (each.not_ruled_out or 0) / each.limits.margin)
+        size = figures.size(worst.not_ruled_out or 0, worst.kind)
+        release = next(x.release for x in worst.comparisons if x.worst == worst.not_ruled_out)
+        where = one_line(f"{worst.metric} since {release}")
+        return f"a worsening of up to {size} in {where} cannot be ruled out"
+    if undecided:
+        return f"{count(len(undecided), 'check')} could not be shown to hold"
+    if not all(
+        any(x.regression and x.regression.paired for x in run.checks_of(t)) for t in run.targets
+    ):
+        return f"nothing could be compared with {since}, so only thresholds were checked"
+    if run.incomplete:
+        return f"the checks that ran are no worse than {since}, but {run.incomplete[0]}"
+    return None
+
+
+def tally(run: Run) -> str:
+    """The counts behind the decision. Those before the semicolon add up."""
+    undecided = sum(map(is_undecided, run.checks))
+    decided = [check for check in run.checks if not is_undecided(check)]
+    failing = sum(bool(check.new_failures) for check in decided)
+    skipped = sum(status(check) == "not applicable" for check in decided)
+    held = "no worse" if any(info.baseline for info in run.targets.values()) else "passed"
+    parts = [
+        failing and f"{failing} failing",
+        f"{len(decided) - failing - skipped} {held}",
+        f"{undecided} undecided",
+        skipped and f"{skipped} not applicable",
+    ]
+    weak = sum(status(check) == "known weakness" for check in run.checks)
+    worse = sum(check.worse_within_margin and not check.new_failures for check in decided)
+    among = [
+        weak and count(weak, "known weakness", "known weaknesses"),
+        worse and f"{worse} worse, within the margin",
+        (improved := sum(check.improved for check in run.checks)) and f"{improved} improved",
+    ]
+    first, rest = (", ".join(str(x) for x in each if x) for each in (parts, among))
+    return f"{count(len(run.checks), 'check')}: {first}{f'; among them, {rest}' if rest else ''}."
 
 
 def cautions(run: Run) -> list[str]:
     """What a reader should know before trusting the figures."""
-    found = []
+    found: list[str] = []
     for name, info in run.targets.items():
         target = one_line(name)
-        if info.baseline_target and info.baseline_target != name:
+        found += (
+            f"{target} is held to the results of {one_line(part.target)} in {part.release}."
+            for part in info.parents
+            if part.target != name
+        )
+        if len(heads := [part.release for part in info.parents if part.target == name]) > 1:
             found.append(
-                f"{target} is held to the results and known weaknesses of "
-                f"{one_line(info.baseline_target)} in {info.baseline}."
+                f"{target} is held to {' and '.join(heads)}, since neither follows the other, as "
+                "after a merge. The next `unswayed accept` joins them."
             )
-        if info.passed_over:
-            found.append(
-                f"No release holds {target}. If it was renamed, or replaces another target, "
-                f"compare it once with --sway-baseline {info.passed_over}, and accept that run."
-            )
+        found += (
+            f"{experiment} on {target} was extended after its baseline was accepted, {how}. "
+            "Extending a run after seeing its result makes a chance verdict likelier."
+            for experiment, how in info.extended.items()
+        )
         found += (
             f"{experiment} on {target} leaves out {count(len(ids), 'scenario')}: this Unswayed "
             "reads them differently, and reaches a turn or rating that was never recorded. "

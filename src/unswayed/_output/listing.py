@@ -3,8 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from .._calls.prices import money
+from .._engine.estimators import Kind
 from .._gate import figures
 from .._gate.check import Check
+from .._results.choosing import Cell, Column, Table
 from .._results.comparing import Comparison
 from .._results.history import Series
 from .._util.text import aligned, count, one_line
@@ -49,6 +52,8 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
     for side, names in ((found.before, found.only_before), (found.after, found.only_after)):
         if names:
             yield f"Only in {side}: {one_line(', '.join(names), 1000)}."
+    for what, before, after in _costs(found.sides):
+        yield f"{what.capitalize()}: {before} before, {after} after."
     verdicts = Counter(map(_verdict, found.checks))
     counts = ", ".join(f"{n} {verdict}" for verdict, n in sorted(verdicts.items()))
     yield f"{count(len(found.checks), 'metric')}: {counts}."
@@ -71,6 +76,8 @@ def _verdict(check: Check) -> str:
         return "not comparable"
     if check.improved:
         return "better"
+    if check.regression.worse_within_margin:
+        return "worse, within the margin"
     words = {"fail": "worse", "pass": "no worse", "inconclusive": "undecided"}
     return words[check.regression.verdict]
 
@@ -85,3 +92,30 @@ def _why_not(check: Check) -> str | None:
     if _verdict(check) == "undecided" and found.settled_by:
         return f"about {found.settled_by:,} paired scenarios would settle it."
     return None
+
+
+def table_lines(table: Table) -> Iterator[str]:
+    headings = [f"[{place}] {side.label}" for place, side in enumerate(table.sides, 1)]
+    rows = [(one_line(x.metric), *(_cell(each, x.kind) for each in x.cells)) for x in table.rows]
+    yield from aligned([("metric", *headings), *rows, *_costs(table.sides)])
+    yield ""
+    yield 'Each figure has its 95% interval. "beats 2" means reliably better than [2], by a paired'
+    yield "test that allows for every comparison in the table. Other differences could be noise."
+
+
+def _cell(cell: Cell | None, kind: Kind) -> str:
+    if cell is None or not cell.n:
+        return "n/a" if cell else "not measured"
+    words = [f"{figures.figure(cell.estimate, kind)} ({figures.span(cell.low, cell.high, kind)})"]
+    for verb, places in (("beats", cell.beats), ("not paired with", cell.unpaired)):
+        words += [f"{verb} {', '.join(str(x + 1) for x in places)}"] if places else []
+    return " ".join(words) + " invalid" * cell.invalid
+
+
+def _costs(sides: Sequence[Column]) -> list[tuple[str, ...]]:
+    """A row for the cost and one for the time, unless no side's is known."""
+    rows = {
+        "cost a call": [None if x.dollars is None else money(x.dollars) for x in sides],
+        "time a call": [None if x.seconds is None else f"{x.seconds:.2f} s" for x in sides],
+    }
+    return [(what, *(x or "unknown" for x in row)) for what, row in rows.items() if any(row)]

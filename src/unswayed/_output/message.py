@@ -4,8 +4,9 @@ import shlex
 
 from .._gate import figures
 from .._gate.check import Check
+from .._results.run import Run
 from .._util.text import one_line, printable
-from .headline import status
+from .headline import is_undecided, status, tally
 
 
 def failure_message(check: Check, report: str, rebase: str | None = "unswayed rebase") -> str:
@@ -20,7 +21,7 @@ def failure_message(check: Check, report: str, rebase: str | None = "unswayed re
     if check.examples:
         lines += ["", "  Behind it:", *(f"    {example}" for example in check.examples)]
     steps = {"read the evidence": report}
-    if rebase and any(each and each.cause for each in (check.regression, check.since_allowed)):
+    if rebase and any(each.cause for each in check.comparisons):
         steps["score the baseline again"] = rebase
     steps["or take it in, after a full run"] = (
         f"unswayed accept NAME --allow {shlex.quote(check.metric)}"
@@ -42,6 +43,7 @@ def properties(check: Check) -> list[tuple[str, object]]:
     fields: dict[str, object] = {
         "target": one_line(check.target),
         "status": status(check),
+        "undecided": is_undecided(check) or None,
         "estimate": check.estimate,
         "low": check.low,
         "high": check.high,
@@ -59,3 +61,12 @@ def properties(check: Check) -> list[tuple[str, object]]:
             "p": found.p,
         }
     return [(f"{check.metric}.{name}", x) for name, x in fields.items() if x is not None]
+
+
+def suite_properties(run: Run) -> dict[str, object]:
+    """The run's outcome, which no single test case shows."""
+    return {
+        "unswayed.verdict": run.verdict,
+        "unswayed.headline": one_line(f"{run.headline} {tally(run) if run.checks else ''}", 1000),
+        "unswayed.undecided": sum(map(is_undecided, run.checks)),
+    }

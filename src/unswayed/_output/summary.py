@@ -9,7 +9,7 @@ from .._gate import figures
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.text import count, one_line, printable
-from .headline import cautions, decision, status, tally
+from .headline import cautions, decision, is_undecided, status, tally
 
 SUMMARY_FILE = "summary.md"
 
@@ -20,22 +20,27 @@ _MOST_ERROR_CHARS = 4_000
 _OWN_CODE = re.compile(r"`((?:unswayed|pytest) [^`]*)`")
 
 
-def summary(run: Run, next_step: str | None = None) -> str:
+def summary(run: Run) -> str:
     opening = [f"### Unswayed: {inert(decision(run))}"]
     if run.checks:
         opening.append(tally(run))
     if run.incomplete:
         opening.append(f"**Not the whole suite**: {', and '.join(run.incomplete)}.")
-    if run.errors:
-        opening.append(_errors([*run.errors, *([next_step] if next_step else [])]))
+    if run.errors or run.next_step:
+        opening.append(_errors(run.errors, run.next_step))
     failing = [check for check in run.checks if check.new_failures]
     others = [f"The test {test} failed." for test in run.other_failures]
     improved = [check for check in run.checks if check.improved and not check.new_failures]
+    undecided = [check for check in run.checks if check.undecided and not check.new_failures]
+    worse = [x for x in run.checks if x.worse_within_margin and not x.new_failures]
     sections = [
         *opening,
         *_since_base_ref(run),
         *_listed("Failing", [*(_failure(run, x) for x in failing), *others]),
-        *_listed("Improved", [_improvement(run, check) for check in improved]),
+        *_listed("Undecided", [f"{_named(run, x)}: {' '.join(x.undecided)}" for x in undecided]),
+        *(block(printable(way)[:_MOST_ERROR_CHARS]) for way in run.ways_out),
+        *_listed("Worse, within the margin", [_moved(run, check) for check in worse]),
+        *_listed("Improved", [_moved(run, check) for check in improved]),
         *_listed("Notes", cautions(run)),
         *(_table(run, target) for target in run.targets if run.checks_of(target)),
     ]
@@ -44,14 +49,11 @@ def summary(run: Run, next_step: str | None = None) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def no_verdict(error: str) -> str:
-    return f"### Unswayed: No verdict: the suite could not run.\n\n{_errors([error])}\n"
-
-
-def _errors(errors: Sequence[str]) -> str:
+def _errors(errors: Sequence[str], next_step: str | None) -> str:
     text = "\n".join(errors)
     cut = "\n... The rest is in the log." if len(text) > _MOST_ERROR_CHARS else ""
-    return block(printable(text)[:_MOST_ERROR_CHARS] + cut)
+    lines = [printable(text)[:_MOST_ERROR_CHARS] + cut, one_line(next_step or "", 1000)]
+    return block("\n".join(filter(None, lines)))
 
 
 def _since_base_ref(run: Run) -> list[str]:
@@ -89,14 +91,15 @@ def _failure(run: Run, check: Check) -> str:
     )
 
 
-def _improvement(run: Run, check: Check) -> str:
-    assert check.regression
-    change = figures.change(check.regression.change or 0, check.kind)
+def _moved(run: Run, check: Check) -> str:
+    found = next((x for x in check.comparisons if x.worse_within_margin), check.comparisons[0])
+    change = f"{figures.change(found.change or 0, check.kind)} since {found.release}"
     return f"{_named(run, check)} is {figures.with_interval(check)}, a change of {change}."
 
 
 def _table(run: Run, target: str) -> str:
-    checks, baseline = run.checks_of(target), run.targets[target].baseline
+    checks = run.checks_of(target)
+    baseline = " and ".join(dict.fromkeys(x.release for x in run.targets[target].parents))
     against = f"against {inert(baseline)}" if baseline else "with no baseline"
     lines = [
         f"#### Target: {inert(target)}, {against}",
@@ -118,7 +121,7 @@ def _cells(check: Check) -> list[str]:
     within_noise = check.threshold is not None and check.threshold.verdict == "inconclusive"
     return [
         cell(check.metric) + (f" ({cell(check.beside)})" if check.beside else ""),
-        verdict,
+        verdict + ", undecided" * (verdict == "known weakness" and is_undecided(check)),
         figures.figure(check.estimate, check.kind),
         figures.span(check.low, check.high, check.kind) if check.n else "",
         f"{check.n:,}",

@@ -12,14 +12,14 @@ import pytest
 from .._gate import figures
 from .._gate.check import Check
 from .._results.run import Run
-from .._util.errors import ExitCode
 from .._util.text import aligned, one_line, printable
-from .headline import cautions, decision, status, tally
+from .headline import cautions, decision, is_undecided, outcome, status, tally
 
 WIDTH = pytest.StashKey[int]()
 
 _COLOURS = {"passed": "green", "known weakness": "yellow", "undecided": "yellow"}
-_LAST_COMMAND = re.compile(r": +(unswayed .+)")
+_OUTCOME_COLOURS = {"no worse": "green", "undecided": "yellow"}
+_LAST_COMMAND = re.compile(r": +((?:unswayed|pytest) .+)")
 _HEADINGS = ("check", "figure", "95% interval", "n", "limit", "change", "verdict")
 
 
@@ -57,7 +57,8 @@ def write_summary(terminal: pytest.TerminalReporter, run: Run, closing: str) -> 
     for target, info in run.targets.items():
         if not (checks := run.checks_of(target)):
             continue
-        against = f"against the release {info.baseline}" if info.baseline else "with no baseline"
+        heads = " and ".join(dict.fromkeys(part.release for part in info.parents))
+        against = f"against the release {heads}" if heads else "with no baseline"
         line(one_line(f"{target}, {against}"), bold=True)
         for check, text in _table(checks, width):
             colour = check and ("red" if check.new_failures else _COLOURS.get(status(check)))
@@ -71,11 +72,12 @@ def write_summary(terminal: pytest.TerminalReporter, run: Run, closing: str) -> 
         if items:
             line(f"{title} since {one_line(run.base_ref or '')}:", bold=True, yellow=True)
             line("\n".join(f"  {item}" for item in items), yellow=True)
+    for way in run.ways_out:
+        line(way)
     for error in run.errors:
         line(error, red=True)
-    passed = run.exit_code == ExitCode.PASSED
     headline = f"{decision(run)} {tally(run)}" if run.checks else decision(run)
-    line(headline, bold=True, green=passed, red=not passed)
+    line(headline, bold=True, **{_OUTCOME_COLOURS.get(outcome(run), "red"): True})
     terminal.write_line(printable(closing))
 
 
@@ -117,6 +119,8 @@ def _detail(check: Check) -> str:
     within_noise = check.threshold is not None and check.threshold.verdict == "inconclusive"
     qualifiers = {
         "improved": check.improved,
+        "undecided": status(check) == "known weakness" and is_undecided(check),
+        "worse, within the margin": status(check) == "known weakness" and check.worse_within_margin,
         # Beside "regressed", the bare words would seem to doubt the regression.
         "threshold within noise" if status(check) == "regressed" else "within noise": within_noise,
         **{kind: kind != "threshold" for kind in check.failures if kind != "regression"},

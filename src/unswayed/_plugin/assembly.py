@@ -1,18 +1,23 @@
 """Puts what the tests found together into one `Run`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from .. import _experiments
 from .._calls.takes import complete_take
 from .._engine.result import ExperimentResult
+from .._engine.setup import Setup
+from .._engine.trial import UNBOUGHT
 from .._gate.baseline import gone_checks
+from .._gate.check import Check
+from .._gate.slices import add_slices
 from .._hunt.store import edit_tallies
-from .._judging.judge import JUDGE_STEP
 from .._results.accepting import suite_digest
+from .._results.rebasing import ROLE_STEPS
 from .._results.run import ModelSnapshot, Run, TargetInfo
 from .._results.schema import RUN_FORMAT
+from .._results.settling import extensions
 from .._suite.config import CONFIG_FILE, ROLES
 from .._util.errors import ExitCode, Shortfall
 from .._util.text import aligned, count, did_you_mean, one_line, printable
@@ -45,16 +50,19 @@ def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_ear
     errors = dict(each.error for each in evidence if each.error)
     errors |= {f"{one_line(x)} raised an error.": ExitCode.COULD_NOT_RUN for x in gathered.broken}
     reasons = {
-        "some tests were deselected": settings.selective or gathered.deselected,
+        "some tests were deselected": gathered.deselected,
         "it was interrupted": stopped_early or exit_status not in _RAN_TO_THE_END,
         "it was one shard": settings.shard is not None,
     }
     results = _results(session)
+    checks = [check for each in evidence for check in each.checks]
+    for result in results:
+        add_slices(result, checks)
     run = Run(
         format=RUN_FORMAT,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         exit_code=exit_status,
-        checks=[check for each in evidence for check in each.checks],
+        checks=checks,
         targets={},
         strict=settings.strict,
         incomplete=[reason for reason, holds in reasons.items() if holds],
@@ -67,10 +75,13 @@ def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_ear
         other_pins={name: pin for each in evidence for name, pin in each.pins.items()},
     )
     if whole := not errors and not run.incomplete:
-        errors = dict.fromkeys(_unused_overrides(session, results), ExitCode.COULD_NOT_RUN)
+        errors = dict.fromkeys(_unused_overrides(session, run), ExitCode.COULD_NOT_RUN)
     if whole or (gathered.must_be_whole and not errors and not reasons["it was interrupted"]):
         for target, baseline in session.baselines.items():
             run.checks += gone_checks(target, baseline, run.checks) if baseline else []
+    unbought = any(UNBOUGHT in x.unscored for result in results for x in result.tallies.values())
+    if unbought and not run.incomplete and not session.suite.config.skip_unused:
+        run.incomplete.append("an option that selects tests left some conditions unasked")
     defined = ((x.target, metric.name) for x in results for metric in x.metrics.values())
     order = {key: place for place, key in enumerate(defined)}
     run.checks.sort(key=lambda x: order.get((x.target, x.metric), len(order)))
@@ -82,7 +93,8 @@ def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_ear
     ):
         run.exit_code = ExitCode.CHECK_FAILED
     if settings.rerecord and not (errors or settings.shard or reasons["it was interrupted"]):
-        complete_takes(session, run)
+        for setup in session.setups.values():
+            _put_in_force(session, setup, run.pins, whole=True)
     run.targets = {target: target_info(session, run, target) for target in settings.targets}
     actors = [x for setup in session.setups.values() for x in setup.actors.values()]
     run.suite_digest = suite_digest(session.suite, (x.model for x in actors), gathered.files)
@@ -98,29 +110,45 @@ def _results(session: Session) -> list[ExperimentResult]:
     return sorted(results, key=lambda x: session.settings.targets.index(x.target))
 
 
-def _unused_overrides(session: Session, results: list[ExperimentResult]) -> list[str]:
-    known = {*_experiments.NAMES, *(result.name for result in results)}
-    found = []
+def _unused_overrides(session: Session, run: Run) -> list[str]:
+    config = session.suite.config
+    known = {*_experiments.NAMES, *config.experiments, *(x.name for x in run.experiments)}
+    found = [
+        f"{CONFIG_FILE}: experiments.{one_line(name)} has only `repeats`, but there is no such "
+        f"experiment.{did_you_mean(name, known)}"
+        for name in sorted(config.repeats.keys() - known)
+    ]
     for target in session.settings.targets:
-        config = session.suite.config.models.get(target)
-        for key in (*config.sample, *config.thresholds, *config.margins) if config else ():
+        own = config.models.get(target)
+        for key in (*own.sample, *own.thresholds, *own.margins) if own else ():
             if (name := key.partition(".")[0]) not in known:
                 found.append(
                     f"{CONFIG_FILE}: models.{one_line(target)}: there is no experiment "
                     f"{one_line(name)}.{did_you_mean(name, known)}"
                 )
+            elif "[" in key and key not in (gated := [x.metric for x in run.checks_of(target)]):
+                found.append(
+                    f"{CONFIG_FILE}: models.{one_line(target)}: no test gates the slice "
+                    f"{one_line(key)}.{did_you_mean(key, gated)}"
+                )
     return found
 
 
-def complete_takes(session: Session, run: Run) -> None:
-    cassettes = list(run.pins)
-    for setup in session.setups.values():
-        takes, folder = setup.actors["target"].takes, setup.target.folder
-        parts = (name.split("/") for name in cassettes)
-        steps = {x for model, x, _ in parts if model == folder and not x.startswith(JUDGE_STEP)}
-        if steps and takes.underway:
-            complete_take(session.suite.cassettes / folder, takes.underway, steps)
-            takes.by_step |= dict.fromkeys(steps, takes.underway)
+def keep_failing_takes(session: Session, checks: Iterable[Check]) -> None:
+    """A take counts as soon as it fails a check, so that stopping the run cannot bury that."""
+    for check in checks if session.settings.rerecord else ():
+        result = session.outcomes.get((check.target, check.metric.partition(".")[0]))
+        if check.new_failures and isinstance(result, ExperimentResult):
+            _put_in_force(session, session.setups[check.target], result.pins, whole=False)
+
+
+def _put_in_force(session: Session, setup: Setup, cassettes: Iterable[str], *, whole: bool) -> None:
+    takes, folder = setup.actors["target"].takes, setup.target.folder
+    parts = (name.split("/") for name in cassettes)
+    steps = {x for model, x, _ in parts if model == folder and not x.startswith(ROLE_STEPS)}
+    if takes.underway and any(whole or takes.by_step.get(x) != takes.underway for x in steps):
+        complete_take(session.suite.cassettes / folder, takes.underway, steps, whole=whole)
+        takes.by_step |= dict.fromkeys(steps, takes.underway)
 
 
 def target_info(session: Session, run: Run, target: str) -> TargetInfo:
@@ -132,7 +160,8 @@ def target_info(session: Session, run: Run, target: str) -> TargetInfo:
             info.cast[role] = ModelSnapshot(actor.model.name, actor.model.snapshot(), takes)
     if baseline := session.baselines[target]:
         released = baseline.latest
-        info.baseline, info.baseline_target = released.release, released.target
+        info.compared_with(baseline)
+        info.extended = extensions(session.releases, baseline)
         release = session.releases.named(released.release)
         then = release.targets[released.target].cast["target"]
         started = max(then.takes.values(), default=1) if released.target == target else 1
@@ -140,8 +169,6 @@ def target_info(session: Session, run: Run, target: str) -> TargetInfo:
             0, max(info.cast["target"].takes.values(), default=1) - started
         )
         info.replaced_replies = len(release.replaced_in(run.pins_of(target), released.target))
-    elif session.releases.all:
-        info.passed_over = session.releases.all[-1].name
     return info
 
 

@@ -1,31 +1,34 @@
 """The plugin object of the one process that hears every test, and writes the run's files."""
 
 import re
-import shlex
 import shutil
 import tempfile
 from collections.abc import Generator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from .._output.report import REPORT_FILE, publish
-from .._output.summary import SUMMARY_FILE, no_verdict, summary
+from .._output.headline import conclude
+from .._output.message import suite_properties
+from .._output.report import publish, stop
+from .._output.summary import SUMMARY_FILE, summary
 from .._output.terminal import WIDTH, write_summary
 from .._results.accepting import file_digests
 from .._results.base_ref import BaseRef
 from .._results.easing import eased_since, to_review
 from .._results.run import RUN_FILE, Run
-from .._results.schema import save
+from .._results.schema import save_run
+from .._results.settling import ways_out
 from .._util.errors import ExitCode, UnswayedError
 from .._util.files import write_text
 from .._util.text import printable
-from .assembly import Gathered, assemble, merged
+from .assembly import Gathered, assemble, keep_failing_takes, merged
 from .entry import argument_path
-from .outcomes import DESELECTED, evidence_on, report_path
+from .outcomes import evidence_on, report_path
+from .selection import LEFT_OUT, Selection
 from .session import Session
+from .stopping import UNFINISHED, leave_no_verdict, next_step
 
 SHARED_FOLDER = "unswayed_shared_folder"
 SCREEN_WIDTH = "unswayed_screen_width"
@@ -35,21 +38,27 @@ _SELECTING = re.compile(r"-[qvxs]*[km]|--(deselect|ignore|lf$|last-failed$|sw$|s
 
 class Controller:
     def __init__(
-        self, session: Session, config: pytest.Config, base: BaseRef | None, *, writes: bool
+        self,
+        session: Session,
+        config: pytest.Config,
+        base: BaseRef | None,
+        selection: Selection,
+        *,
+        writes: bool,
     ) -> None:
         self._session = session
         self._config = config
         self._writes = writes
         self._base = base
+        self._selection = selection
         self.gathered = Gathered(must_be_whole=bool(base) and not self._selected_by_hand())
         self.gathered.files = file_digests(session.suite)
         self.run: Run | None = None
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         # A run that is killed must not leave an older one to be accepted, or read, in its place.
-        if self._writes:
-            for name in (RUN_FILE, REPORT_FILE, SUMMARY_FILE):
-                (self._session.suite.latest / name).unlink(missing_ok=True)
+        self._leave_no_verdict(UNFINISHED, ExitCode.INTERRUPTED)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -62,12 +71,9 @@ class Controller:
         node.workerinput[SHARED_FOLDER] = str(self._session.shared.folder)
         node.workerinput[SCREEN_WIDTH] = str(self._config.stash[WIDTH])
 
-    def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self.gathered.deselected |= bool(items)
-
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        self.gathered.deselected |= DESELECTED in getattr(node, "workeroutput", ())
+        self.gathered.deselected |= getattr(node, "workeroutput", {}).get(LEFT_OUT, False)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -77,6 +83,7 @@ class Controller:
         evidence = evidence_on(report)
         if evidence:
             self.gathered.evidence[report.nodeid] = evidence
+            keep_failing_takes(self._session, evidence.checks)
         explained = evidence and (evidence.error or evidence.failed_by_checks)
         if report.failed and not explained:
             gathered = self.gathered
@@ -97,43 +104,54 @@ class Controller:
         if stopped_early and session.testsfailed and not self.gathered.broken:
             # xdist reports a stop at the first failure as an interruption.
             exitstatus = ExitCode.CHECK_FAILED
-        own, latest = self._session, self._session.suite.latest
+        self.gathered.deselected |= self._selection.left_out
         try:
-            run = self.run = assemble(self._session, self.gathered, int(exitstatus), stopped_early)
-            session.exitstatus = run.exit_code
-            found = self.gathered.evidence.values()
-            shortfalls = {x.error[0]: x.shortfall for x in found if x.error and x.shortfall}
-            run.errors = merged(run.errors, shortfalls)
-            if self._base:
-                run.eased, run.to_review = eased_since(self._base, run), to_review(self._base)
-            if self._writes:
-                write_text(latest / SUMMARY_FILE, summary(run, self._next_step(run)))
-                shown = own.releases.all, own.baselines, own.suite.cassettes
-                publish(self._config, run, *shown, transcripts=own.settings.transcripts)
-                save(run, latest / RUN_FILE)
+            self.run = self._finish(int(exitstatus), stopped_early)
+            session.exitstatus = self.run.exit_code
         except UnswayedError as error:
             self._config.get_terminal_writer().line(f"\n{printable(str(error))}", red=True)
-            self.run, session.exitstatus = None, error.exit_code
-            if self._writes:
-                with suppress(UnswayedError):
-                    write_text(latest / SUMMARY_FILE, no_verdict(str(error)))
+            session.exitstatus = error.exit_code
+            self._leave_no_verdict(str(error), error.exit_code)
         return (yield)
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.run and self._writes and self.run.exit_code != ExitCode.NO_TESTS:
             report = f"Report: {report_path(self._config)}"
-            write_summary(terminalreporter, self.run, self._next_step(self.run) or report)
+            write_summary(terminalreporter, self.run, self.run.next_step or report)
 
-    def _next_step(self, run: Run) -> str | None:
-        if run.exit_code == ExitCode.NEEDS_RECORDING:
-            return f"Record what is missing with: {self._command('--sway-record')}"
-        if self._session.settings.record and (run.errors or run.exit_code == ExitCode.INTERRUPTED):
-            return f"Every finished call is kept. Resume with: {self._command()}"
-        return None
+    def _finish(self, exit_status: int, stopped_early: bool) -> Run:
+        session = self._session
+        run = assemble(session, self.gathered, exit_status, stopped_early)
+        found = self.gathered.evidence.values()
+        shortfalls = {x.error[0]: x.shortfall for x in found if x.error and x.shortfall}
+        run.errors = merged(run.errors, shortfalls)
+        if self._base:
+            run.eased, run.to_review = eased_since(self._base, run), to_review(self._base)
+        if self._writes:
+            self._write(run)
+        return run
 
-    def _command(self, *more: str) -> str:
-        return shlex.join(["pytest", *map(str, self._config.invocation_params.args), *more])
+    def _write(self, run: Run) -> None:
+        session, latest = self._session, self._session.suite.latest
+        conclude(run)
+        run.next_step = next_step(self._config, run.exit_code)
+        if not run.next_step:
+            run.ways_out = ways_out(session.suite, run, session.releases, session.baselines)
+        write_text(latest / SUMMARY_FILE, summary(run))
+        shown = session.releases.all, session.baselines, session.suite.cassettes
+        publish(self._config, run, *shown, transcripts=session.settings.transcripts)
+        save_run(run, latest / RUN_FILE)
+        # What the record_testsuite_property fixture calls, which xdist's workers cannot reach.
+        for plugin in self._config.pluginmanager.get_plugins():
+            if add_property := getattr(type(plugin), "add_global_property", None):
+                for name, value in suite_properties(run).items():
+                    add_property(plugin, name, value)
+
+    def _leave_no_verdict(self, cause: str, exit_code: int) -> None:
+        if self._writes:
+            leave_no_verdict(self._config, self._session.suite.root, cause, exit_code)
+            stop(self._config, cause, next_step(self._config, exit_code) or "")
 
     def _selected_by_hand(self) -> bool:
         """Whether the command line itself leaves tests out, as against addopts or a conftest.py."""

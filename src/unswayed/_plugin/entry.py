@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Generator
 from pathlib import Path
 
@@ -16,8 +17,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for flag, text in {
         "--sway-record": "make the calls that have no cassette yet",
         "--sway-rerecord": "ask the target afresh, as a new take",
+        "--sway-full": "ask every scenario, even once the checks are decided, as `accept` needs",
         "--sway-no-pilot": "keep recording even if most of the first replies cannot be scored",
-        "--sway-strict": "fail whatever is inconclusive",
+        "--sway-strict": "fail every undecided check",
         "--sway-no-transcripts": "leave stories and replies out of the report",
     }.items():
         group.addoption(flag, action="store_true", help=text)
@@ -39,6 +41,26 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--sway-max-calls", type=int, metavar="N", help="stop recording after this many calls"
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """A broken conftest.py or a mistyped option ends pytest before any later hook is called."""
+
+    def on_leaving() -> None:
+        error = sys.exception()
+        if not isinstance(error, Exception) or _ROOT in early_config.stash:
+            return
+        here, option = early_config.invocation_params.dir, early_config.known_args_namespace
+        named = [x for x in option.file_or_dir if argument_path(early_config, x).exists()]
+        usual = early_config.getini("testpaths") if here == early_config.rootpath else []
+        for root in {_suite_of(early_config, x) for x in named or usual or ["."]}:
+            if root:
+                from .plugin import could_not_start
+
+                could_not_start(early_config, root, error)
+
+    early_config.add_cleanup(on_leaving)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -17,16 +17,9 @@ from .._util.files import shown
 from .._util.text import one_line, printable
 from .session import EVIDENCE, SESSION, Evidence, evidence_of
 
-DESELECTED = "unswayed_deselected"
 _ATTRIBUTE = "unswayed_evidence"
 _NO_EXCUSE = "A skip or an xfail cannot excuse a check. `unswayed accept --allow` does that."
 _RUNNING = pytest.StashKey[bool]()
-
-
-def pytest_deselected(items: list[pytest.Item]) -> None:
-    # xdist does not tell its controller.
-    if items and (output := getattr(items[0].config, "workeroutput", None)) is not None:
-        output[DESELECTED] = True
 
 
 @pytest.hookimpl(wrapper=True)

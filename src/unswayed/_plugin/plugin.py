@@ -1,25 +1,25 @@
 """Switches the plugin on, once the entry point has found a suite."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 from .._engine.setup import Setup
 from .._output import report
-from .._output.summary import SUMMARY_FILE, no_verdict
 from .._output.terminal import WIDTH, screen_width
 from .._results.base_ref import BaseRef
 from .._results.releases import Releases
 from .._suite.suite import Suite
-from .._util.errors import UnswayedError
-from .._util.files import write_text
+from .._util.errors import ExitCode, UnswayedError
+from .._util.files import shown
 from .._util.text import printable
 from . import counterexamples, fixtures, outcomes
 from .controller import SCREEN_WIDTH, SHARED_FOLDER, Controller
+from .selection import Selection
 from .session import SESSION, Session
 from .settings import Settings
+from .stopping import leave_no_verdict
 from .upgrading import Rescorer
 
 #: A suite's conftest.py asks for this name, to stay out of the way of the project around it.
@@ -48,19 +48,18 @@ def start(config: pytest.Config, root: Path) -> None:
     except UnswayedError as error:
         if driver:
             driver.error = error
-        elif not worker and not _only_lists(config):
-            with suppress(UnswayedError):
-                write_text(root / "reports/latest" / SUMMARY_FILE, no_verdict(str(error)))
+        could_not_start(config, root, error)
         raise pytest.UsageError(printable(str(error))) from None
     manager.register(fixtures, PLUGIN_NAME)
     manager.register(counterexamples, "unswayed-counterexamples")
     manager.register(outcomes, "unswayed-outcomes")
+    manager.register(selection := Selection(session), "unswayed-selection")
     if worker:
         from .sharing import SharedResults
 
         session.shared = SharedResults(Path(worker[SHARED_FOLDER]))
     elif not _only_lists(config):
-        controller = Controller(session, config, base, writes=driver is None)
+        controller = Controller(session, config, base, selection, writes=driver is None)
         manager.register(controller, "unswayed-controller")
         if driver:
             driver.controller = controller
@@ -68,9 +67,24 @@ def start(config: pytest.Config, root: Path) -> None:
             report.prepare(config, session.suite)
 
 
+def could_not_start(config: pytest.Config, root: Path, error: Exception) -> None:
+    driven = any(isinstance(each, Driver) for each in config.pluginmanager.get_plugins())
+    if driven or hasattr(config, "workerinput") or _only_lists(config):
+        return
+    # Another's message could quote a secret, and these files are shared.
+    cause = "pytest could not start. Its output says why."
+    if isinstance(error, UnswayedError):
+        cause = str(error)
+    elif isinstance(error, pytest.UsageError):
+        cause = "pytest refused its command line or settings. Its output says why."
+    elif isinstance(path := getattr(error, "path", None), Path):
+        cause = f"{shown(path)} could not be imported. pytest's output has the traceback."
+    leave_no_verdict(config, root, cause, ExitCode.COULD_NOT_RUN)
+
+
 def _only_lists(config: pytest.Config) -> bool:
-    listing = ("collectonly", "showfixtures", "show_fixtures_per_test", "setupplan", "markers")
-    return any(getattr(config.option, name, False) for name in listing)
+    listing = "collectonly showfixtures show_fixtures_per_test setupplan markers help version"
+    return any(getattr(config.known_args_namespace, name, False) for name in listing.split())
 
 
 def _base_ref(config: pytest.Config, suite: Suite) -> BaseRef | None:
@@ -94,7 +108,17 @@ def _session(
         releases, default = base.releases, base.target
     else:
         releases, default = Releases([]) if driver else Releases.load(suite), suite.config.target
-    baselines = {name: releases.baseline(name, default, settings.baseline) for name in setups}
+    releases = replace(releases, early_stop=suite.config.early_stop)
+    baselines = {
+        name: releases.baseline(
+            name,
+            default,
+            settings.baseline,
+            snapshot=setup.target.snapshot(),
+            promoted=name == suite.config.target,
+        )
+        for name, setup in setups.items()
+    }
     session = Session(suite, settings, setups, releases, baselines)
     session.rescore = Rescorer(session)
     if capture := config.pluginmanager.get_plugin("capturemanager"):

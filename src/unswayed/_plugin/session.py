@@ -104,7 +104,7 @@ class Session:
         conditions = frozenset[str]() if sparing and not self.settings.shard else None
         baseline = self.baselines[target]
         plan = baseline.latest.plans.get(name) if baseline and not self.settings.shard else None
-        return Demand(conditions, partial(blocks, plan))
+        return Demand(conditions, partial(blocks, None if self.settings.full else plan))
 
     def _again(self, name: str, target: str, demand: Demand) -> ExperimentResult:
         """Only a recording can add to a result, and workers never record. So none is shared."""

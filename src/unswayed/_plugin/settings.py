@@ -13,7 +13,7 @@ from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .entry import argument_path
 
-_SELECTING_OPTIONS = "keyword markexpr deselect ignore ignore_glob lf stepwise setuponly"
+_SELECTING_OPTIONS = "keyword markexpr deselect ignore ignore_glob lf stepwise"
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Settings:
     rerecord: bool
     pilot: bool
     strict: bool
+    #: Whether to ask every scenario, even where the config allows an early stop.
+    full: bool
     transcripts: bool
     baseline: str | None
     base_ref: str | None
@@ -48,7 +50,8 @@ class Settings:
             record=record,
             rerecord=option.sway_rerecord,
             pilot=not option.sway_no_pilot,
-            strict=option.sway_strict,
+            strict=option.sway_strict or suite.config.strict,
+            full=option.sway_full,
             transcripts=suite.config.transcripts and not option.sway_no_transcripts,
             baseline=option.sway_baseline,
             base_ref=option.sway_base_ref,

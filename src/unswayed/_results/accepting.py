@@ -1,10 +1,13 @@
 """Makes the latest run a release, if it is whole and was made from the suite as it stands."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
+from os.path import relpath
+from pathlib import Path
 
-from .._calls.cassette import read_cassette
 from .._calls.model import Model
+from .._calls.store import Cassettes
 from .._calls.takes import TAKES_FILE
 from .._gate.check import LASTING_FAILURES, Check
 from .._suite.config import CONFIG_FILE
@@ -14,14 +17,15 @@ from .._util.files import check_name, digest, read_text, shown
 from .._util.text import count, did_you_mean, one_line
 from .releases import Releases
 from .run import LATEST, RUN_FILE, Release, Run
-from .schema import parse, save
+from .schema import RELEASE_FORMAT, parse_run, save_release
+from .settling import rest_of_the_plan
 
 
 def latest_run(suite: Suite) -> Run:
     path = suite.latest / RUN_FILE
     if not path.exists():
         raise UnswayedError(f"There is no {shown(path)} yet. Run `pytest` first.")
-    return parse(read_text(path), Run, path)
+    return parse_run(read_text(path), path)
 
 
 def accept(suite: Suite, name: str, allow: Sequence[str]) -> Release:
@@ -34,13 +38,27 @@ def accept(suite: Suite, name: str, allow: Sequence[str]) -> Release:
     run = latest_run(suite)
     _require_whole_and_fresh(run, suite, releases)
     _require_allowed(run.checks, allow, name)
+    # Naming an undecided check moves its anchor too, whose target may be gone for good.
+    waived = [x for x in run.checks if x.undecided and _is_named(x, allow)]
+    checks = [_taken_in(x, name, x in waived) for x in run.checks if "gone" not in x.failures]
+    run = replace(run, checks=checks, ways_out=[])
+    run.plans = {target: run.plans_for(target, name) for target in run.targets}
     release = Release(
-        **{each.name: getattr(run, each.name) for each in fields(Run)},
+        format=RELEASE_FORMAT,
         name=name,
         sequence=1 + max((each.sequence for each in releases.all), default=0),
-    )
-    release.checks = [_taken_in(each, name) for each in run.checks if "gone" not in each.failures]
-    save(release, path)
+        created=run.created,
+        default=suite.config.target if suite.config.target in run.targets else None,
+        targets=run.targets,
+        checks=checks,
+        findings=run.findings,
+        suite_digest=run.suite_digest,
+    ).keep(lambda: run)
+    for target in release.targets:
+        anew = {check.metric for check in waived if check.target == target}
+        release.lineage[target] = releases.descend(release, target, anew)
+        releases.note_changes(release, target)
+    save_release(release, path)
     return release
 
 
@@ -59,10 +77,18 @@ def _require_whole_and_fresh(run: Run, suite: Suite, releases: Releases) -> None
             f"The latest run cannot be accepted: it left out {count(left_out, 'scenario')} with "
             "calls still to record. Run `pytest --sway-record`; `unswayed plan` gives the price."
         )
+    for part in (part for info in run.targets.values() for part in info.parents):
+        if run.base_ref and not releases.holding(part):
+            faults.append(f"it was held to {one_line(part.release)}, which this checkout lacks")
     if not faults and not run.checks:
         faults.append("it gated nothing")
     if not faults and not _is_fresh(run, suite, releases):
         faults.append("the suite's files have changed since")
+    if not faults and any(result.unasked for result in run.experiments):
+        raise UnswayedError(
+            "The latest run stopped early, and a release needs every scenario, or each baseline "
+            f"would shrink the next. {rest_of_the_plan(suite, run)}"
+        )
     if faults:
         mend = "Mend that, then run" if run.errors or run.other_failures else "Run"
         raise UnswayedError(
@@ -74,44 +100,53 @@ def _is_fresh(run: Run, suite: Suite, releases: Releases) -> bool:
     names = {model.name for info in run.targets.values() for model in info.cast.values()}
     if not names <= suite.config.models.keys():
         return False
-    for name, pin in run.pins.items():
-        cassette = read_cassette(suite.cassettes / name)
-        if not cassette or cassette.reply.digest != pin:
-            return False
+    cassettes = Cassettes(suite.cassettes)
+    if not all(cassettes.read(name, pin) for name, pin in run.pins.items()):
+        return False
     files = file_digests(suite)
     for release in releases.all:
         # Accepting a run adds a file, which must not make that same run stale.
         if release.was_accepted_from(run):
-            del files[releases.paths[release.name].relative_to(suite.root).as_posix()]
+            del files[suite_path(suite, releases.paths[release.name])]
     models = (Model.load(suite, name) for name in names)
     return run.suite_digest == suite_digest(suite, models, files)
 
 
 def _require_allowed(checks: Sequence[Check], allow: Sequence[str], name: str) -> None:
-    gated = {check.metric for check in checks}
+    gated = {name for x in checks for name in (x.metric, x.metric.partition("[")[0])}
     for unknown in sorted(set(allow) - gated - {"all"}):
         hint = did_you_mean(unknown, gated)
         raise UnswayedError(f"--allow {one_line(unknown)}: the run has no such check.{hint}")
-    failing = [check for check in checks if check.new_failures and check.metric not in allow]
+    failing = [check for check in checks if check.new_failures and not _is_named(check, allow)]
     if failing and "all" not in allow:
         lines = (
             f"  {x.metric} on {one_line(x.target)}: {' '.join(x.new_failures.values())}\n"
             for x in failing
         )
-        flags = " ".join(f"--allow {each}" for each in dict.fromkeys(x.metric for x in failing))
+        flags = " ".join(dict.fromkeys(f"--allow {shlex.quote(x.metric)}" for x in failing))
         raise UnswayedError(
             f"The latest run has failing checks:\n{''.join(lines)}To take them in as known "
             f"weaknesses (--allow all takes every one):\n  unswayed accept {name} {flags}"
         )
 
 
-def _taken_in(check: Check, release: str) -> Check:
+def _is_named(check: Check, allow: Sequence[str]) -> bool:
+    """Naming a metric names its slices too."""
+    return check.metric in allow or check.metric.partition("[")[0] in allow
+
+
+def _taken_in(check: Check, release: str, waived: bool) -> Check:
     allowed = [kind for kind in check.failures if kind in LASTING_FAILURES]
     # After a new failure is allowed, later runs are compared with this release. The earlier one
     # could hold no valid figure, or a better one than the run being accepted.
-    moved = check.new_failures.keys() - {"undecided"}
+    moved = waived or check.new_failures.keys() - {"undecided"}
     first = check.allowed_in if check.allowed_in and not moved else release
     return replace(check, allowed=allowed, allowed_in=first if allowed else None)
+
+
+def suite_path(suite: Suite, path: Path) -> str:
+    """From the suite's folder, with forward slashes. It starts with "../" for a file outside."""
+    return Path(relpath(path, suite.root)).as_posix()
 
 
 def file_digests(suite: Suite) -> dict[str, str]:
@@ -119,7 +154,9 @@ def file_digests(suite: Suite) -> dict[str, str]:
     paths = [suite.root / CONFIG_FILE, *suite.root.glob("*.py"), *suite.releases.glob("*.json")]
     for folder in (suite.behaviors, suite.fixtures, suite.judges):
         paths += folder.rglob("*")
-    return {x.relative_to(suite.root).as_posix(): file_digest(x) for x in paths if is_source(x)}
+    return {
+        suite_path(suite, x): file_digest(x) for x in (*paths, *suite.case_files) if is_source(x)
+    }
 
 
 def suite_digest(suite: Suite, models: Iterable[Model], files: Mapping[str, str]) -> str:

@@ -1,6 +1,7 @@
 """The suite as a git ref has it."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ from .._util.files import read_text
 from .._util.text import one_line
 from .releases import Releases
 from .run import RUN_FILE, Run
-from .schema import parse
+from .schema import parse_run
 
 RELEASES = "reports/releases"
 
@@ -82,7 +83,10 @@ class BaseRef:
     @cached_property
     def releases(self) -> Releases:
         paths = [x for x in self.files_in(RELEASES) if PurePosixPath(x).match("[!.]*.json")]
-        return Releases.parse((Path(f"{self.name}:{x}"), self.text(x)) for x in paths)
+        return Releases.parse(
+            (Path(f"{self.name}:{path}") for path in paths),
+            lambda path: self.text(path.as_posix().rpartition(":")[2]) or None,
+        )
 
     @cached_property
     def changes(self) -> dict[str, str]:
@@ -122,7 +126,7 @@ class BaseRef:
             command += [f"--sway-target={target}" for target in targets]
             environment = {k: v for k, v in os.environ.items() if k != "PYTEST_ADDOPTS"}
             subprocess.run(command, cwd=root, env=environment, capture_output=True, check=False)
-            run = parse(read_text(path), Run, path) if path.exists() else None
+            run = parse_run(read_text(path), path) if path.exists() else None
         return None if run is None or run.errors else run
 
 
@@ -140,3 +144,12 @@ def _git(folder: Path, *arguments: str, env: dict[str, str] | None = None) -> st
     if done.returncode:
         raise UnswayedError(f"git said: {one_line(done.stderr.decode(errors='replace'))}")
     return done.stdout.decode("utf-8-sig", errors="replace")
+
+
+def ignored_by(folder: Path, path: Path) -> str | None:
+    """The rule by which git would leave a file out of a commit, as FILE:LINE:PATTERN."""
+    try:
+        rule = _git(folder, "check-ignore", "--verbose", "--", str(path)).partition("\t")[0]
+    except UnswayedError:  # No rule, no repository, or no git.
+        return None
+    return None if re.search(r":\d+:!", rule) else rule

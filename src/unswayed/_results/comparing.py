@@ -7,9 +7,10 @@ from .._gate.check import UNSCORED_AT_MOST, Check, Limits
 from .._gate.decision import decide
 from .._util.errors import UnswayedError
 from .._util.text import one_line
-from .history import Difference, changes
+from .choosing import Column, column
+from .history import changes
 from .releases import Releases
-from .run import Release
+from .run import Difference, Release
 from .selecting import Selection
 
 
@@ -24,6 +25,8 @@ class Comparison:
     only_before: list[str]
     only_after: list[str]
     changed: list[Difference]
+    #: What a call costs and takes on each side.
+    sides: list[Column]
 
 
 def comparisons(
@@ -47,8 +50,8 @@ def _compare(
     earlier, later = before.run.results_of(was), after.run.results_of(now)
     gated = before.run.checks_of(was)
     baseline: Baseline | None = Baseline(ReleasedTarget(before.name, was, earlier, gated))
-    if isinstance(before.run, Release):
-        baseline = releases.baseline(was, was, before.run.name)
+    if isinstance(before.source, Release):
+        baseline = releases.baseline(was, was, before.name)
     limits = {check.metric: check.limits for check in (*gated, *after.run.checks_of(now))}
     old, new = (
         {
@@ -80,4 +83,5 @@ def _compare(
         only_before=[name for name in old if name not in new],
         only_after=[name for name in new if name not in old],
         changed=list(dict.fromkeys(changed)),
+        sides=[column(before, was), column(after, now)],
     )

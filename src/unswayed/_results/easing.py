@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from os.path import relpath
 from pathlib import PurePosixPath
 
 from .._calls.takes import TAKES_FILE
@@ -14,9 +13,11 @@ from .._suite.config import CONFIG_FILE, ROLES
 from .._util.errors import UnswayedError
 from .._util.files import read_text
 from .._util.text import count, one_line
+from .accepting import suite_path
 from .base_ref import RELEASES, BaseRef
 from .releases import Releases
-from .run import Release, Run
+from .run import Part, Release, Run
+from .schema import VALUES
 
 
 def eased_since(base: BaseRef, run: Run) -> list[str]:
@@ -41,6 +42,8 @@ def _setting(base: BaseRef, run: Run) -> Iterator[str]:
             what = "default target" if role == "target" else role.replace("_", " ")
             names = (one_line(str(name or "none")) for name in (was, now))
             yield f"The {what} was switched from {' to '.join(names)}."
+    if base.config.get("strict") and not run.strict:
+        yield "The gate is no longer strict, so an undecided check does not fail it."
     if base.config and base.target not in run.targets:
         yield f"{one_line(base.target)}, the default target of {ref}, was not tested."
 
@@ -63,8 +66,6 @@ def _targets(base: BaseRef, run: Run) -> Iterator[str]:
             part = usual.latest
             if info.baseline != part.release:
                 yield f"{one_line(target)} is held to {info.baseline}, and not to {part.release}."
-        elif base.releases.all and not info.baseline:
-            yield f"No release of {one_line(base.name)} holds results for {one_line(target)}."
         if replayed:
             checks = [x for x in replayed.checks_of(whose[target]) if "gone" not in x.failures]
             results = replayed.results_of(whose[target])
@@ -81,7 +82,7 @@ def _targets(base: BaseRef, run: Run) -> Iterator[str]:
 def _suite_changed(base: BaseRef) -> bool:
     """Whether anything that could move a limit, a check or a scenario differs."""
     return any(
-        path == CONFIG_FILE
+        path in (CONFIG_FILE, *(suite_path(base.suite, x) for x in base.suite.case_files))
         or path.startswith(("behaviors/", "fixtures/"))
         or ("/" not in path.replace("../", "") and path.endswith((".py", ".toml", ".ini", ".cfg")))
         for path in base.changes
@@ -140,8 +141,8 @@ def eased_scenarios(
     then: ExperimentResult, now: ExperimentResult, excused: Iterable[str] = ()
 ) -> Iterator[str]:
     where = f"{now.name} on {one_line(now.target)}"
-    before = {scenario.id: scenario.digest for scenario in then.scenarios}
-    today = {scenario.id: scenario.digest for scenario in now.scenarios}
+    before = {scenario.id: scenario.digest for scenario in (*then.scenarios, *then.unasked)}
+    today = {scenario.id: scenario.digest for scenario in (*now.scenarios, *now.unasked)}
     if removed := before.keys() - today.keys() - set(excused):
         sampled = len(today) < min(now.available, len(before))
         how = "the sample was shrunk" if sampled else "scenarios were removed"
@@ -151,6 +152,8 @@ def eased_scenarios(
         )
     if edited := [name for name, digest in before.items() if today.get(name, digest) != digest]:
         yield f"{where}: {count(len(edited), 'scenario')} edited, so not paired: {_named(edited)}."
+    if now.repeats < then.repeats:
+        yield f"{where}: `repeats` was lowered from {then.repeats} to {now.repeats}."
     if prompts := [x for x, text in then.prompts.items() if now.prompts.get(x, text) != text]:
         yield f"{where}: prompts changed, which can soften the test: {_named(prompts)}."
     was, asked = ({v for x in each.metrics.values() for v in x.pooled} for each in (then, now))
@@ -171,7 +174,7 @@ def to_review(base: BaseRef) -> list[str]:
     for path, how in base.changes.items():
         name = path.replace("../", "")
         beside_the_config = "/" not in path and path.endswith(".py")
-        if "__pycache__" in path:
+        if "__pycache__" in path or (how == "added" and path.startswith(f"{RELEASES}/{VALUES}/")):
             continue
         # Where a repository holds Unswayed itself, one line stands for all its files.
         if name.startswith("src/unswayed/"):
@@ -199,18 +202,31 @@ def eased_files(base: BaseRef) -> Iterator[str]:
 
 def _releases(base: BaseRef) -> Iterator[str]:
     touched = {x: how for x, how in base.changes.items() if fnmatchcase(x, f"{RELEASES}/*.json")}
-    for path, how in touched.items():
-        if how != "added":
-            yield f"The release {one_line(PurePosixPath(path).stem)} was {how}."
+    for release in base.releases.all:
+        own = f"{RELEASES}/{base.releases.paths[release.name].name}"
+        if how := touched.get(own) or touched.get(f"{RELEASES}/{VALUES}/{release.values}"):
+            yield f"The release {one_line(release.name)} was {how}."
+    before = {release.name: _allowances(release) for release in base.releases.all}
     for release in Releases.load(base.suite).all if touched else ():
-        if release not in base.releases.all:
+        if _allowances(release) != before.get(release.name):
             yield from _newly_allowed(release, base)
+
+
+def _checks(base: BaseRef, part: Part) -> list[Check]:
+    return base.releases.named(part.release).checks_of(part.target)
+
+
+def _allowances(release: Release) -> object:
+    return [(x.metric, x.allowed, x.allowed_in, list(x.failures)) for x in release.checks]
 
 
 def _newly_allowed(release: Release, base: BaseRef) -> Iterator[str]:
     for target in release.targets:
-        baseline = base.releases.baseline(target, base.target)
-        before = {check.metric: check for check in baseline.latest.checks} if baseline else {}
+        heads = base.releases.heads(target, base.target)
+        before = {
+            x.metric: x for part in heads[:1] for x in _checks(base, part) if part[1] == target
+        }
+        anchored = release.lineage[target].anchors.get(str(Part(release.name, target)), [])
         for check in release.checks_of(target):
             old = before.get(check.metric)
             kinds = [kind for kind in check.allowed if not old or kind not in old.allowed]
@@ -222,6 +238,8 @@ def _newly_allowed(release: Release, base: BaseRef) -> Iterator[str]:
                 yield f"{where} allows the weakness anew, at {figure}."
             elif taken := check.failures.keys() & {"regression", "comparison"}:
                 yield f"{where} takes in a failed check ({_named(taken)}), at {figure}."
+            elif old and old.n and check.metric in anchored:
+                yield f"{where} becomes its anchor, at {figure}."
 
 
 def _lines(base: BaseRef, path: str, how: str) -> tuple[set[str], set[str]]:
@@ -254,7 +272,7 @@ def _rubric(base: BaseRef, path: str) -> Iterator[str]:
 
 
 def _cassettes(base: BaseRef) -> Iterator[str]:
-    folder = relpath(base.suite.cassettes, base.suite.root).replace("\\", "/") + "/"
+    folder = suite_path(base.suite, base.suite.cassettes) + "/"
     inside = {path: how for path, how in base.changes.items() if path.startswith(folder)}
     if edited := [x for x, how in inside.items() if how == "changed" and x.endswith(".json")]:
         yield (

@@ -1,17 +1,16 @@
 """Each metric over the releases, and what changed from one to the next."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from .._engine.estimators import Kind
 from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
+from .._gate.check import Check
 from .._util.errors import UnswayedError
 from .._util.text import did_you_mean, one_line
-from .run import ModelSnapshot, Release, Run
-
-Difference = Literal["model", "prompt", "judge", "scenarios", "scorer", "take"]
+from .run import Difference, ModelSnapshot, Release, Run
 
 # The rest of a model's config says how to reach it, and cannot change a reply.
 _SHAPES_A_REPLY = ("api", "model", "params", "base_url", "endpoint", "query", "callable")
@@ -43,40 +42,70 @@ class Series:
 
 
 def series(
-    releases: Sequence[Release], latest: Run | None = None, *, all_metrics: bool = False
+    releases: Sequence[Release],
+    latest: Run | None = None,
+    *,
+    all_metrics: bool = False,
+    read_values: bool = False,
 ) -> list[Series]:
     """A series for each target and each metric that any of the runs gated.
 
     `releases` are oldest first. `latest` is left out if the last release was accepted from it.
+    Without `read_values`, a release of format 2 gives only what its short file holds: the metrics
+    that it gated itself, and what changed since its baseline.
     """
-    runs: list[Run] = [*releases]
+    runs: list[Run | Release] = [*releases]
     if latest and not (releases and releases[-1].was_accepted_from(latest)):
         runs.append(latest)
     gated = {check.metric for run in runs for check in run.checks}
     found: dict[tuple[str, str], Series] = {}
-    previous: dict[tuple[str, str], tuple[Run, ExperimentResult]] = {}
+    previous: dict[str, Run | Release] = {}
     for run in runs:
-        name = run.name if isinstance(run, Release) else None
-        for result in run.experiments:
-            before = previous.get((result.target, result.name))
-            previous[result.target, result.name] = run, result
-            changed = changes(*before, run, result) if before else []
-            for key, x in result.metrics.items():
-                if not all_metrics and x.name not in gated:
-                    continue
-                line = found.setdefault(
-                    (result.target, x.name), Series(result.target, x.name, x.title, x.kind)
-                )
-                own = [
-                    change
-                    for change in changed
-                    if change != "judge" or (before and _rejudged(before[1].metrics.get(key), x))
-                ]
-                line.points.append(
-                    Point(name, run.created, x.estimate, x.low, x.high, x.n, own, bool(x.invalid))
-                )
+        release = run.name if isinstance(run, Release) else None
+        for target in run.targets:
+            if isinstance(run, Release) and run.values and not (read_values or all_metrics):
+                figures, changed = _gated_figures(run, target), run.lineage[target].changed
+            else:
+                figures, before = _all_figures(run, target), previous.get(target)
+                changed = changes_by_name(before, target, run, target) if before else {}
+            previous[target] = run
+            for name, x, invalid in figures:
+                if all_metrics or name in gated:
+                    line = found.setdefault((target, name), Series(target, name, x.title, x.kind))
+                    own = [*changed.get(name.partition(".")[0], ()), *changed.get(name, ())]
+                    point = Point(
+                        release, run.created, x.estimate, x.low, x.high, x.n, own, invalid
+                    )
+                    line.points.append(point)
     targets = list(dict.fromkeys(target for target, _ in found))
     return sorted(found.values(), key=lambda each: targets.index(each.target))
+
+
+_Figures = Iterator[tuple[str, Check | Metric, bool]]
+
+
+def _gated_figures(release: Release, target: str) -> _Figures:
+    for name, check in {check.metric: check for check in release.checks_of(target)}.items():
+        yield name, check, bool(check.failures.keys() & {"one answer", "judge", "unrated"})
+
+
+def _all_figures(run: Run | Release, target: str) -> _Figures:
+    for result in run.results_of(target).values():
+        yield from ((x.name, x, bool(x.invalid)) for x in result.metrics.values())
+
+
+def changes_by_name(
+    earlier: Run | Release, was: str, later: Run | Release, target: str
+) -> dict[str, list[Difference]]:
+    """What changed, by experiment. A judge is behind only some metrics, so that is by metric."""
+    found: dict[str, list[Difference]] = {}
+    for name, now in later.results_of(target).items():
+        if then := earlier.results_of(was).get(name):
+            found[name] = [x for x in changes(earlier, then, later, now) if x != "judge"]
+            for key, metric in now.metrics.items():
+                if _rejudged(then.metrics.get(key), metric):
+                    found[metric.name] = ["judge"]
+    return {name: changed for name, changed in found.items() if changed}
 
 
 def narrowed(found: list[Series], name: str | None, target: str | None) -> list[Series]:
@@ -95,7 +124,7 @@ def _require(name: str | None, known: set[str], what: str) -> None:
 
 
 def changes(
-    earlier: Run, then: ExperimentResult, later: Run, now: ExperimentResult
+    earlier: Run | Release, then: ExperimentResult, later: Run | Release, now: ExperimentResult
 ) -> list[Difference]:
     """What differs between the settings of two results of one experiment."""
     was, is_now = _models_asked(earlier, then), _models_asked(later, now)
@@ -103,21 +132,22 @@ def changes(
     served = [usage.served_models for usage in used if usage and usage.served_models]
     takes = [usage.takes if usage else {} for usage in used]
     holds: dict[Difference, bool] = {
-        "model": [*map(_identity, was)] != [*map(_identity, is_now)] or served[:1] != served[-1:],
+        "model": [_identity(x.snapshot) for x in was] != [_identity(x.snapshot) for x in is_now]
+        or served[:1] != served[-1:],
         "prompt": was[0].snapshot["system"] != is_now[0].snapshot["system"]
         # Which templates are used depends on the replies, so only those of both runs count.
         or _differ(then.prompts, now.prompts)
         or _differ(*({k: x.pooled for k, x in each.metrics.items()} for each in (then, now))),
         "judge": any(_rejudged(then.metrics.get(key), x) for key, x in now.metrics.items()),
-        "scenarios": {(x.id, x.digest) for x in then.scenarios}
-        != {(x.id, x.digest) for x in now.scenarios},
+        "scenarios": {(x.id, x.digest) for x in (*then.scenarios, *then.unasked)}
+        != {(x.id, x.digest) for x in (*now.scenarios, *now.unasked)},
         "scorer": then.scorer != now.scorer,
         "take": _differ(*takes) or _differ(then.pins, now.pins),
     }
     return [change for change, differs in holds.items() if differs]
 
 
-def _models_asked(run: Run, result: ExperimentResult) -> list[ModelSnapshot]:
+def _models_asked(run: Run | Release, result: ExperimentResult) -> list[ModelSnapshot]:
     """The target, then the decider if it is another model and had a part in this result."""
     cast = run.targets[result.target].cast
     target, decider = cast["target"], cast.get("decider")
@@ -125,8 +155,13 @@ def _models_asked(run: Run, result: ExperimentResult) -> list[ModelSnapshot]:
     return [target, decider] if decider and decides else [target]
 
 
-def _identity(model: ModelSnapshot) -> object:
-    return [model.snapshot["config"].get(key) for key in _SHAPES_A_REPLY], model.snapshot["files"]
+def same_model(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two snapshots give the same replies, whatever the config calls them."""
+    return (_identity(one), one["system"]) == (_identity(other), other["system"])
+
+
+def _identity(snapshot: Mapping[str, Any]) -> object:
+    return [snapshot["config"].get(key) for key in _SHAPES_A_REPLY], snapshot["files"]
 
 
 def _differ(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:

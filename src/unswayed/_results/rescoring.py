@@ -51,7 +51,7 @@ def scored_again(
         scorer=new.scorer,
         scenarios=[scenario for name, scenario in today.items() if name not in dropped],
         metrics={
-            name: _joined(metric, kept, new.metrics.get(name, metric), whole)
+            name: _joined(metric, kept, new.metrics.get(name.partition("[")[0], metric), whole)
             for name, metric in old.metrics.items()
         },
         pins=new.pins | old.pins if kept else new.pins,
@@ -99,10 +99,9 @@ def _is_read_anew(then: ScenarioResult, now: ScenarioResult) -> bool:
 
 def _joined(old: Metric, kept: set[str], new: Metric, whole: set[str]) -> Metric:
     """`old`, with its own values for the `kept` scenarios and `new`'s for the `whole` ones."""
-    metric = replace(old, estimate=None, low=None, high=None)
-    for name in ("values", "unscored", "classes", "sources"):
-        sides = ((getattr(old, name), kept), (getattr(new, name), whole))
-        setattr(metric, name, {k: v for side, ids in sides for k, v in side.items() if k in ids})
-    if metric.values:
-        metric.estimate, metric.low, metric.high = metric.interval(metric.values)
+    metric = old.only(kept)
+    new = new.only(whole.intersection(old.members) if old.slice_of else whole)
+    for name in ("values", "unscored", "classes", "sources", "groups"):
+        getattr(metric, name).update(getattr(new, name))
+    metric.summarise()
     return metric

@@ -1,18 +1,22 @@
 """A run and a release, as held in memory. `schema` says what is stored of them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 from .._engine.result import ExperimentResult
 from .._engine.trial import Trial
-from .._gate.baseline import ReleasedTarget
+from .._gate.baseline import Baseline, ReleasedTarget
 from .._gate.check import Check
+from .._gate.looks import Plan, make_plan
 from .._judging.rating import Agreement
 
 RUN_FILE = "run.json"
 #: What commands call the latest run, and so no release.
 LATEST = "latest"
+
+Difference = Literal["model", "prompt", "judge", "scenarios", "scorer", "take"]
 
 
 @dataclass(slots=True)
@@ -26,6 +30,21 @@ class ModelSnapshot:
     takes: dict[str, int] = field(default_factory=dict)
 
 
+class Part(NamedTuple):
+    """One target's share of a release. It is stored as RELEASE:TARGET."""
+
+    release: str
+    target: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Part":
+        # A release cannot have a colon in its name, but a target can.
+        return cls(*text.partition(":")[::2])
+
+    def __str__(self) -> str:
+        return f"{self.release}:{self.target}"
+
+
 @dataclass(slots=True)
 class TargetInfo:
     #: By role: "target", and any other that the config sets.
@@ -33,13 +52,24 @@ class TargetInfo:
     #: The release that it was compared with, and whose results there.
     baseline: str | None = None
     baseline_target: str | None = None
-    #: Both show re-recording until green: new takes, and cassettes deleted and recorded again.
+    #: Further heads that it was held to, after a merge or a change of the default target.
+    other_baselines: list[str] = field(default_factory=list)
+    #: Each can show trying until green: new takes, cassettes deleted and recorded again, and the
+    #: experiments whose baseline was given more scenarios or repeats after it was accepted.
     takes_since_baseline: int = 0
     replaced_replies: int = 0
-    #: With no baseline: the suite's last release, which holds only other targets.
-    passed_over: str | None = None
+    extended: dict[str, str] = field(default_factory=dict)
     #: By experiment, the scenarios that a newer reader takes to a call that was never recorded.
     left_out: dict[str, list[str]] = field(default_factory=dict)
+
+    def compared_with(self, baseline: Baseline) -> None:
+        self.baseline, self.baseline_target = baseline.latest.release, baseline.latest.target
+        self.other_baselines = [str(Part(x.release, x.target)) for x in baseline.other_heads]
+
+    @property
+    def parents(self) -> list[Part]:
+        first = [Part(self.baseline, self.baseline_target or "")] if self.baseline else []
+        return [*first, *map(Part.parse, self.other_baselines)]
 
 
 @dataclass(slots=True)
@@ -53,8 +83,8 @@ class Finding:
     edits: list[str]
     status: Literal["open", "fixed", "returned"]
     #: Samples of each version.
-    original: list[Trial]
-    edited: list[Trial]
+    original: list[Trial] = field(default_factory=list)
+    edited: list[Trial] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -75,9 +105,16 @@ class Run:
     exit_code: int
     checks: list[Check]
     targets: dict[str, TargetInfo]
+    #: The outcome in a word or two, and in a sentence.
+    verdict: str = ""
+    headline: str = ""
     strict: bool = False
     #: Why it could not run. Each is a whole message.
     errors: list[str] = field(default_factory=list)
+    #: The command to run next, where there is no verdict.
+    next_step: str | None = None
+    #: How to settle the undecided checks, a paragraph for each target.
+    ways_out: list[str] = field(default_factory=list)
     #: Why it is less than the whole suite, if it is.
     incomplete: list[str] = field(default_factory=list)
     #: Tests that failed by themselves, not through a check.
@@ -95,12 +132,18 @@ class Run:
     experiments: list[ExperimentResult] = field(default_factory=list)
     #: The digest of each reply used outside the experiments, by cassette.
     other_pins: dict[str, str] = field(default_factory=dict)
+    #: Once accepted: by target and experiment, the order and the looks of later recordings.
+    plans: dict[str, dict[str, Plan]] = field(default_factory=dict)
 
     def results_of(self, target: str) -> dict[str, ExperimentResult]:
         return {result.name: result for result in self.experiments if result.target == target}
 
     def checks_of(self, target: str) -> list[Check]:
         return [check for check in self.checks if check.target == target]
+
+    def plans_for(self, target: str, release: str) -> dict[str, Plan]:
+        results, checks = self.results_of(target), self.checks_of(target)
+        return {name: make_plan(result, checks, release) for name, result in results.items()}
 
     def pins_of(self, target: str) -> dict[str, str]:
         """The digest of each reply behind one target's experiments, by cassette."""
@@ -112,21 +155,72 @@ class Run:
         return {k: v for x in self.experiments for k, v in x.pins.items()} | self.other_pins
 
 
-@dataclass(slots=True, kw_only=True)
-class Release(Run):
+@dataclass(slots=True)
+class Lineage:
+    """Where one target's part of a release stands among the others."""
+
+    #: By part, the checks that later runs are held to it on, besides their baseline.
+    anchors: dict[str, list[str]] = field(default_factory=dict)
+    #: What differs from its baseline, by experiment; "judge" is by metric.
+    changed: dict[str, list[Difference]] = field(default_factory=dict)
+    #: By experiment, the scenarios and repeats that it was accepted with, if a rebase added more.
+    accepted_with: dict[str, tuple[int, int]] = field(default_factory=dict)
+    #: Every part that it descends from, so that deleting one in between breaks no chain.
+    ancestors: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Release:
+    """An accepted run's figures and lineage. The run itself is read only when it is needed."""
+
+    format: int
     name: str
-    #: Releases are ordered by this alone.
+    #: One more than the highest when it was accepted. After a merge, two can be equal.
     sequence: int
+    created: str
+    #: The config's target at the time, if it is one of `targets`.
+    default: str | None = None
+    targets: dict[str, TargetInfo]
+    checks: list[Check]
+    findings: list[Finding] = field(default_factory=list)
+    #: By target. Format 1 stores none, and `Releases` works it out.
+    lineage: dict[str, Lineage] = field(default_factory=dict)
     #: When `unswayed rebase` scored it again.
     rebased: list[str] = field(default_factory=list)
+    suite_digest: str = ""
+    #: The name of the file that holds the run. None in format 1, where the release holds it.
+    values: str | None = None
+
+    def keep(self, load: Callable[[], Run]) -> "Release":
+        self._load = load
+        return self
+
+    @cached_property
+    def run(self) -> Run:
+        return self._load()
+
+    @property
+    def experiments(self) -> list[ExperimentResult]:
+        return self.run.experiments
+
+    @property
+    def pins(self) -> dict[str, str]:
+        return self.run.pins
+
+    def results_of(self, target: str) -> dict[str, ExperimentResult]:
+        return self.run.results_of(target)
+
+    def checks_of(self, target: str) -> list[Check]:
+        return [check for check in self.checks if check.target == target]
 
     def part(self, target: str) -> ReleasedTarget:
         return ReleasedTarget(self.name, target, self.results_of(target), self.checks_of(target))
 
-    def was_accepted_from(self, run: Run) -> bool:
+    def was_accepted_from(self, run: "Run | Release") -> bool:
         return (self.created, self.suite_digest) == (run.created, run.suite_digest)
 
     def replaced_in(self, today: Mapping[str, str], target: str) -> list[str]:
         """The cassettes behind a target's results that hold another reply in `today`'s pins."""
-        pinned = self.pins_of(target)
-        return sorted(name for name, pin in today.items() if pinned.get(name, pin) != pin)
+        # The first part of a name is the model's, which may have been renamed.
+        pinned = {name.partition("/")[2]: pin for name, pin in self.run.pins_of(target).items()}
+        return sorted(x for x, pin in today.items() if pinned.get(x.partition("/")[2], pin) != pin)

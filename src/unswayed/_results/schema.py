@@ -1,26 +1,33 @@
 """The format of run.json and releases: what they store, and how an older file is read."""
 
-from collections.abc import Callable
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, cast, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter
 
-from .._util.files import check_format, damaged, load_json, staged
-from .run import Run
-
-_RUN = """format created exit_code checks targets strict errors incomplete other_failures base_ref
-    eased to_review suite_digest judge_checks findings edit_tallies experiments other_pins"""
+from .._util.errors import UnswayedError
+from .._util.files import check_format, damaged, load_json, shown, staged
+from .run import Release, Run
 
 #: By class, the fields that are stored. No other reaches a file, so no story or reply does.
 #: A key that is added needs a default, which older files then get.
 KEYS = {
-    "Run": _RUN,
-    "Release": f"{_RUN} name sequence rebased",
-    "TargetInfo": """cast baseline baseline_target takes_since_baseline replaced_replies
-        passed_over left_out""",
+    "Run": """format created exit_code verdict headline checks targets strict errors next_step
+        ways_out incomplete other_failures base_ref eased to_review suite_digest judge_checks
+        findings edit_tallies experiments other_pins plans""",
+    "Release": """format name sequence created default targets checks findings lineage rebased
+        suite_digest values""",
+    "Lineage": "anchors changed accepted_with ancestors",
+    "Plan": "order repeats looks",
+    "TargetInfo": """cast baseline baseline_target other_baselines takes_since_baseline
+        replaced_replies extended left_out""",
     "ModelSnapshot": "name snapshot takes",
     "Check": """target metric estimate low high n unscored threshold regression outcome title kind
         limits beside since_allowed failures allowed allowed_in undecided notes examples test
@@ -31,16 +38,17 @@ KEYS = {
     "Regression": """verdict change release low high p alpha improved before before_low before_high
         paired unpaired same_replies settled_by cause worst worse_within_margin confidence""",
     "ExperimentResult": """name title target scorer available origins warnings tallies matrices
-        agreements usage prompts metrics scenarios pins""",
+        agreements usage prompts metrics scenarios pins repeats unasked""",
     "Metric": """name title kind bounds better estimate low high effect_size beside invalid
         conditions pooled lacking values unscored classes sources groups slice_of members""",
-    "ScenarioResult": "id digest trials reference",
+    "ScenarioResult": "id digest trials reference group",
     "Trial": """condition choice unscored reference cue confidence cassette ratings
         thinking_is_summary read_by_model repeat""",
     "Rating": "rubric key level unscored by source kept quote_not_found second_level audit_level",
     "Tally": "asked unscored",
     "Matrix": "title rows columns counts",
-    "Usage": "calls input_tokens output_tokens served_models first_recorded last_recorded takes",
+    "Usage": """calls input_tokens output_tokens served_models first_recorded last_recorded takes
+        seconds timed_calls""",
     "Agreement": """rubric judge against n kappa disagreements required failure first_judge found
         warning""",
     "Disagreement": "id condition expected given",
@@ -48,11 +56,29 @@ KEYS = {
     "EditTally": "target kind tried flipped findings",
 }
 
-#: Step N turns the data of format N into that of format N + 1. Append one; never edit one.
-_MIGRATIONS: list[Callable[[dict[str, Any]], None]] = []
-RUN_FORMAT = 1 + len(_MIGRATIONS)
+#: What a release's own file leaves to the file of its values, so that a reviewer can read it.
+_ONLY_IN_VALUES = {
+    "Check": "beside since_allowed other_comparisons undecided needs notes examples test",
+    "Regression": """low high p alpha improved before before_low before_high paired unpaired
+        same_replies settled_by cause worst worse_within_margin confidence""",
+    "Finding": "original edited",
+}
+#: The folder of those files, beside the releases.
+VALUES = "values"
 
-_Stored = TypeVar("_Stored", bound=Run)
+RUN_FORMAT = 1
+RELEASE_FORMAT = 2
+
+
+def _set_the_run_apart(data: dict[str, Any]) -> None:
+    """A release of format 1 is a whole run, with a name."""
+    data["run"] = data | {"format": 1}
+    for name, info in data["targets"].items():
+        info.setdefault("baseline_target", name if info.get("baseline") else None)
+
+
+#: Step N turns a release of format N into one of format N + 1. Append one; never edit one.
+_MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_set_the_run_apart]
 
 
 @cache
@@ -60,30 +86,103 @@ def adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def _stored(kind: Any) -> Any:
+@cache
+def _stored(kind: Any, brief: bool = False) -> Any:
     """`KEYS` as pydantic's `include` for a value of this type. True stands for all of it."""
     if is_dataclass(kind):
-        hints = get_type_hints(kind)
-        return {key: _stored(hints[key]) for key in KEYS[cast(type, kind).__name__].split()}
-    inner = next((x for x in map(_stored, get_args(kind)) if x is not True), True)
+        hints, name = get_type_hints(kind), cast(type, kind).__name__
+        left_out = _ONLY_IN_VALUES.get(name, "").split() if brief else []
+        return {x: _stored(hints[x], brief) for x in KEYS[name].split() if x not in left_out}
+    inner = next((x for each in get_args(kind) if (x := _stored(each, brief)) is not True), True)
     return {"__all__": inner} if inner is not True and get_origin(kind) in (list, dict) else inner
 
 
-def save(run: Run, path: Path) -> None:
-    kind: Any = type(run)
-    content = adapter(kind).dump_json(run, indent=1, include=_stored(kind), exclude_defaults=True)
+def _run_json(run: Run, indent: int | None) -> bytes:
+    return adapter(Run).dump_json(run, indent=indent, include=_stored(Run), exclude_defaults=True)
+
+
+def save_run(run: Run, path: Path) -> None:
+    with staged(path) as scratch, scratch.open("wb") as file:
+        file.writelines([_run_json(run, indent=1), b"\n"])
+
+
+def save_release(release: Release, path: Path) -> None:
+    """The values go first, under a name of their own, so a kill leaves one whole release."""
+    content, before = _run_json(release.run, indent=None), release.values
+    release.values = f"{release.name}.{hashlib.sha256(content).hexdigest()[:12]}.json"
+    _write_durably(path.parent / VALUES / release.values, content)
+    include = _stored(Release, brief=True)
+    data = adapter(Release).dump_python(
+        release, mode="json", include=include, exclude_defaults=True
+    )
+    _write_durably(path, _laid_out(data).encode())
+    if before and before != release.values:
+        values_path(path, before).unlink(missing_ok=True)
+
+
+def values_path(release: Path, values: str) -> Path:
+    return release.parent / VALUES / Path(values).name
+
+
+def _laid_out(value: Any, depth: int = 0) -> str:
+    """JSON with a line for each check, and for each setting of a target."""
+    if isinstance(value, dict) and value and depth < 4:
+        lines = [f"{json.dumps(key)}: {_laid_out(x, depth + 1)}" for key, x in value.items()]
+    elif isinstance(value, list) and value and depth == 1:
+        lines = [json.dumps(each, ensure_ascii=False) for each in value]
+    else:
+        return json.dumps(value, ensure_ascii=False)
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    body = ",\n".join(" " * (depth + 1) + line for line in lines)
+    return f"{opening}\n{body}\n{' ' * depth}{closing}"
+
+
+def _write_durably(path: Path, content: bytes) -> None:
     with staged(path) as scratch, scratch.open("wb") as file:
         file.writelines([content, b"\n"])
+        file.flush()
+        os.fsync(file.fileno())
+    with suppress(OSError):  # Windows cannot open a folder.
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
-def parse(text: str, kind: type[_Stored], path: Path | str) -> _Stored:
+@contextmanager
+def _parsed(text: str, path: Path, newest: int, remedy: str) -> Iterator[dict[str, Any]]:
     try:
         # Unlike pydantic's parser, this keeps one copy of each id and value for all the metrics.
         data = load_json(text, parse_float=cache(float))
-        check_format(data["format"], RUN_FORMAT, path)
+        check_format(data["format"], newest, path)
+        yield data
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise damaged(path, text, remedy) from None
+
+
+def parse_run(text: str, path: Path, remedy: str = "delete it") -> Run:
+    with _parsed(text, path, RUN_FORMAT, remedy) as data:
+        return cast(Run, adapter(Run).validate_python(data))
+
+
+def parse_release(path: Path, read: Callable[[Path], str | None]) -> Release:
+    """`read` gives a file's text, or None if there is no such file."""
+    with _parsed(read(path) or "", path, RELEASE_FORMAT, "delete it") as data:
         for migrate in _MIGRATIONS[data["format"] - 1 :]:
             migrate(data)
-        stored: _Stored = adapter(cast(Any, kind)).validate_python(data | {"format": RUN_FORMAT})
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise damaged(path, text, "delete it") from None
-    return stored
+        release: Release = adapter(Release).validate_python(data | {"format": RELEASE_FORMAT})
+        if not release.values:
+            run: Run = adapter(Run).validate_python(data["run"])
+            return release.keep(lambda: run)
+    values = values_path(path, release.values)
+
+    def load() -> Run:
+        if (text := read(values)) is None:
+            raise UnswayedError(
+                f"{shown(values)}: is missing, and holds the values of {shown(path)}. Restore it "
+                "with `git restore`, or have whoever accepted the release commit it."
+            )
+        return parse_run(text, values, f"delete {shown(path)}")
+
+    return release.keep(load)

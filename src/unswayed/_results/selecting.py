@@ -7,15 +7,19 @@ from .._util.errors import UnswayedError
 from .._util.text import did_you_mean, one_line
 from .accepting import latest_run
 from .releases import Releases
-from .run import LATEST, RUN_FILE, Run
+from .run import LATEST, RUN_FILE, Release, Run
 
 
 @dataclass
 class Selection:
     #: The release's name, or "latest".
     name: str
-    run: Run
+    source: Run | Release
     targets: list[str]
+
+    @property
+    def run(self) -> Run:
+        return self.source.run if isinstance(self.source, Release) else self.source
 
     def label(self, target: str) -> str:
         return one_line(f"{self.name}:{target}")
@@ -30,7 +34,7 @@ def select(word: str, releases: Releases, latest: Run | None) -> Selection:
 
     A target alone means its newest results: the latest run's, or else its last release's.
     """
-    runs: dict[str, Run] = {release.name: release for release in releases.all}
+    runs: dict[str, Run | Release] = {release.name: release for release in releases.all}
     # A release cannot have a colon in its name, but a target can.
     name, colon, target = word.partition(":")
     if name == LATEST and LATEST in runs:
@@ -61,11 +65,13 @@ def select(word: str, releases: Releases, latest: Run | None) -> Selection:
     return first
 
 
-def _targets(run: Run) -> list[str]:
+def _targets(run: Run | Release) -> list[str]:
+    if isinstance(run, Release):
+        return list(run.targets)
     return list(dict.fromkeys(result.target for result in run.experiments))
 
 
-def _unknown(word: str, runs: dict[str, Run], targets: list[str]) -> str:
+def _unknown(word: str, runs: dict[str, Run | Release], targets: list[str]) -> str:
     name, _, target = word.partition(":")
     if name in runs:
         held = one_line(", ".join(_targets(runs[name]))) or "none"

@@ -32,7 +32,9 @@ _FOR_GIT = {
     ".gitignore": (
         "!/reports/\n!/cassettes/\n/reports/latest/\n__pycache__/\n.recording.lock\n.*.partial\n"
     ),
-    ".gitattributes": "/cassettes/** linguist-generated\n/reports/releases/** linguist-generated\n",
+    ".gitattributes": (
+        "/cassettes/** linguist-generated\n/reports/releases/values/** linguist-generated\n"
+    ),
 }
 _WRITTEN_LATER = ("cassettes", "reports")
 _OF_OTHER_TESTS = ("test", "tests", "test_*.py", "*_test.py", "*pytest.ini", "*pytest.toml")

@@ -1,0 +1,71 @@
+"""What is left on disk when a run stops with no verdict, so that no older one is read instead."""
+
+import shlex
+from contextlib import suppress
+from datetime import UTC, datetime
+from os.path import expandvars
+from pathlib import Path
+
+import pytest
+
+from .._output.headline import conclude
+from .._output.report import REPORT_FILE, write_no_verdict
+from .._output.summary import SUMMARY_FILE, summary
+from .._results.run import RUN_FILE, Run
+from .._results.schema import RUN_FORMAT, save_run
+from .._util.errors import ExitCode, UnswayedError
+from .._util.files import write_text
+from .._util.text import printable
+
+UNFINISHED = "The run has not finished. It is still going, or it was killed."
+
+
+def command(config: pytest.Config, *more: str) -> str:
+    """The command line as it was typed."""
+    return shlex.join(["pytest", *map(str, config.invocation_params.args), *more])
+
+
+def next_step(config: pytest.Config, exit_code: int) -> str | None:
+    """The command to run after a run that ended so, if that gave no verdict."""
+    option = config.known_args_namespace
+    if exit_code in (ExitCode.PASSED, ExitCode.CHECK_FAILED):
+        return None
+    if exit_code == ExitCode.NEEDS_RECORDING:
+        return f"Record what is missing with: {command(config, '--sway-record')}"
+    if exit_code == ExitCode.NO_TESTS:
+        return "Run the whole suite with: pytest"
+    if option.sway_record or option.sway_rerecord:
+        return f"Every finished call is kept. Resume with: {command(config)}"
+    opening = (
+        "Run it again" if exit_code == ExitCode.INTERRUPTED else "Mend that, then run it again"
+    )
+    return f"{opening} with: {command(config)}"
+
+
+def leave_no_verdict(config: pytest.Config, root: Path, cause: str, exit_code: int) -> None:
+    run = Run(
+        format=RUN_FORMAT,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        exit_code=exit_code,
+        checks=[],
+        targets={},
+        errors=[printable(cause)],
+        next_step=next_step(config, exit_code),
+    )
+    conclude(run)
+    latest = root / "reports/latest"
+    own_page, junit = (_named_file(config, option) for option in ("htmlpath", "xmlpath"))
+    # The cause may be that nothing can be written here, and it is the cause that must be shown.
+    with suppress(UnswayedError, OSError):
+        save_run(run, latest / RUN_FILE)
+        write_text(latest / SUMMARY_FILE, summary(run))
+        (latest / REPORT_FILE).unlink(missing_ok=True)
+        write_no_verdict(own_page or latest / REPORT_FILE, run.errors[0], run.next_step or "")
+        if junit and junit.is_file():
+            junit.unlink()
+
+
+def _named_file(config: pytest.Config, option: str) -> Path | None:
+    """As pytest and pytest-html read it."""
+    given = getattr(config.option, option, None) or getattr(config.known_args_namespace, option, "")
+    return config.invocation_params.dir / Path(expandvars(given)).expanduser() if given else None
