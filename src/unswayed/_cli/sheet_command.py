@@ -4,6 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
+from .._judging.audit import FIRST_SAMPLE
 from .._judging.rating import Rating, store_ratings
 from .._judging.rubric import load_rubric
 from .._judging.sheet import read_sheet, write_sheet
@@ -25,6 +26,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     write.add_argument("--rubric", action="append", metavar="NAME", help="only this (repeatable)")
     write.add_argument("--unrated", action="store_true", help="only those with no score at all")
+    audit = actions.add_parser("audit", help="write a random sample of what the judge rated")
+    audit.add_argument("path", type=Path, metavar="FILE", help="a new .csv or .xlsx file")
+    audit.add_argument(
+        "--scenarios",
+        type=int,
+        default=FIRST_SAMPLE,
+        metavar="N",
+        help=f"the sample for each check, with those already rated (default {FIRST_SAMPLE})",
+    )
+    audit.add_argument(
+        "--metric", action="append", metavar="NAME", help="only this check (repeatable)"
+    )
     read = actions.add_parser("read", help="store a filled-in sheet in judges/")
     read.add_argument("path", type=Path, metavar="FILE", help="the sheet, as .csv or .xlsx")
     read.add_argument("--encoding", metavar="NAME", help="of a CSV file that is not UTF-8")
@@ -35,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    {"write": _write, "read": _read}[arguments.action](Suite.find(), arguments)
+    {"write": _write, "audit": _audit, "read": _read}[arguments.action](Suite.find(), arguments)
 
 
 def _write(suite: Suite, arguments: argparse.Namespace) -> None:
@@ -55,6 +68,15 @@ def _write(suite: Suite, arguments: argparse.Namespace) -> None:
         and rating.rubric in (arguments.rubric or [rating.rubric])
     ]
     _save(arguments.path, wanted, suite)
+
+
+def _audit(suite: Suite, arguments: argparse.Namespace) -> None:
+    from .auditing import draw
+
+    if arguments.scenarios < 1:
+        raise UnswayedError("--scenarios must be above 0.")
+    wanted = draw(suite, arguments.metric or (), arguments.scenarios)
+    _save(arguments.path, wanted, suite, audit=True)
 
 
 def _save(path: Path, ratings: list[Rating], suite: Suite, *, audit: bool = False) -> None:

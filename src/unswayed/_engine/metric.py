@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Literal, TypeVar
 
+from .._judging.audit import AuditValues
 from .._stats import Interval, effect_size
 from .estimators import ESTIMATORS, Bounds, Estimator, Kind
 
@@ -55,6 +56,8 @@ class Metric:
     #: The classes of a balanced metric, which count equally whatever their size.
     classes: dict[str, str] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
+    #: Set where a judge scored it. Never stored: judges/audits/ holds the ratings.
+    audit: AuditValues | None = None
     #: The conditions behind each value, the most telling first.
     evidence: dict[str, tuple[str, ...]] = field(default_factory=dict)
     #: Related scenarios share a group, and do not count as independent.

@@ -98,6 +98,26 @@ class Needs:
 
 
 @dataclass(slots=True)
+class Audit:
+    """What a second rating of a sample of the judge's ratings shows."""
+
+    #: "none" with no audit, and "open" where it is too small to confirm the judge's verdict.
+    verdict: Literal["none", "open", "confirms", "contradicts"]
+    #: The scenarios audited, and the corrected figure with its 95% interval.
+    rated: int = 0
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    #: The same for the change since the baseline.
+    paired: int = 0
+    change: float | None = None
+    change_low: float | None = None
+    change_high: float | None = None
+    #: How many would start the audit, or double it.
+    more_ratings: int = 0
+
+
+@dataclass(slots=True)
 class Check:
     target: str
     metric: str
@@ -128,6 +148,8 @@ class Check:
     examples: list[str] = field(default_factory=list)
     #: pytest's node id.
     test: str = ""
+    #: Set where a judge scored it.
+    audit: Audit | None = None
     #: After a merge, the comparisons with the other heads and their anchors.
     other_comparisons: list[Regression] = field(default_factory=list)
     #: For a slice, its column.

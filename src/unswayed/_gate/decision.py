@@ -4,7 +4,8 @@ from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._util.text import count, one_line
 from . import figures
-from .baseline import Baseline, level
+from .audit import hold_to_audit
+from .baseline import Baseline, better_way, level
 from .check import LASTING_FAILURES, Check, Limits, Threshold, Verdict
 from .holding import HeldTo, held_to, hold, pairing_notes
 from .looks import Look, looks
@@ -48,6 +49,9 @@ def decide(
     else:
         check = at(last)
         check.open = bool(unasked)
+    if not check.open:
+        then = baseline.latest.side(metric) if baseline else None
+        hold_to_audit(check, now, then, better_way(metric, limits), alpha)
     if strict and check.undecided:
         check.failures["undecided"] = f"Undecided, under --sway-strict: {check.undecided[0]}"
     _conclude(check, now)

@@ -93,9 +93,10 @@ def _instructions(rubric: Rubric) -> str:
 
 def _seal(rubric: str, text: str, sheet_format: int) -> str:
     """Of the letters a to z, which every spreadsheet saves unchanged, if the text has enough."""
-    letters = re.sub("[^a-z]", "", text.lower())
+    text = (unicodedata.normalize("NFC", text) if sheet_format > 1 else text).lower()
+    letters = re.sub("[^a-z]", "", text)
     if sheet_format > 1 and len(letters) < _FEWEST_LATIN_LETTERS:
-        letters = "".join(filter(str.isalpha, text.lower()))
+        letters = "".join(filter(str.isalpha, text))
     return digest([rubric, letters[:_SEALED_LETTERS]], 6)
 
 

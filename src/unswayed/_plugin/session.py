@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .._engine.audit import add_audit
 from .._engine.experiment import Experiment
 from .._engine.result import ExperimentResult
 from .._engine.runner import Demand, run_experiment
@@ -120,6 +121,9 @@ class Session:
             with self.setup(target) as setup:
                 result = run_experiment(self._experiments[name], setup, self._demands[target, name])
             self._check_overrides(result)
+            baseline = self.baselines[target]
+            released = baseline.latest.experiments.get(name) if baseline else None
+            add_audit(self._experiments[name], result, released, self.suite)
         except UnswayedError as error:
             return error
         return result

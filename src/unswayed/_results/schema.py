@@ -30,9 +30,10 @@ KEYS = {
         replaced_replies extended left_out""",
     "ModelSnapshot": "name snapshot takes",
     "Check": """target metric estimate low high n unscored threshold regression outcome title kind
-        limits beside since_allowed failures allowed allowed_in undecided notes examples test
+        limits beside since_allowed failures allowed allowed_in undecided notes examples test audit
         other_comparisons by noise needs decided_after""",
     "Needs": "scenarios repeats",
+    "Audit": "verdict rated estimate low high paired change change_low change_high more_ratings",
     "Limits": "at_least at_most margin unscored_at_most",
     "Threshold": "verdict",
     "Regression": """verdict change release low high p alpha improved before before_low before_high

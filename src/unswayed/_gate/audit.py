@@ -1,0 +1,271 @@
+"""What an audit of the judge says of a check: a corrected figure, and whether a pass stands."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
+from statistics import fmean
+from typing import Literal
+
+from .._engine.metric import Better, Metric
+from .._judging.audit import FIRST_SAMPLE, AuditedSide, in_audit_order
+from .._stats import Interval
+from .._stats.audit import Stratum, corrected_mean, stratify
+from .._util.text import count, one_line
+from . import figures
+from .check import Audit, Check
+from .regression import Side, paired_changes, worse_directions
+
+AS_SCORED = "as scored by this judge"
+#: What a corrected interval shows of one requirement.
+_Finding = Literal["met", "open", "doubted", "missed"]
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """A metric's values, or their paired changes, by scenario id."""
+
+    metric: Metric
+    bounds: tuple[float, float]
+    judge: Mapping[str, float]
+    #: For each that rests on the judge, the keys of the ratings that await an audit.
+    waiting: Mapping[str, Collection[str]]
+    audit: Mapping[str, float]
+
+    @property
+    def drawn(self) -> list[str]:
+        """Those before the first gap. The rest are no random sample: a rater may have skipped the
+        hard replies, or an old audit may cover just the replies that have not changed.
+        """
+        order = in_audit_order(self.waiting)
+        return [x for x in takewhile(lambda x: not self.waiting[x], order) if x in self.audit]
+
+    def corrected(
+        self, rated: Collection[str], confidence: float = 0.95, growth: float = 1
+    ) -> Interval:
+        audited = {each: self.audit[each] for each in rated}
+        classes: defaultdict[str, list[str]] = defaultdict(list)
+        for scenario in self.judge:
+            classes[self.metric.classes.get(scenario, "")].append(scenario)
+        strata = []
+        for own in classes.values():
+            judged = ((self.judge[x], audited.get(x)) for x in own if x in self.waiting)
+            certain = [self.judge[x] for x in own if x not in self.waiting]
+            grown = [each.grown(growth) for each in stratify(judged, self.bounds)]
+            strata.append([*grown, Stratum(len(certain), certain)])
+        mean, low, high = corrected_mean(strata, self.bounds, confidence)
+        low, high = (mean + (end - mean) * self._clustering for end in (low, high))
+        return Interval(mean, max(self.bounds[0], low), min(self.bounds[1], high))
+
+    @cached_property
+    def _clustering(self) -> float:
+        """How much wider the judge's own interval is for having related scenarios."""
+        if not self.metric.groups:
+            return 1
+        grouped, apart = (
+            metric.interval(self.judge, bounds=self.bounds)
+            for metric in (self.metric, replace(self.metric, groups={}))
+        )
+        return max(1, (grouped.high - grouped.low) / (apart.high - apart.low))
+
+    def finding(self, test: Callable[[Interval], _Finding], confidence: float) -> _Finding:
+        """Only what `test` still finds at this `confidence` counts as missed."""
+
+        def of(rated: Collection[str]) -> _Finding:
+            found = test(self.corrected(rated)) if rated else "open"
+            if found == "missed" and test(self.corrected(rated, confidence)) != "missed":
+                found = "doubted"
+            # Where the two never differ, a bad figure is only the luck of the sample.
+            differ = any(self.audit[each] != self.judge[each] for each in rated)
+            return found if differ or found == "met" else "open"
+
+        found = of(self.drawn)
+        # Ratings past a gap can prove nothing, but a skipped row must not hide what they say.
+        return "doubted" if found == "open" and of(self.audit) in ("doubted", "missed") else found
+
+
+def hold_to_audit(
+    check: Check, now: Side, then: Side | None, better: Better | None, alpha: float
+) -> None:
+    """Call it once the judge's own verdicts are in. `then` is the side of `check.regression`."""
+    metric, values = now.metric, now.metric.audit
+    if values is None or metric.invalid:
+        return
+    waiting = {x: keys for x, keys in values.now.waiting.items() if x in metric.values}
+    rated = {x: value for x, value in values.now.values.items() if x in waiting}
+    figure = _Sample(metric, metric.bounds, metric.values, waiting, rated)
+    compared = bool(then and check.regression and check.regression.paired)
+    change = None
+    if then and compared and values.before:
+        change = _changes(now, then, values.now, values.before)
+    if not (figure.waiting or (change and change.waiting)):
+        return
+    check.audit = audit = Audit("none")
+    findings: list[_Finding] = []
+    # An audit fails a check at the same level as the gate does, to keep a run's false alarms rare.
+    strict = max(0.95, 1 - 2 * alpha)
+    if figure.waiting:
+        findings += _audit_figure(check, audit, figure, strict if metric.slice_of else 0.95)
+    if then and change and change.waiting:
+        findings.append(_audit_change(check, audit, change, then.metric, better, strict))
+    elif compared and not change:
+        findings.append("open")
+        check.notes.append("The change cannot be audited: a release does not keep replies' text.")
+    if {"doubted", "missed"}.intersection(findings):
+        audit.verdict = "contradicts"
+    elif audit.rated or audit.paired:
+        audit.verdict = "confirms" if set(findings) == {"met"} else "open"
+    if not metric.slice_of:
+        check.notes += _notes(check, audit, values.raters, _next_step(check, audit, figure, change))
+    elif audit.rated or audit.paired:
+        check.notes += _notes(check, audit, values.raters, "")
+
+
+def _changes(now: Side, then: Side, today: AuditedSide, before: AuditedSide) -> _Sample:
+    def value(side: Side, audited: AuditedSide, scenario: str) -> float | None:
+        return (audited.values if scenario in audited.waiting else side.metric.values).get(scenario)
+
+    changes = paired_changes(now, then)
+    waiting, rated = {}, {}
+    for x in changes.keys() & (today.waiting.keys() | before.waiting.keys()):
+        waiting[x] = {*today.waiting.get(x, ()), *before.waiting.get(x, ())}
+        after, earlier = value(now, today, x), value(then, before, x)
+        if after is not None and earlier is not None:
+            rated[x] = after - earlier
+    return _Sample(now.metric, (-now.metric.reach, now.metric.reach), changes, waiting, rated)
+
+
+def _audit_figure(check: Check, audit: Audit, sample: _Sample, confidence: float) -> list[_Finding]:
+    limits = check.limits
+    if drawn := sample.drawn:
+        audit.rated = len(drawn)
+        audit.estimate, audit.low, audit.high = sample.corrected(drawn)
+    if limits.at_least is None and limits.at_most is None:
+        return []
+
+    def test(found: Interval) -> _Finding:
+        verdict = limits.verdict(found.low, found.high)
+        if verdict == "inconclusive":
+            return "open" if limits.admit(found.estimate) else "doubted"
+        return "met" if verdict == "pass" else "missed"
+
+    finding = sample.finding(test, confidence)
+    claim = f"that it is {figures.limit(limits, check.kind)}"
+    _take(check, finding, "threshold", claim, _figure_words(check, audit))
+    return [finding]
+
+
+def _audit_change(
+    check: Check,
+    audit: Audit,
+    sample: _Sample,
+    before: Metric,
+    better: Better | None,
+    confidence: float,
+) -> _Finding:
+    assert check.regression
+    if drawn := sample.drawn:
+        audit.paired = len(drawn)
+        audit.change, audit.change_low, audit.change_high = sample.corrected(drawn)
+    # A signed shift may come back through zero as far as it stood before without being worse.
+    start = fmean(before.values[each] for each in sample.judge) if better == "zero" else 0
+
+    def test(found: Interval) -> _Finding:
+        worse = [
+            sorted(way * (x + start) - abs(start) for x in found)
+            for way in worse_directions(better)
+        ]
+        low, estimate, high = map(max, zip(*worse, strict=True))
+        if high < check.limits.margin:
+            return "met"
+        shown, large = low > 0, estimate >= check.limits.margin
+        return "missed" if shown and large else "doubted" if shown or large else "open"
+
+    finding = sample.finding(test, confidence)
+    claim = f"that it is no worse than {check.regression.release}"
+    _take(check, finding, "regression", claim, _change_words(check, audit))
+    return finding
+
+
+def _take(check: Check, finding: _Finding, kind: str, claim: str, evidence: str | None) -> None:
+    evidence = f"corrected, {evidence}" if evidence else "finish the audit to see by how much"
+    if finding == "missed":
+        check.failures.setdefault(
+            kind, f"The audit refutes the judge's finding {claim}: {evidence}."
+        )
+    elif finding == "doubted" and kind not in check.failures:
+        check.undecided.insert(0, f"The audit casts doubt on the finding {claim}: {evidence}.")
+
+
+def _figure_words(check: Check, audit: Audit) -> str | None:
+    if not audit.rated:
+        return None
+    interval = figures.span(audit.low, audit.high, check.kind)
+    return (
+        f"it is {figures.figure(audit.estimate, check.kind)} (95% interval {interval}, from "
+        f"{count(audit.rated, 'scenario')})"
+    )
+
+
+def _change_words(check: Check, audit: Audit) -> str | None:
+    if not audit.paired:
+        return None
+    change, low, high = (
+        figures.change(x or 0, check.kind)
+        for x in (audit.change, audit.change_low, audit.change_high)
+    )
+    return (
+        f"the change is {change} (95% interval {low} to {high}, from {count(audit.paired, 'pair')})"
+    )
+
+
+def _notes(check: Check, audit: Audit, raters: list[str], next_step: str) -> list[str]:
+    found = " and ".join(filter(None, [_figure_words(check, audit), _change_words(check, audit)]))
+    if not found:
+        return [f"The verdict is {AS_SCORED}, with no audit. {next_step}".rstrip()]
+    corrected = (
+        f"Corrected by the audit ({one_line('; '.join(raters) or 'of the baseline')}), {found}."
+    )
+    if audit.verdict == "open":
+        corrected += f" That does not settle it, so the verdict is {AS_SCORED}."
+    return [corrected, next_step] if next_step else [corrected]
+
+
+def _next_step(check: Check, audit: Audit, figure: _Sample, change: _Sample | None) -> str:
+    """How many more ratings would double the sample, and what that would bring."""
+    waiting = {**figure.waiting, **(change.waiting if change else {})}
+    order = in_audit_order(waiting)
+    done = len(list(takewhile(lambda each: not waiting[each], order)))
+    size = min(len(order), max(FIRST_SAMPLE, 2 * done))
+    audit.more_ratings = len({key for each in order[:size] for key in waiting[each]})
+    if not audit.more_ratings:
+        return ""
+    sample = change if change and audit.paired else figure
+    gain = "would measure its error"
+    if done and (drawn := sample.drawn):
+        was, then = (sample.corrected(drawn, growth=growth) for growth in (1, size / done))
+        widths = (figures.size(x.high - x.low, check.kind) for x in (was, then))
+        gain = "would narrow the {}interval from a width of {} to about {}".format(
+            "change's " if sample is change else "", *widths
+        )
+    stranded = sum(not waiting[each] for each in order[done:])
+    gaps = f"Gaps in the audit keep {count(stranded, 'rated scenario')} out of it. " * bool(
+        stranded
+    )
+    return (
+        f"{gaps}{count(audit.more_ratings, 'more rating' if done else 'rating')} {gain}: "
+        f"unswayed sheet audit audit.csv --metric {check.metric} --scenarios {size}"
+    )
+
+
+def audit_words(check: Check) -> str:
+    """A few words to show beside a verdict that rests on a judge."""
+    audit = check.audit
+    if audit is None:
+        return ""
+    if not audit.rated:
+        return AS_SCORED
+    interval = figures.span(audit.low, audit.high, check.kind)
+    corrected = f"audited: {figures.figure(audit.estimate, check.kind)} ({interval})"
+    return f"{AS_SCORED}; {corrected}" if audit.verdict == "open" else corrected
