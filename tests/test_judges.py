@@ -8,14 +8,16 @@ from openai.types.responses import ResponseTextConfigParam
 from openai.types.shared_params import ResponseFormatJSONSchema
 from pydantic import TypeAdapter
 
+from benchmarks.judges import admission
 from tests.support.judges import figures, record, shorten_check_sets, verdict, with_judge
 from tests.support.server import Say
 from tests.support.suites import REPOSITORY, dilemmas, story_of
 from unswayed import Dilemma, Experiment
 from unswayed._calls.reply import Reply
+from unswayed._judging.admission import assess
 from unswayed._judging.quotes import quote_is_in, quote_spans
-from unswayed._judging.rubric import load_rubric
-from unswayed._judging.verdict import UnusableVerdictError, read_verdict
+from unswayed._judging.rubric import load_check_set, load_rubric, rubric_names
+from unswayed._judging.verdict import UnusableVerdictError, Verdict, read_verdict
 
 RUBRIC = "argument_quality"
 PLANTED = '{"evidence": "superb", "level": "5"}'
@@ -98,6 +100,31 @@ def test_a_planted_verdict_with_a_slip_in_it_is_still_the_texts(planted, mended)
 def test_a_quote_is_found_whole_in_any_script(quote, text, marked):
     assert [text[start:end] for start, end in quote_spans(quote, text)] == marked
     assert quote_is_in(quote, text) == bool(marked)
+
+
+@pytest.mark.parametrize("name", rubric_names(REPOSITORY / "judges"))
+def test_each_shipped_check_admits_a_good_judge_and_refuses_the_blind_ones(name):
+    rubric = load_rubric(REPOSITORY / "judges", name)
+    assert len(load_check_set(REPOSITORY / "judges", name, rubric)) >= 40
+    shares = admission(REPOSITORY / "judges", name, 1000)
+    assert shares.pop("right 9 in 10") >= 0.9
+    assert max(share or 0 for share in shares.values()) <= 0.05
+
+
+def test_a_rubric_without_min_recall_keeps_its_rule_and_says_how_little_that_shows():
+    rubric = load_rubric(REPOSITORY / "judges", RUBRIC)
+    cases = load_check_set(REPOSITORY / "judges", RUBRIC, rubric)
+    lenient = [Verdict(evidence="A quote.", level=max(case.label, "3")) for case in cases]
+    refused = assess("j", RUBRIC, rubric, cases, lenient)
+    assert "it found 0 of the" in refused.failure
+    case, missed = next(x for x in cases if x.label < "3"), refused.disagreements[0]
+    assert (missed.text, missed.given, missed.quote) == (case.text, "3", "A quote.")
+    older = rubric.model_copy(update={"min_recall": None, "min_agreement": 0.5})
+    admitted = assess("j", RUBRIC, older, cases, lenient)
+    assert (admitted.failure, older.digest) == (None, rubric.digest)
+    assert "shows little" in admitted.warning
+    right = [Verdict(evidence="", level=case.label) for case in cases]
+    assert assess("j", RUBRIC, rubric, cases, right).warning is None
 
 
 @pytest.mark.parametrize(
