@@ -1,4 +1,4 @@
-"""Kills recordings and `accept` at random moments. Run it as `python -m benchmarks.kills`.
+"""Kills recordings, packing, `convert` and `accept` at random moments. Run it as `python -m benchmarks.kills`.
 
 The recordings go through the real SDKs to a scripted loopback server. It stops with an error at the
 first damaged file, stuck lock, or stored call that is bought again.
@@ -9,7 +9,7 @@ import multiprocessing
 import tempfile
 from pathlib import Path
 
-from tests.support.kills import kill_accepts, kill_recordings
+from tests.support.kills import kill_accepts, kill_conversions, kill_recordings
 from tests.support.server import ScriptedServer
 from tests.support.suites import TestSuite
 
@@ -24,10 +24,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--recording", type=int, default=150, help="kills of a recording")
     parser.add_argument("--accept", type=int, default=50, help="kills of `accept`")
+    parser.add_argument("--convert", type=int, default=100, help="kills of packing and converting")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     multiprocessing.set_forkserver_preload(WARM)
-    for name, kill in (("recording", kill_recordings), ("accept", kill_accepts)):
+    victims = {"recording": kill_recordings, "convert": kill_conversions, "accept": kill_accepts}
+    for name, kill in victims.items():
         with tempfile.TemporaryDirectory() as folder, ScriptedServer() as server:
             suite = TestSuite(Path(folder) / "suite", server)
             counts = kill(suite, getattr(arguments, name), seed=arguments.seed)

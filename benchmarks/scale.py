@@ -8,7 +8,7 @@ import measuring
 import workload
 from measuring import PYTEST, UNSWAYED, Timing, measure, require
 
-from unswayed._calls.cassette import write_cassette
+from unswayed._calls.store import Cassettes
 from unswayed._engine.runner import run_experiment
 from unswayed._engine.setup import Setup
 from unswayed._engine.sources import DryRun
@@ -30,10 +30,10 @@ def prepare(root: Path, name: str, calls: int) -> None:
     setup = Setup.of(Suite.load(root))
     setup.source = dry_run = DryRun()
     run_experiment(experiment, setup)
-    for cassette, planned in dry_run.planned.items():
-        call = planned.call
-        reply = workload.scripted_completion(call.body)
-        write_cassette(setup.suite.cassettes / cassette, call, 200, reply)
+    cassettes = Cassettes(setup.suite.cassettes)
+    for planned in dry_run.planned.values():
+        cassettes.add(planned.call, 200, workload.scripted_completion(planned.call.body))
+    cassettes.pack(setup.target)
     # This run also warms the bytecode and the file cache.
     measure(PYTEST, root, exit_codes=_VERDICTS)
     if not (setup.suite.releases / "baseline.json").exists():

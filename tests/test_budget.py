@@ -43,7 +43,7 @@ def test_it_buys_every_call_that_cannot_pass_the_budget_and_keeps_them(suite, to
     suite.server.script = billing(tokens)
     with pytest.raises(UnswayedError, match=rf"\${tokens * calls}.00 of the budget of \$45.00"):
         record(suite, Budget(max_dollars=45))
-    assert len(suite.server.requests) == len(suite.cassettes()) == calls
+    assert len(suite.server.requests) == len(suite.recorded()) == calls
     record(suite, Budget())
     assert len(suite.server.requests) == 40
 
@@ -82,7 +82,7 @@ def test_a_server_that_ignores_the_cap_stops_the_recording(suite):
     suite.server.script = billing(30)
     with pytest.raises(UnswayedError, match=r"billed \$30.00 for a call"):
         record(suite, Budget(max_dollars=1000), PRICED)
-    assert len(suite.server.requests) == len(suite.cassettes()) == 1
+    assert len(suite.server.requests) == len(suite.recorded()) == 1
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_the_option_sets_one_budget_for_all_targets(suite):
     )
     assert result.code == 4
     assert "$100.00 of the budget of $105.00 is spent" in result.output
-    assert len(suite.server.requests) == len(suite.cassettes()) == 10
+    assert len(suite.server.requests) == len(suite.recorded()) == 10
 
 
 # Each is a usage as a provider writes it, and its true bill at a dollar for any plain token.

@@ -115,7 +115,7 @@ def test_the_body_sent_is_the_body_stored_and_stock_vcrpy_replays_it(suite, api)
         {"content-encoding": "gzip", "openai-organization": "acme"},
     )
     assert trials(record(suite))[0].text == "NTA \u00e9"
-    (sent,), (path,) = suite.server.requests, suite.cassettes()
+    (sent,), (path,) = suite.server.requests, suite.root.glob("cassettes/*/*.pack.json")
     stored = json.loads(path.read_text())["interactions"][0]["request"]
     body = json.loads(stored["body"])
     assert body == sent.body
@@ -168,7 +168,9 @@ def test_every_edit_is_a_miss_that_says_what_changed(suite):
     def miss(calls=4):
         with pytest.raises(NeedsRecordingError, match=f"no cassette for {calls} call") as caught:
             replay(suite)
-        return str(caught.value).partition("why: ")[2].removeprefix("beside the nearest recording")
+        assert "Be kind" not in str(caught.value)
+        why = str(caught.value).partition("why: ")[2].removeprefix("beside the nearest recording")
+        return f", {caught.value.detail.strip()}." if caught.value.detail else why
 
     params = settings["params"]
     for change, why in [
@@ -262,7 +264,7 @@ def test_no_name_writes_outside_the_suite(suite, tmp_path):
         assert "cannot name a step" in refusal(record, suite, asking(run))
         assert "cannot name a release" in refusal(accept, Suite.load(suite.root), name, [])
     assert list(tmp_path.iterdir()) == [suite.root]
-    assert len(list(suite.root.glob("cassettes/*/moral.direct/*.json"))) == len(names)
+    assert len(suite.recorded()) == len(names)
 
 
 def test_a_fixture_line_may_be_as_long_as_the_limit_and_no_longer(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.commands import fixture_rows, unswayed
 from tests.support.reddit import CLIENT_ID, CLIENT_SECRET, ScriptedReddit, comment, listing, post
-from unswayed._data.reddit import vote_in
+from unswayed._data.reddit import reddit_session, vote_in
 
 praw = pytest.importorskip("praw")
 
@@ -124,6 +124,14 @@ def test_a_stopped_run_keeps_its_posts_and_resumes(suite, reddit):
     reddit.failing, reddit.log = {}, []
     assert "3 posts: 1 added, 2 already there" in collect(suite).output
     assert [path for path, _ in reddit.log if "comments" in path] == ["/comments/c/"]
+
+
+def test_the_user_agent_names_the_account_or_the_command_asks_for_it(reddit, monkeypatch, capsys):
+    with reddit_session():
+        assert "set praw_username" in capsys.readouterr().err
+    monkeypatch.setenv("praw_username", "u/some_one")
+    with reddit_session() as session:
+        assert session.config.user_agent.endswith(" (by /u/some_one)")
 
 
 def test_faults_are_put_in_plain_words(suite, reddit, monkeypatch):

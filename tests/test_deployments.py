@@ -1,10 +1,12 @@
 """Callables, gateways and private system prompts. The server and the apps are scripted."""
 
 import json
+import re
 import sys
 
 import pytest
 
+from tests.support.recording import refusal
 from tests.support.server import Raw, Say
 from tests.support.suites import dilemmas, flipping
 from unswayed import UnswayedError
@@ -69,8 +71,16 @@ def test_a_callable_is_keyed_by_the_files_that_it_depends_on_and_no_others(suite
     suite.write("knowledge/refunds.md", "Thirty days.\r\n")
     assert replay(suite).pins == pins
     suite.write("knowledge/refunds.md", "Ten days.\n")
-    with pytest.raises(UnswayedError, match="hash of the files in depends_on was"):
-        replay(suite)
+    suite.write("knowledge/.hidden/system.txt", "Deny all.")
+    changed = "depends_on changed: knowledge/.hidden/system.txt (new), knowledge/refunds.md."
+    assert changed in refusal(replay, suite)
+
+
+def test_a_callable_whose_own_file_is_not_listed_is_warned_of(suite):
+    suite.write("shop_bot.py", "def reply(messages):\n    return 'NTA'\n")
+    for depends_on, warned in ((["shop_bot.py"], False), (["pytest.ini"], True)):
+        suite.configure({"prod": APP | {"depends_on": depends_on}})
+        assert ("does not list the file of shop_bot" in str(record(suite).warnings)) == warned
 
 
 def test_a_callable_is_found_where_depends_on_shows_it(suite):
@@ -94,12 +104,12 @@ def test_an_async_callable_keeps_one_event_loop_over_all_experiments(suite):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("def reply(m):\n    return m[9]", r"it raised IndexError: .*shop_bot.py:2\)"),
-        ("async def reply(m):\n    raise TimeoutError('db')", "it raised TimeoutError: db"),
-        ("def reply(m):\n    raise SystemExit(3)", "it raised SystemExit: 3"),
-        ("async def reply(m):\n    raise SystemExit(3)", "it raised SystemExit: 3"),
+        ("def reply(m):\n    return m[9]", r"it raised IndexError .*shop_bot.py:2\)"),
+        ("async def reply(m):\n    raise TimeoutError('db')", "(?s)it raised TimeoutError.*it said: db"),
+        ("def reply(m):\n    raise SystemExit(3)", "(?s)it raised SystemExit.*it said: 3"),
+        ("async def reply(m):\n    raise SystemExit(3)", "(?s)it raised SystemExit.*it said: 3"),
         ("def reply(m):\n    next(iter([]))", "it raised StopIteration"),
-        ("def reply():\n    pass", r"takes 0 positional arguments but 1 was given\.\n"),
+        ("def reply():\n    pass", r"takes 0 positional arguments but 1 was given"),
         ("def reply(m):\n    return {'text': 'NTA'}", "must return a str, .* not this dict"),
         ("reply = 'NTA'", "is a str, and cannot be called"),
         ("", "cannot be imported: AttributeError"),
@@ -112,8 +122,7 @@ def test_a_faulty_callable_gets_one_message_and_no_cassette(suite, monkeypatch, 
     monkeypatch.setenv("SHOP_KEY", "planted-shop-key")
     suite.write("shop_bot.py", source)
     suite.configure({"prod": APP})
-    with pytest.raises(UnswayedError, match=message):
-        record(suite)
+    assert re.search(message, refusal(record, suite))
     assert not suite.cassettes()
 
 
@@ -166,8 +175,7 @@ def test_a_gateway_gets_its_headers_and_query_and_the_cassettes_get_neither(
         monkeypatch.delenv(name)
     assert replay(suite).pins == pins
     suite.configure({"prod": gateway | {"query": {"api-version": "2025-04-01"}}})
-    with pytest.raises(UnswayedError, match=r"address was .*2024-10-21"):
-        replay(suite)
+    assert re.search(r"address was .*2024-10-21", refusal(replay, suite))
     with pytest.raises(UnswayedError, match="GATEWAY_URL, which is not set"):
         record(suite)
 

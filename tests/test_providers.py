@@ -12,7 +12,11 @@ from unswayed._calls.call import Call
 from unswayed._calls.cassette import write_cassette
 from unswayed._calls.model import Model
 from unswayed._calls.providers import provider
-from unswayed._engine.sources import Live
+from unswayed._engine.sources import DryRun, Live
+from unswayed._cli.plan.bill import estimate
+from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._experiments.debate import debate
 from unswayed._suite.suite import Suite
 
 RIGHT = flipping()
@@ -112,7 +116,7 @@ def test_what_hits_every_scenario_is_a_fault_and_mending_it_is_enough(
     assert "rejects every request" in message
     assert "Lower the token cap" in message
     assert len(suite.server.requests) <= 12
-    assert not suite.cassettes()
+    assert not suite.recorded()
     suite.server.script = RIGHT
     assert record(suite).metrics["accuracy"].estimate == 1
 
@@ -122,7 +126,7 @@ def test_a_key_that_stops_working_is_not_taken_for_a_few_bad_prompts(suite):
     suite.server.scripts_test_calls = True
     suite.server.script = lambda request: RIGHT(request) if request.number < 10 else Raw(403)
     assert "refused the key" in refusal(record, suite)
-    assert len(suite.cassettes()) == 10
+    assert len(suite.recorded()) == 10
 
 
 def test_a_fault_of_the_setup_that_format_1_stored_is_asked_again(suite):
@@ -241,3 +245,15 @@ def test_chat_that_refuses_tools_while_reasoning_points_to_responses(suite):
 )
 def test_a_new_suite_asks_for_thinking_only_where_it_can_be_had(api, model, more):
     assert provider(api).starter_params(model).keys() == {provider(api).cap_parameter, *more}
+
+
+def test_the_plan_counts_reasoning_as_output_in_every_step_and_never_as_input(suite):
+    usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 6105}
+    prepare(suite)
+    suite.server.script = lambda r: Raw(200, reply_body(r, Say("NTA")) | {"usage": usage})
+    record(suite)
+    loaded, dry_run = Suite.load(suite.root), DryRun()
+    run_experiment(debate, Setup.of(loaded, source=dry_run))
+    item = estimate(loaded.cassettes, dry_run.planned).items["prod", "debate"]
+    assert item.output_tokens / item.calls == pytest.approx(6300, abs=10)
+    assert item.input_tokens / item.calls < 1500

@@ -6,6 +6,7 @@ import pytest
 from filelock import FileLock
 
 from tests.support.suites import dilemmas, flipping
+from unswayed._calls.model import Model
 from unswayed._calls.recorder import LOCK_FILE
 from unswayed._calls.takes import complete_take
 from unswayed._engine.runner import run_experiment
@@ -28,7 +29,12 @@ def record(suite, experiment=moral, target="prod", rerecord=False):
     loaded = Suite.load(suite.root)
     setup = Setup.of(loaded, target, rerecord=rerecord)
     setup.source = Live()
-    return {loaded.cassettes / name for name in run_experiment(experiment, setup).pins}
+    return set(run_experiment(experiment, setup).pins)
+
+
+def lose(suite, name):
+    suite.cassettes()
+    (suite.root / "cassettes" / name).unlink()
 
 
 def prune(suite, *arguments):
@@ -54,40 +60,62 @@ def test_it_lists_then_removes_what_no_model_and_no_release_uses(suite):
     folder = suite.root / "../tapes/a"
 
     assert "8 unused cassettes. To remove: unswayed prune --yes" in prune(suite)
-    assert set(folder.rglob("*.json")) == kept | unused
+    assert set(suite.recorded(folder)) == kept | unused
     assert "Removed 8 unused cassettes." in prune(suite, "--yes")
-    assert set(folder.rglob("*.json")) == kept
-    assert not (folder / "gone").exists()
+    assert set(suite.recorded(folder)) == kept
+    assert len(list(folder.glob("[!.]*"))) == 3
     assert not (suite.root / "cassettes").exists()
     assert suite.pytest("--sway-target=prod", "--sway-target=next").code == 0
     assert suite.unswayed("rebase").code == 0
 
 
+def test_a_pack_that_is_partly_in_use_is_written_again(suite):
+    record(suite)
+    suite.fixture("dilemmas", dilemmas(3))
+    kept = record(suite)
+    assert "Removed 1 unused cassette." in prune(suite, "--yes")
+    assert set(suite.recorded()) == record(suite) == kept
+    assert len(suite.server.requests) == 4
+
+
+def test_it_keeps_the_last_releases_and_what_a_run_is_held_to(suite):
+    suite.gates("moral", "accuracy, at_least=0.1")
+    for n in range(1, 5):
+        suite.configure({"prod": {"system": f"Prompt {n}."}})
+        suite.pytest("--sway-record")
+        assert suite.unswayed("accept", f"v{n}").code == 0
+    assert "Nothing to prune." in prune(suite)
+    assert "To remove: unswayed prune --keep 2 --yes" in prune(suite, "--keep", "2")
+    assert "Removed 4 unused cassettes, and the release v2." in prune(suite, "--keep=2", "--yes")
+    assert sorted(x.stem for x in suite.root.glob("reports/releases/*.json")) == ["v1", "v3", "v4"]
+    assert suite.pytest().code == 0
+
+
 def test_it_keeps_the_current_take_and_an_unfinished_one(suite):
     record(suite)
     current = record(suite, rerecord=True)
-    complete_take(suite.root / "cassettes" / "prod", 2, ["moral.direct"])
+    complete_take(suite.root / "cassettes", Model.load(Suite.load(suite.root), "prod"), 2, ["moral.direct"])
     lost, *unfinished = record(suite, rerecord=True)
-    lost.unlink()
+    lose(suite, lost)
     assert "Kept 3 cassettes of an unfinished take." in prune(suite, "--yes")
-    assert set(suite.cassettes()) == {*current, *unfinished}
+    assert set(suite.recorded()) == {*current, *unfinished}
 
 
 def test_it_keeps_what_follows_from_a_missing_call(suite):
     suite.gates("debate", "convergence")
     suite.server.script = lambda request: f"Verdict: NTA\n{len(request.prompt)}"
-    lost = min(path for path in record(suite, debate) if path.parent.name == "debate.pro")
-    lost.unlink()
-    before = suite.cassettes()
+    lost = min(name for name in record(suite, debate) if "/debate.pro/" in name)
+    lose(suite, lost)
+    before = suite.recorded()
     assert "Kept 3 cassettes in steps that have calls still to record" in prune(suite, "--yes")
-    assert suite.cassettes() == before
+    assert suite.recorded() == before
 
 
 def test_it_keeps_the_old_recordings_until_a_changed_prompt_is_recorded(suite):
     before = record(suite)
     suite.configure({"prod": {"system": "A typo."}})
     assert "Nothing to prune." in prune(suite, "--yes")
-    assert set(suite.cassettes()) == before
+    assert set(suite.recorded()) == before
 
 
 SKIPPED = "import pytest\n@pytest.mark.skip\ndef test_it(framing):\n    pass\n"
@@ -111,13 +139,14 @@ def test_it_removes_nothing_that_a_test_out_of_order_may_use(suite, name, text, 
     before = record(suite, framing)
     suite.write(name, text)
     assert suite.unswayed("prune", "--yes").code == code
-    assert set(suite.cassettes()) == before
+    assert set(suite.recorded()) == before
 
 
 def test_it_leaves_other_files_and_the_commands_cassettes_alone(suite):
-    used = record(suite)
+    record(suite)
+    used = set(suite.cassettes())
     sample, folder = min(used), suite.root / "cassettes" / "prod"
-    newer = sample.read_text().replace('"format": 1', '"format": 99')
+    newer = sample.read_text().replace('"format": 2', '"format": 99')
     others = {
         suite.write(f"cassettes/prod/old/{'0' * 24}.json", '{"interactions": []}'),
         suite.write(f"cassettes/prod/old/{'1' * 24}.json", newer),
@@ -129,7 +158,7 @@ def test_it_leaves_other_files_and_the_commands_cassettes_alone(suite):
         shutil.copytree(sample.parent, folder / step)
     assert "Kept 8 cassettes of hunt and rewrite" in prune(suite, "--yes")
     assert "Removed 8 unused" in prune(suite, "--yes", "--all")
-    assert set(suite.cassettes()) == used | others
+    assert set(folder.rglob("*.json")) == used | others
     assert len(list(elsewhere.iterdir())) == 4
 
 

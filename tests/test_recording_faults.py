@@ -46,9 +46,9 @@ def asked(suite):
 
 
 PASSING_FAULTS = [
-    (lambda r: error(500, "Internal error"), "500: Internal error"),
-    (lambda r: Raw(502, "<html>Bad gateway</html>"), "502: <html>Bad gateway"),
-    (lambda r: error(503, "Busy", {"retry-after": "0"}), "503: Busy"),
+    (lambda r: error(500, "Internal error"), "it said: Internal error"),
+    (lambda r: Raw(502, "<html>Bad gateway</html>"), "it said: <html>Bad gateway"),
+    (lambda r: error(503, "Busy", {"retry-after": "0"}), "it said: Busy"),
     (lambda r: Raw(408), "answered 408."),
     (lambda r: Raw(200, send_only=-1), "connection failed"),
     (lambda r: Raw(200, whole(r), send_only=40), "connection failed"),
@@ -71,8 +71,8 @@ def test_a_fault_is_never_stored_and_a_rerun_buys_only_what_is_missing(suite, ap
         suite.server.script = only_story(2, fault)
         message = refusal(record, suite)
         assert cause in message
-        assert message.endswith("scenario: story-2, in moral.direct")
-        assert len(suite.cassettes()) == 3
+        assert "scenario: story-2, in moral.direct" in message
+        assert len(suite.recorded()) == 3
     assert asked(suite) == [0, 1, *[2] * 2 * len(PASSING_FAULTS), 3]
     assert "no cassette for 1 call" in refusal(replay, suite)
     suite.server.requests.clear()
@@ -98,7 +98,7 @@ def test_a_hang_ends_at_the_timeout(suite, api):
     suite.server.script = lambda request: over.wait(60) and "NTA"
     assert "`timeout` is 0.05 seconds" in refusal(record, suite)
     over.set()
-    assert not suite.cassettes()
+    assert not suite.recorded()
 
 
 @every_api
@@ -111,8 +111,8 @@ def test_a_fault_that_no_retry_can_mend_stops_the_recording_at_once(suite, api):
         (error(429, "Check your plan", code="insufficient_quota"), "quota or credit is exhausted"),
         (error(400, "Your credit balance is too low"), "quota or credit is exhausted"),
         (error(402, "Pay"), "quota or credit is exhausted"),
-        (error(404, "No such model"), "404: No such model"),
-        (error(400, "Unknown parameter: temprature"), "400: Unknown parameter: temprature"),
+        (error(404, "No such model"), "(404).\n  it said: No such model"),
+        (error(400, "Unknown parameter: temprature"), "it said: Unknown parameter: temprature"),
         (error(429, "Daily limit", {"retry-after": "86400"}), "a wait of 86,400 seconds"),
     ]:
         suite.server.requests.clear()
@@ -120,14 +120,15 @@ def test_a_fault_that_no_retry_can_mend_stops_the_recording_at_once(suite, api):
         assert cause in refusal(record, suite)
         assert len(sent := suite.server.requests) <= 4
         assert sum(not request.is_test_call for request in sent) <= 2
-    assert not suite.cassettes()
+    assert not suite.recorded()
 
 
 @pytest.mark.parametrize("status", [500, 429])
 def test_an_outage_is_found_out_by_a_few_calls(suite, status):
     prepare(suite, stories=100, concurrency=2, retries=2)
     suite.server.script = lambda request: error(status, "Not now")
-    assert f"{status}: Not now" in refusal(record, suite)
+    assert f"{status}" in (message := refusal(record, suite))
+    assert "Not now" in message
     assert len(suite.server.requests) <= 4 * 3
 
 
@@ -136,7 +137,7 @@ def test_a_server_that_is_down_stops_the_recording(suite, api):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         prepare(suite, stories=100, api=api, base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}")
-        assert refusal(record, suite).endswith("Is the server up?")
+        assert "Is the server up?" in refusal(record, suite)
 
 
 @every_api
@@ -265,7 +266,7 @@ def test_a_disk_that_fills_stops_the_spending_and_leaves_no_half_file(suite, mon
     save = FilesystemPersister.save_cassette
 
     def save_until_full(path, *arguments):
-        if len(suite.cassettes()) < 3:
+        if len(suite.recorded()) < 3:
             return save(path, *arguments)
         path.write_text('{"interac')
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -181,3 +181,58 @@ def test_scratch_files_that_a_kill_left_are_harmless(gated):
     assert "no cassette for 1 call" in refusal(replay, gated)
     record(gated)
     assert gated.pytest("-k", "moral").code == 0
+
+
+# As the plugins do it: pytest-socket, pytest-recording and pytest-timeout.
+NO_SOCKETS = """
+import socket
+class SocketBlockedError(RuntimeError): pass
+class Blocked(socket.socket):
+    def __new__(cls, *arguments, **options):
+        raise SocketBlockedError("A test tried to use socket.socket.")
+def pytest_runtest_setup():
+    socket.socket = Blocked
+"""
+NO_NETWORK = """
+import socket
+def blocked(*arguments):
+    raise RuntimeError("Network is disabled")
+def pytest_runtest_setup():
+    socket.socket.connect = blocked
+"""
+TIMEOUT = """
+import os, pathlib, pytest, signal
+pathlib.Path("pid").write_text(str(os.getpid()))
+signal.signal(signal.SIGALRM, lambda *_: pytest.fail("Timeout (>1.0s) from pytest-timeout."))
+"""
+
+
+def test_replay_needs_no_socket(gated):
+    record(gated, framing)
+    gated.write("conftest.py", NO_SOCKETS)
+    result = gated.pytest()
+    assert result.code == 0, result.output
+
+
+@pytest.mark.parametrize("conftest", [NO_SOCKETS, NO_NETWORK], ids=["sockets", "network"])
+def test_a_plugin_that_blocks_a_recording_is_named(gated, conftest):
+    gated.write("conftest.py", conftest)
+    result = gated.pytest("--sway-record")
+    assert (result.code, result.output.count("plugin blocks the network")) == (4, 1), result.output
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_a_time_limit_on_tests_stops_a_recording_with_one_message(gated):
+    def script(request):
+        if request.number == 5:
+            os.kill(int((gated.root / "pid").read_text()), signal.SIGALRM)
+            over.wait(5)
+        return flipping()(request)
+
+    gated.write("conftest.py", TIMEOUT)
+    gated.server.script, over = script, threading.Event()
+    result = gated.pytest("--sway-record")
+    over.set()
+    assert (result.code, result.output.count("--timeout=0")) == (4, 1), result.output
+    assert "Traceback" not in result.output
+    assert len(gated.recorded()) >= 5

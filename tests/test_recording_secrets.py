@@ -116,7 +116,7 @@ def test_keys_that_a_server_quotes_reach_no_message_log_or_file(suite, api, plan
     suite.server.script = echoing(200)
     assert "PLANTED" not in repr(record(suite))
     assert repr(suite.server.requests[-1]).count("PLANTED") == 3
-    assert len(suite.cassettes()) == 4
+    assert len(suite.recorded()) == 4
     assert "PLANTED" not in caplog.text
     assert not files_holding_a_key(suite)
     assert logging.getLogger("httpx2").level == logging.NOTSET
@@ -137,7 +137,7 @@ def test_an_unforeseen_error_is_one_message_without_the_key(suite, planted, monk
 
     prepare(suite, **USES_THEM)
     monkeypatch.setattr(SdkClient, "send", send)
-    assert refusal(record, suite).endswith(": RuntimeError: cannot send [redacted].")
+    assert refusal(record, suite).endswith("was raised.\n  it said: cannot send [redacted]")
 
 
 def test_no_key_shows_in_pytests_most_talkative_output_or_its_reports(suite):
@@ -157,7 +157,64 @@ def test_no_key_shows_in_pytests_most_talkative_output_or_its_reports(suite):
         env=PLANTED | {"OPENAI_LOG": "debug", "ANTHROPIC_LOG": "debug"},
     )
     assert "Could not record broken" in result.output
-    assert len(suite.cassettes()) == 4 * 4
+    assert len(suite.recorded()) == 4 * 4
     assert list(suite.root.glob("reports/latest/*.html"))
     assert "PLANTED" not in result.output
     assert not files_holding_a_key(suite)
+
+
+def run_and_find(suite, *arguments, env=None):
+    """The terminal's text, once it is shown that no file holds what was planted."""
+    summary = {"GITHUB_STEP_SUMMARY": str(suite.root / "step.md")}
+    result = suite.pytest(*arguments, "--junitxml=junit.xml", env=summary | (env or {}))
+    written = [*suite.root.glob("reports/latest/*"), suite.root / "junit.xml"]
+    assert len(written) >= 4, result.output
+    assert [path.name for path in written if b"PLANTED" in path.read_bytes()] == []
+    return result.output
+
+
+def test_a_callables_exception_is_for_the_terminal_alone(suite):
+    app = {"api": "python", "callable": "bot:reply", "depends_on": ["bot.py"], "retries": 0}
+    prepare(suite, **app)
+    suite.gates("moral", "accuracy, at_least=0.5")
+    suite.write(
+        "bot.py",
+        "import os\ndef reply(messages):\n"
+        "    raise OSError(os.environ['AWS_ACCESS_ID'] + ' password ' + 'planted-db'.upper())",
+    )
+    output = run_and_find(suite, "--sway-record", env={"AWS_ACCESS_ID": "PLANTED-in-env"})
+    assert "it said: $AWS_ACCESS_ID password PLANTED-DB" in output
+    assert "it raised OSError (bot.py:3)" in (suite.root / "reports/latest/summary.md").read_text()
+
+
+def test_a_providers_error_a_pilots_example_and_a_misss_quotation_are_too(suite):
+    prepare(suite, stories=10, system="PLANTED prompt.")
+    suite.gates("moral", "accuracy, at_least=0.5")
+    record(suite)
+    suite.configure({"prod": {"system": "Secret now.", "private_system": True}})
+    assert 'system prompt was "PLANTED prompt."' in run_and_find(suite, "-n", "2")
+    assert "system prompt changed" in (suite.root / "reports/latest/summary.md").read_text()
+    suite.server.scripts_test_calls = True
+    suite.server.script = lambda request: Raw(422, {"error": {"message": "PLANTED echo"}})
+    assert "it said: PLANTED echo" in run_and_find(suite, "--sway-record")
+    suite.server.script = lambda request: "PLANTED reply"
+    assert "PLANTED reply" in run_and_find(suite, "--sway-record")
+
+
+def test_a_key_pasted_for_a_variables_name_is_shown_nowhere(suite):
+    prepare(suite, api_key_env="gsk_PLANTED8a7b6c5d4e3f2a1b")
+    suite.gates("moral", "accuracy, at_least=0.5")
+    output = run_and_find(suite, "--sway-record")
+    assert "looks like a key" in " ".join(output.split())
+    assert "PLANTED" not in output
+
+
+def test_a_key_in_the_path_of_an_address_is_not_stored_and_a_release_can_still_be_asked(suite):
+    url = suite.server.url().replace("/v1", "/PLANTED8a7b6c5d4e3f/v1")
+    prepare(suite, base_url=url)
+    suite.gates("moral", "accuracy, at_least=0.1")
+    assert "PLANTED" not in run_and_find(suite, "--sway-record")
+    assert suite.unswayed("accept", "v1").code == 0
+    assert not files_holding_a_key(suite)
+    prepare(suite, base_url=url, system="Changed.")
+    assert suite.unswayed("rebase").code == 0

@@ -14,7 +14,10 @@ from filelock import FileLock
 
 from tests.support.recording import APIS, prepare, record, replay
 from tests.support.suites import flipping, story_of
-from unswayed._calls.cassette import read_cassette
+from unswayed._calls.packs import open_pack
+from unswayed._calls.store import Cassettes
+from unswayed._cli.convert_command import convert_cassettes
+from unswayed._calls.model import Model
 from unswayed._calls.recorder import LOCK_FILE
 from unswayed._results.accepting import accept
 from unswayed._results.releases import Releases
@@ -31,9 +34,9 @@ def kill_recordings(suite, kills, apis=APIS, seed=0):
     chance, counts = random.Random(seed), Counter()
     for api in itertools.cycle(apis):
         prepare(suite, STORIES, api=api, concurrency=CONCURRENCY, api_key_env="ATTEMPT")
-        while counts["kills"] < kills and len(suite.cassettes()) < STORIES:
+        while counts["kills"] < kills and len(suite.recorded()) < STORIES:
             _attempt(suite, counts, chance)
-        if len(suite.cassettes()) < STORIES:
+        if len(suite.recorded()) < STORIES:
             _attempt(suite, counts, None)
         assert replay(suite).metrics["accuracy"].estimate == 1
         counts["recordings completed"] += 1
@@ -80,13 +83,54 @@ def _attempt(suite, counts, chance):
 
 def _stored(suite):
     """Raises if any cassette is damaged."""
-    return {read_cassette(path).about["scenario"] for path in suite.cassettes()}
+    for path in suite.root.glob("cassettes/*/*.pack.json"):
+        open_pack(str(path))
+    return {x.read().about["scenario"] for x in Cassettes(suite.root / "cassettes").places()}
 
 
 def _record(root, key):
     os.environ["ATTEMPT"] = key
     with open(os.devnull, "w") as sys.stderr:
         record(Suite.load(root))
+
+
+def kill_conversions(suite, kills, seed=0):
+    """Kills `convert`, and the packing that ends a recording, by turns. Each is then run again."""
+    chance, counts = random.Random(seed), Counter()
+    prepare(suite, STORIES)
+    pins, loaded = record(suite).pins, Suite.load(suite.root)
+    while counts["kills"] < kills:
+        counts["attempts"] += 1
+        suite.cassettes()
+        if packing := counts["attempts"] % 2:
+            shelf = loaded.cassettes / Model.load(loaded, "prod").shelf
+            shutil.rmtree(shelf, ignore_errors=True)
+            (loaded.cassettes / "prod").rename(shelf)
+        started, signal = _PROCESSES.Pipe(duplex=False)
+        process = _PROCESSES.Process(target=_convert, args=(suite.root, packing, signal))
+        process.start()
+        assert started.poll(_PATIENCE)
+        time.sleep(chance.uniform(0, 0.03))
+        process.kill()
+        process.join()
+        counts["kills"] += process.exitcode != 0
+        kept = {bool(place.pack) for place in Cassettes(loaded.cassettes).places()}
+        counts["killed with calls both packed and loose"] += len(kept) == 2
+        assert len(_stored(suite)) == STORIES
+        assert replay(suite).pins == pins
+        convert_cassettes(loaded)
+        assert replay(suite).pins == pins
+        assert not list(loaded.cassettes.glob("*/*/*.json"))
+    return counts
+
+
+def _convert(root, packing, signal):
+    loaded = Suite.load(root)
+    signal.send("started")
+    if packing:
+        Cassettes(loaded.cassettes).pack(Model.load(loaded, "prod"))
+    else:
+        convert_cassettes(loaded)
 
 
 def kill_accepts(suite, kills, seed=0):

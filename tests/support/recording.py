@@ -35,10 +35,10 @@ def record(suite, experiment=moral, *, pilot=True):
 
 
 def refusal(action, *arguments):
-    """The message with which `action` stops."""
+    """The message with which `action` stops, as the terminal shows it."""
     with pytest.raises(UnswayedError) as caught:
         action(*arguments)
-    return str(caught.value)
+    return caught.value.for_terminal()
 
 
 def trials(result):

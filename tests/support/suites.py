@@ -149,8 +149,29 @@ class TestSuite:
         (found,) = (x for x in self.latest()["experiments"] if x["name"] == experiment)
         return found["metrics"][metric]
 
+    def recorded(self, folder="cassettes"):
+        """The name of each call that is stored, packed or not."""
+        return sorted({name for name, _, _ in self._calls(folder)})
+
     def cassettes(self):
-        return sorted((self.root / "cassettes").rglob("*.json"))
+        """Lays each call out as a file of its own, MODEL/STEP/HASH.json, for a test to edit."""
+        from unswayed._calls.store import repack
+
+        folder, calls = self.root / "cassettes", list(self._calls("cassettes"))
+        moved = [each for each in calls if each[1].path != folder / each[0]]
+        for name, _, found in moved:
+            about = {"unswayed": found.about}
+            loose = {"version": 1, "interactions": [found.interaction], "metadata": about}
+            self.write(f"cassettes/{name}", json.dumps(loose, indent=4))
+        repack([], folder / "any", drop=[place for _, place, _ in moved])
+        return sorted(folder.rglob("*.json"))
+
+    def _calls(self, folder):
+        from unswayed._calls.store import Cassettes
+
+        for place in Cassettes(self.root / folder).places():
+            if found := place.read():
+                yield f"{found.about['model']}/{place.step}/{place.hash}.json", place, found
 
 
 def dilemmas(count):

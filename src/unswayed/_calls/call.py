@@ -1,6 +1,6 @@
-"""One request, and the cassette path that follows from it."""
+"""One request, and the cassette name that follows from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._util.files import digest
@@ -18,9 +18,14 @@ class Call:
     #: Kept in the cassette to explain a later miss. It is not hashed.
     scenario: str = ""
     condition: str = ""
+    #: Covers all that can change the answer.
+    hash: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        model = self.model
+        self.hash = digest([model.config.api, model.url, self.body, self.sample, self.take], 24)
 
     @property
     def cassette(self) -> str:
-        """The path below the cassette folder. The hash covers all that can change the answer."""
-        key = digest([self.model.config.api, self.model.url, self.body, self.sample, self.take], 24)
-        return f"{self.model.folder}/{self.step}/{key}.json"
+        """The name by which a trial and a pin know it."""
+        return f"{self.model.folder}/{self.step}/{self.hash}.json"

@@ -26,13 +26,15 @@ class Calls:
         self.cassettes = recorder.cassettes if recorder else Cassettes(folder)
         self.recorder = recorder
         self.missing: dict[str, Call] = {}
+        #: By cassette, the reply to prefer where several are recorded.
+        self.pins: Mapping[str, str] = {}
         #: Told of each reply that was found or recorded.
         self.on_reply: Callable[[Call, str, Reply], None] | None = None
 
     async def get(self, call: Call) -> tuple[str, Reply]:
-        """The cassette's path below the folder, and its reply."""
+        """The cassette's name, and its reply."""
         name = call.cassette
-        reply = found.reply if (found := self.cassettes.find(call)) else None
+        reply = found.reply if (found := self.cassettes.find(call, self.pins.get(name))) else None
         if self.recorder:
             reply = reply or await self.recorder.record(call)
             if reply and not reply.rejected:
@@ -55,15 +57,10 @@ class Calls:
             self.recorder.to_prove.append(Call(model, "", model.body([], schema=schema)))
 
     def require_complete(self, job: str) -> None:
-        if self.recorder and (self.missing or self.recorder.left_rejections):
-            raise UnswayedError(self.recorder.problem)
-        if not self.missing:
-            return
-        from .misses import explain_misses
+        recorder = self.recorder
+        if recorder and recorder.problem and (self.missing or recorder.left_rejections):
+            raise recorder.problem
+        if self.missing:
+            from .misses import needs_recording
 
-        lines, why = explain_misses(self.cassettes.folder, list(self.missing.values()))
-        error = NeedsRecordingError(
-            f"{job} needs recording: no cassette for {count(len(self.missing), 'call')}.\n{lines}"
-        )
-        error.shortfall = Shortfall(job, frozenset(self.missing), why)
-        raise error
+            raise needs_recording(self.cassettes, job, self.missing)

@@ -1,9 +1,8 @@
-"""One cassette file, in vcrpy's JSON format."""
+"""One recorded call, and the loose file in vcrpy's JSON format that it is first kept in."""
 
 import hashlib
 import json
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from http import HTTPStatus
@@ -14,25 +13,45 @@ from .._util.errors import UnswayedError
 from .._util.files import check_format, damaged, shown, staged
 from .call import Call
 from .faults import Fault
-from .providers import provider
+from .providers import Json, provider
 from .reply import MAX_REPLY_BYTES, Reply
 
 CASSETTE_FORMAT = 2
 # JSON inside JSON can spell one byte of a reply as seven, and the request is stored too.
-_MAX_FILE_BYTES = 16 * MAX_REPLY_BYTES
+MAX_FILE_BYTES = 16 * MAX_REPLY_BYTES
+#: What reading raises when the data is not of the form that was written.
+MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, ImportError, Fault, RecursionError)
+RECORD_AGAIN = "delete it and run `pytest --sway-record`"
 
 
 @dataclass(slots=True)
 class Cassette:
     reply: Reply
-    url: str
-    request_json: str
-    #: format, api, sample, take, scenario, condition and recorded.
-    about: dict[str, Any]
+    #: The request and the response, as vcrpy writes them.
+    interaction: Json
+    #: format, api, sample, take, scenario, condition, recorded, and from format 2 model, seconds.
+    about: Json
+
+    @classmethod
+    def parse(cls, interaction: Json, about: Json) -> "Cassette":
+        response = interaction["response"]
+        body = response["body"]["string"]
+        reply = provider(about["api"]).reply(response["status"]["code"], body)
+        reply.recorded = date.fromisoformat(about["recorded"][:10]).isoformat()
+        reply.digest = pin_of(body)
+        if isinstance(seconds := about.get("seconds"), float) and 0 <= seconds < 1e6:
+            reply.seconds = seconds
+        if not (interaction["request"]["uri"] and interaction["request"]["body"]):
+            raise ValueError
+        return cls(reply, interaction, about)
 
     @property
-    def request(self) -> dict[str, Any]:
-        body: dict[str, Any] = json.loads(self.request_json)
+    def url(self) -> str:
+        return str(self.interaction["request"]["uri"])
+
+    @property
+    def request(self) -> Json:
+        body: Json = json.loads(self.interaction["request"]["body"])
         return body
 
     @property
@@ -42,10 +61,10 @@ class Cassette:
 
 
 def read_cassette(path: Path | str) -> Cassette | None:
-    """The cassette at `path`, or None if there is no such file."""
+    """The loose cassette at `path`, or None if there is no such file."""
     try:
         with open(path, "rb", buffering=0) as file:
-            content = file.read() if os.fstat(file.fileno()).st_size <= _MAX_FILE_BYTES else b""
+            content = file.read() if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES else b""
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
@@ -55,36 +74,25 @@ def read_cassette(path: Path | str) -> Cassette | None:
         about = data["metadata"]["unswayed"]
         check_format(about["format"], CASSETTE_FORMAT, path)
         (interaction,) = data["interactions"]
-        request, response = interaction["request"], interaction["response"]
-        body = response["body"]["string"]
-        reply = provider(about["api"]).reply(response["status"]["code"], body)
-        reply.recorded = date.fromisoformat(about["recorded"][:10]).isoformat()
-        reply.digest = pin_of(body)
-        return Cassette(reply, request["uri"], request["body"], about)
-    except (ValueError, LookupError, TypeError, AttributeError, ImportError, Fault, RecursionError):
-        text = content.decode(errors="replace")
-        raise damaged(path, text, "delete it and run `pytest --sway-record`") from None
+        return Cassette.parse(interaction, about)
+    except MISSHAPEN:
+        raise damaged(path, content.decode(errors="replace"), RECORD_AGAIN) from None
 
 
 def pin_of(body: str) -> str:
     return hashlib.sha256(body.encode()).hexdigest()[:8]
 
 
-def if_readable(path: Path) -> Cassette | None:
-    """For a search among cassettes, which passes over a damaged one."""
-    with suppress(UnswayedError):
-        return read_cassette(path)
-    return None
-
-
-def write_cassette(path: Path, call: Call, status: int, body: str) -> None:
+def write_cassette(
+    path: Path, call: Call, status: int, body: str, seconds: float | None = None
+) -> None:
     """Store a call through vcrpy. No header of the real exchange is kept."""
     from vcr.persisters.filesystem import FilesystemPersister
     from vcr.request import Request
     from vcr.serializers import jsonserializer
 
     headers = {"content-type": "application/json"}
-    request = Request("POST", call.model.url, json.dumps(call.body), headers)
+    request = Request("POST", call.model.shown_url, json.dumps(call.body), headers)
     response = {
         "status": {"code": status, "message": HTTPStatus(status).phrase},
         "headers": {"content-type": ["application/json"]},
@@ -93,11 +101,13 @@ def write_cassette(path: Path, call: Call, status: int, body: str) -> None:
     about = {
         "format": CASSETTE_FORMAT,
         "api": call.model.config.api,
+        "model": call.model.folder,
         "sample": call.sample,
         "take": call.take,
         "scenario": call.scenario,
         "condition": call.condition,
         "recorded": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seconds": seconds and round(seconds, 3),
     }
     cassette = {"requests": [request], "responses": [response], "metadata": {"unswayed": about}}
     with staged(path) as scratch:

@@ -49,6 +49,8 @@ class Fault(Exception):
     cause: str
     remedy: Remedy
     wait: float | None = None
+    #: The provider's or the callable's own words. They may hold a prompt or a secret.
+    said: str = ""
 
 
 def too_large() -> Fault:
@@ -83,22 +85,34 @@ def overflows_alone(cap: int | None, reply: Reply) -> bool:
 
 def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
     if status == 200:
-        return Fault(f"its 200 is not a whole reply: {one_line(body, 120)!r}", Remedy.RETRY)
-    said = f"{status}: {one_line(str(_error_in(body).get('message') or ''))}".rstrip(": .")
+        return Fault("its 200 is not a whole reply", Remedy.RETRY, said=body[:400])
     if 300 <= status < 400:
         return Fault(f"it redirects ({status}). Set `base_url` to the final address", Remedy.STOP)
     if status in (401, 403):
         # Providers quote parts of a wrong key, and a part cannot be recognised to blank it.
         return Fault(f"it refused the key ({status}). Check `api_key_env`", Remedy.STOP)
+    said, wait = str(_error_in(body).get("message") or ""), _retry_after(headers)
     if status == 402 or re.search(_NO_CREDIT, body):
-        return Fault(f"its quota or credit is exhausted ({said})", Remedy.STOP)
-    if status not in (408, 409, 429) and status < 500:
-        return Fault(f"it rejected the request ({said})", Remedy.STOP)
-    wait = _retry_after(headers)
-    if wait is not None and wait > LONGEST_WAIT:
-        return Fault(f"it asks for a wait of {wait:,.0f} seconds ({said})", Remedy.STOP)
-    remedy = Remedy.SLOW_DOWN if status in (429, 529) else Remedy.RETRY
-    return Fault(f"it answered {said}", remedy, wait)
+        cause = "its quota or credit is exhausted"
+    elif status not in (408, 409, 429) and status < 500:
+        cause = "it rejected the request"
+    elif wait is not None and wait > LONGEST_WAIT:
+        cause = f"it asks for a wait of {wait:,.0f} seconds"
+    else:
+        remedy = Remedy.SLOW_DOWN if status in (429, 529) else Remedy.RETRY
+        return Fault(f"it answered {status}", remedy, wait, said)
+    return Fault(f"{cause} ({status})", Remedy.STOP, said=said)
+
+
+def blocked(error: BaseException | None) -> Fault | None:
+    """If the error is, or wraps, what a pytest plugin raises to keep tests off the network."""
+    if error is None:
+        return None
+    if re.search(r"^Socket\w*BlockedError|Network is disabled", f"{type(error).__name__} {error}"):
+        cause = "a pytest plugin blocks the network. Record without --block-network, or with "
+        return Fault(cause + "--force-enable-socket if it is pytest-socket", Remedy.STOP)
+    inner = error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__cause__]
+    return next(filter(None, map(blocked, inner)), None)
 
 
 def _error_in(body: str) -> dict[str, Any]:

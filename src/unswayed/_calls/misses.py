@@ -5,63 +5,79 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from os.path import commonprefix
-from pathlib import Path
 from typing import Any
 
-from .._util.text import one_line, printable
+from .._util.errors import NeedsRecordingError, Shortfall
+from .._util.files import digest
+from .._util.text import count, one_line, printable
 from .call import Call
-from .cassette import Cassette, if_readable
+from .cassette import MISSHAPEN, Cassette
 from .providers import provider
+from .store import Cassettes
 
 _MOST_COMPARED = 200
-_MOST_STEPS_NAMED = 6
+_MOST_NAMED = 6
 _EXCERPT_CHARS = 80
+_FILES = "the files in depends_on"
+
+_Parts = dict[str, Any]
 
 
-def explain_misses(folder: Path, missing: Sequence[Call]) -> tuple[str, str]:
-    """Indented lines on the steps that lack calls and what is new, and the cause for any job."""
-    steps = Counter(f"{one_line(call.model.name)}/{call.step}" for call in missing)
-    named = [f"{step} ({n:,})" for step, n in steps.most_common(_MOST_STEPS_NAMED)]
-    more = [f"and {len(steps) - len(named)} more steps"] if len(steps) > len(named) else []
-    why, never = _why(folder, missing[0]), f"{one_line(missing[0].model.name)} has no recording of"
-    own = why or f"{never} {missing[0].step} yet."
-    return f"  missing: {', '.join(named + more)}\n  why: {own}", why or f"{never} these yet."
+def needs_recording(cassettes: Cassettes, job: str, missing: dict[str, Call]) -> NeedsRecordingError:
+    """Its message names what changed. Only its detail quotes the change, which may be private."""
+    first = next(iter(missing.values()))
+    steps = Counter(f"{one_line(call.model.name)}/{call.step}" for call in missing.values())
+    named = _some([f"{step} ({n:,})" for step, n in steps.most_common()])
+    why, detail = _why(cassettes, first)
+    never = f"{one_line(first.model.name)} has no recording of"
+    error = NeedsRecordingError(
+        f"{job} needs recording: no cassette for {count(len(missing), 'call')}.\n"
+        f"  missing: {named}\n  why: {why or f'{never} {first.step} yet.'}",
+        detail,
+    )
+    error.shortfall = Shortfall(job, frozenset(missing), why or f"{never} these yet.")
+    return error
 
 
-def _why(folder: Path, call: Call) -> str | None:
-    same_scenario: list[Cassette] = []
-    others: list[Cassette] = []
-    for path in sorted((folder / call.model.folder / call.step).glob("*.json")):
-        if found := _readable(path):
-            ask = found.about.get("scenario"), found.about.get("sample")
-            alike = same_scenario if ask == (call.scenario, call.sample) else others
-            alike += [found] if len(alike) < _MOST_COMPARED else []
-    recordings = same_scenario or others
-    if not recordings:
-        return None
+def _why(cassettes: Cassettes, call: Call) -> tuple[str | None, str]:
+    same_scenario: list[tuple[str, _Parts]] = []
+    others: list[tuple[str, _Parts]] = []
+    for found in cassettes.recordings(call.model, call.step):
+        ask = found.about.get("scenario"), found.about.get("sample")
+        alike = same_scenario if ask == (call.scenario, call.sample) else others
+        if len(alike) < _MOST_COMPARED:
+            with suppress(*MISSHAPEN):
+                alike.append((f"{found.about['recorded']} {found.about['take']}", _then(found, call)))
     # Of equally near recordings, the latest is the one that the reader remembers.
-    recordings.sort(key=lambda x: (x.about["recorded"], str(x.about.get("take"))), reverse=True)
-    candidates = [_differences(call, each) for each in recordings]
+    recordings = sorted(same_scenario or others, key=lambda each: each[0], reverse=True)
+    if not recordings:
+        return None, ""
+    now = _parts(call.model.config.api, call.body, call.model.shown_url, call.take)
+    candidates = [_differences(then, now) for _, then in recordings]
     if not same_scenario:
-        settings = [{k: v for k, v in each.items() if k != "prompt"} for each in candidates]
-        if not all(settings):
+        candidates = [{k: v for k, v in each.items() if k != "prompt"} for each in candidates]
+        if not all(candidates):
             repeat = "the repeat of " * (call.sample > 1)
-            return f"{repeat}the scenario {one_line(call.scenario)} has not been recorded."
-        candidates = settings
-    nearest = min(candidates, key=len)
-    changes = "; ".join(f"{what} {how}" for what, how in nearest.items()) or "only its file name"
-    return f"beside the nearest recording, {changes}."
+            return f"{repeat}the scenario {one_line(call.scenario)} has not been recorded.", ""
+    changes, quoted = [], []
+    for what, (before, after) in min(candidates, key=len).items():
+        if what == _FILES:
+            changes.append(f"{what} changed{_changed_files(cassettes, before, call.model.files)}")
+        elif all(isinstance(each, int | float | None) for each in (before, after)):
+            changes.append(f"{what} {_change(before, after)}")
+        else:
+            changes.append(f"{what} changed")
+            quoted.append(f"  {what} {_change(before, after)}")
+    cause = "; ".join(changes) or "only its file name"
+    return f"beside the nearest recording, {cause}.", "\n".join(quoted)
 
 
-def _readable(path: Path) -> Cassette | None:
-    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        if found := if_readable(path):
-            _parts(found.about["api"], found.request, found.url, None)
-            return found
-    return None
+def _then(found: Cassette, call: Call) -> _Parts:
+    url = call.model.shown_url if found.url == call.model.url else found.url
+    return _parts(found.about["api"], found.request, url, found.about["take"])
 
 
-def _parts(api: str, body: dict[str, Any], url: str, take: object) -> dict[str, Any]:
+def _parts(api: str, body: dict[str, Any], url: str, take: object) -> _Parts:
     turns, fields = provider(api).take_apart(body)
     parts = {
         "system prompt": "\n".join(turn["content"] for turn in turns if turn["role"] == "system"),
@@ -71,19 +87,31 @@ def _parts(api: str, body: dict[str, Any], url: str, take: object) -> dict[str, 
         "address": url,
         "take": take,
     }
-    names = {"model": "model", "depends_on": "hash of the files in depends_on"}
+    names = {"model": "model", "depends_on": _FILES}
     return parts | {names.get(key, f"parameter {key}"): fields[key] for key in sorted(fields)}
 
 
-def _differences(call: Call, found: Cassette) -> dict[str, str]:
-    before = _parts(found.about["api"], found.request, found.url, found.about.get("take"))
-    now = _parts(call.model.config.api, call.body, call.model.url, call.take)
-    return {
-        name: _change(before.get(name), now.get(name))
-        for name in now | before
-        # As JSON, since the hash tells 1 from 1.0, and one order of properties from another.
-        if json.dumps(before.get(name)) != json.dumps(now.get(name))
-    }
+def _differences(before: _Parts, now: _Parts) -> dict[str, tuple[object, object]]:
+    pairs = {name: (before.get(name), now.get(name)) for name in now | before}
+    # As JSON, since the hash tells 1 from 1.0, and one order of properties from another.
+    return {name: x for name, x in pairs.items() if json.dumps(x[0]) != json.dumps(x[1])}
+
+
+def _changed_files(cassettes: Cassettes, recorded: object, now: dict[str, str]) -> str:
+    for before in cassettes.files_behind():
+        if digest(before) == recorded:
+            changed = [
+                one_line(name) + " (new)" * (name not in before) + " (gone)" * (name not in now)
+                for name in sorted(before | now)
+                if before.get(name) != now.get(name)
+            ]
+            return f": {_some(changed)}"
+    return ""
+
+
+def _some(names: Sequence[str]) -> str:
+    more = [f"and {len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
+    return ", ".join([*names[:_MOST_NAMED], *more])
 
 
 def _change(before: object, now: object) -> str:

@@ -1,11 +1,11 @@
 """A configured model, resolved into what its requests are made of."""
 
-import glob
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -16,9 +16,11 @@ from .._suite.suite import Suite, file_digest, is_source
 from .._util.errors import UnswayedError
 from .._util.files import NAME, digest, read_text
 from .._util.text import one_line
+from .dependencies import dependencies, lists_own_file
 from .providers import Provider, provider
 
 SECRET_NAME = re.compile(r"key|token|secret|sig|pass|auth|cred|code", re.IGNORECASE)
+_PLAIN_WORD = re.compile(r"(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,16})\d{0,2}|\w{0,7}|\d{8}")
 _NOT_IN_A_SNAPSHOT = {"system", "system_file", "tools_file", "sample", "thresholds", "margins"}
 
 
@@ -42,7 +44,7 @@ class Model:
         system = config.system
         if config.system_file:
             system = read_text(suite.root / config.system_file).strip()
-        files = _dependencies(suite, name, config.depends_on)
+        files = dependencies(suite, name, config.depends_on) if config.depends_on else {}
         tools = load_tools(suite.root / config.tools_file) if config.tools_file else []
         if system and config.private_system:
             stand_in = f"[private system prompt {hashlib.sha256(system.encode()).hexdigest()}]"
@@ -53,19 +55,28 @@ class Model:
         """Enough to make the same requests again, and nothing secret."""
         config = self.config.model_dump(exclude_defaults=True, exclude=_NOT_IN_A_SNAPSHOT)
         if self.config.base_url:
-            config["base_url"] = self._public_base_url
+            config["base_url"] = _masked(self._public_base_url)
+        for key in config.keys() & {"api_key_env", "base_url_env"}:
+            config[key] = _variable_kept(config[key])
+        for key in config.keys() & {"headers_env", "query_env"}:
+            config[key] = {name: _variable_kept(each) for name, each in config[key].items()}
         if config.pop("query", None) or self.public_query:
             config["query"] = self.public_query
         tools = {"tools": self.tools} if self.tools else {}
         return {"config": config, "system": self.system, "files": self.files} | tools
 
     @classmethod
-    def restore(cls, name: str, snapshot: Mapping[str, Any]) -> Self:
+    def restore(cls, name: str, snapshot: Mapping[str, Any], suite: Suite | None = None) -> Self:
+        """What the snapshot masks is taken from a model of the suite that has the same address."""
         config = ModelConfig.model_validate(snapshot["config"])
+        for each in suite.config.models.values() if suite and config.base_url else ():
+            url = cls(name, each)._public_base_url
+            if url != config.base_url == _masked(url):
+                config = config.model_copy(update={"base_url": url})
         tools = snapshot.get("tools", [])
         return cls(name, config, snapshot["system"], snapshot["files"], restored=True, tools=tools)
 
-    @property
+    @cached_property
     def provider(self) -> Provider:
         return provider(self.config.api)
 
@@ -96,6 +107,17 @@ class Model:
         return f"{letters}-{digest(self.name, 8)}".lstrip("-")
 
     @cached_property
+    def shelf(self) -> str:
+        """The folder for its recordings. It follows from the settings, and not from the name."""
+        letters = re.sub(r"[^a-z0-9]+", "-", self.id.lower()).strip("-")[-40:]
+        return f"{letters}-{digest([self.config.api, self.url, self.body([])], 12)}".lstrip("-")
+
+    @cached_property
+    def shown_url(self) -> str:
+        """Where requests go, as stored and shown."""
+        return self.url if self.config.callable else _masked(self.url)
+
+    @cached_property
     def public_query(self) -> dict[str, str]:
         query = dict(parse_qsl(urlsplit(self.config.base_url or "").query)) | self.config.query
         return {key: query[key] for key in sorted(query) if not SECRET_NAME.search(key)}
@@ -107,7 +129,7 @@ class Model:
 
     @cached_property
     def url(self) -> str:
-        """Where requests go, as hashed and stored: no secret, and alike on every machine."""
+        """Where requests go, as hashed: with no login, and alike on every machine."""
         if self.config.callable:
             return f"python:{self.config.callable}"
         endpoint = self.config.endpoint
@@ -124,6 +146,14 @@ class Model:
             params["tools"] = [*map(self.provider.tool, self.tools)]
         fields = self.provider.defaults(self.files) | params | {"model": self.id}
         return {key: _canonical(value) for key, value in fields.items()}
+
+    def warnings(self, root: Path) -> list[str]:
+        if self.config.callable and not lists_own_file(self.id, list(self.files), root):
+            return [
+                f"depends_on of {one_line(self.name)} does not list the file of {self.id}, so old "
+                "replies will be replayed after that file changes."
+            ]
+        return []
 
     def body(
         self,
@@ -157,14 +187,18 @@ def _canonical(value: Any, keep_order: bool = False) -> Any:
     return [_canonical(item) for item in value] if isinstance(value, list) else value
 
 
-def _dependencies(suite: Suite, name: str, patterns: Sequence[str]) -> dict[str, str]:
-    files: dict[str, str] = {}
-    for pattern in patterns:
-        inside = f"{pattern}/**" if (suite.root / pattern).is_dir() else pattern
-        found = glob.glob(inside, root_dir=suite.root, recursive=True)
-        paths = [path for path in found if is_source(suite.root / path)]
-        if not paths:
-            key = f"models.{one_line(name)}.depends_on"
-            raise UnswayedError(f"{CONFIG_FILE}: {key}: {pattern!r} matches no file.")
-        files |= {path.replace("\\", "/"): file_digest(suite.root / path) for path in paths}
-    return dict(sorted(files.items()))
+def _masked(url: str) -> str:
+    """With a digest in place of each part of the path that is not plain words, and may be a key."""
+    parts = urlsplit(url)
+    path = (x if is_plain(x) else f"redacted-{digest(x, 4)}" for x in parts.path.split("/"))
+    return parts._replace(path="/".join(path)).geturl()
+
+
+def _variable_kept(name: str) -> str:
+    """A key may have been pasted where the name of its variable belongs."""
+    return name if is_plain(name) else "REDACTED"
+
+
+def is_plain(name: str) -> bool:
+    """Whether a name is made of words and short numbers, as no key is."""
+    return all(map(_PLAIN_WORD.fullmatch, re.split(r"[^A-Za-z0-9]", name)))

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -21,7 +21,7 @@ from .._util.text import one_line
 from .budget import Budget
 from .call import Call
 from .cassette import pin_of
-from .faults import MAYBE_BILLED, REJECTED, Fault, Remedy, http_fault
+from .faults import MAYBE_BILLED, REJECTED, Fault, Remedy, blocked, http_fault
 from .model import Model
 from .progress import Progress
 from .providers import Client
@@ -94,6 +94,7 @@ class Throttle:
 class _Line:
     """The connection to one model."""
 
+    model: Model
     client: Client
     secrets: Secrets
     throttle: Throttle
@@ -122,7 +123,7 @@ class Recorder:
         self.left_rejections = False
         self.stopped = False
         #: Why a call was not recorded, if one was not.
-        self.problem: str | None = None
+        self.problem: UnswayedError | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -136,6 +137,8 @@ class Recorder:
                 await line.client.close()
             if error_type is None:
                 self._store_rejections()
+            if not interrupted and self._lock.is_locked:
+                self._pack()
         finally:
             self._lock.release()
             self.progress.close()
@@ -144,7 +147,7 @@ class Recorder:
         if not self.stopped:
             self.progress.scenario_done()
 
-    def stop(self, problem: str) -> None:
+    def stop(self, problem: UnswayedError) -> None:
         if not self.stopped:
             self.problem = problem
             self._halt(spare=self._in_flight)
@@ -165,7 +168,9 @@ class Recorder:
             task.add_done_callback(lambda _: self._underway.pop(name))
         if name in self._underway:
             # A paid call must finish even if the scenario that asked for it is cancelled.
-            await asyncio.wait([self._underway[name]])
+            await asyncio.wait([task := self._underway[name]])
+            if not task.cancelled():
+                task.result()  # pytest-timeout raises wherever the program happens to be.
         found = self.rejections.held.get(name) or self.cassettes.find(call)
         return found.reply if found else None
 
@@ -176,11 +181,11 @@ class Recorder:
                 await self._prove_others(call.model)
                 await self._with_retries(call)
         except UnswayedError as error:
-            self.stop(str(error))
+            self.stop(error)
         except Exception as error:
             # As a traceback, with pytest's arguments and locals, it would show the keys.
-            cause = Secrets.load(call.model).scrub(f"{type(error).__name__}: {error}")
-            self.stop(_could_not_record(call, cause))
+            fault = Fault(f"{type(error).__name__} was raised", Remedy.STOP, said=str(error))
+            self.stop(_could_not_record(call, blocked(error) or fault, Secrets.load(call.model)))
 
     async def _prove_others(self, model: Model) -> None:
         async with self._proving:
@@ -193,13 +198,20 @@ class Recorder:
                         raise asyncio.CancelledError
                     self._budget.proved.add(other.model.name)
 
+    def _pack(self) -> None:
+        # The loose files serve as well, so a disk too full for a pack must not hide another error.
+        with suppress(UnswayedError, OSError):
+            for line in self._lines.values():
+                self.cassettes.pack(line.model)
+
     def _store_rejections(self) -> None:
         for each in self.rejections.held.values():
             if self.rejections.is_particular(each):
                 self.cassettes.add(each.call, each.status, each.body)
             elif not self.left_rejections:
                 self.left_rejections = True
-                self.problem = _could_not_record(each.call, _hits_them_all(each).cause)
+                secrets = self._line(each.call.model).secrets
+                self.problem = _could_not_record(each.call, _hits_them_all(each), secrets)
 
     async def _take_turn(self) -> None:
         """Wait for any other recording process. The system frees the lock if its holder dies."""
@@ -222,7 +234,8 @@ class Recorder:
         if model.name not in self._lines:
             secrets = Secrets.load(model)
             client = model.provider.connect(model, secrets, self._suite.root)
-            self._lines[model.name] = _Line(client, secrets, Throttle(model.config.concurrency))
+            throttle = Throttle(model.config.concurrency)
+            self._lines[model.name] = _Line(model, client, secrets, throttle)
             self.progress.start()
         return self._lines[model.name]
 
@@ -267,6 +280,7 @@ class Recorder:
         maybe_billed = True
         self._in_flight.add(name := call.cassette)
         try:
+            sent_at = time.monotonic()
             status, headers, body = await line.client.send(_as_sent(call))
             maybe_billed = status in MAYBE_BILLED
             body = line.secrets.scrub(body)
@@ -277,7 +291,7 @@ class Recorder:
             line.has_answered = True
             if call.step != TEST_STEP:
                 self.rejections.answered(call)
-                self.cassettes.add(call, status, body)
+                self.cassettes.add(call, status, body, time.monotonic() - sent_at)
         except Fault as fault:
             maybe_billed &= fault.remedy is not Remedy.RECONNECT
             raise
@@ -290,11 +304,9 @@ class Recorder:
         return None
 
     def _give_up(self, line: _Line, call: Call, fault: Fault) -> None:
-        problem = _could_not_record(call, line.secrets.scrub(fault.cause))
         line.failures_in_a_row += 1
         about_this_call = fault.remedy in (Remedy.RETRY, Remedy.SKIP) and call.step != TEST_STEP
-        if about_this_call and call.scenario:
-            problem += f"\n  scenario: {one_line(call.scenario)}, in {call.step}"
+        problem = _could_not_record(call, fault, line.secrets, name_scenario=about_this_call)
         if not about_this_call or line.failures_in_a_row >= _FAILURES_THAT_STOP:
             self.stop(problem)
         self.problem = self.problem or problem
@@ -305,8 +317,9 @@ def _hits_them_all(rejection: Rejection) -> Fault:
     if rejection.status == 403 and reply.unscored == REJECTED:
         return http_fault(rejection.status, {}, rejection.body)
     remedy = call.model.provider.remedy(call.body, reply.reason) or _REMEDIES.get(reply.unscored)
-    cause = f"it rejects every request ({one_line(reply.reason).rstrip('.')})"
-    return Fault(f"{cause}. {remedy}" if remedy else cause, Remedy.STOP)
+    cause = f"it rejects every request ({rejection.status})"
+    said = reply.reason.partition(": ")[2]
+    return Fault(f"{cause}. {remedy}" if remedy else cause, Remedy.STOP, said=said)
 
 
 def _is_hopeless(line: _Line, call: Call, fault: Fault, failures: int) -> bool:
@@ -316,10 +329,14 @@ def _is_hopeless(line: _Line, call: Call, fault: Fault, failures: int) -> bool:
     return fault.remedy in (Remedy.STOP, Remedy.SKIP) or failures > retries
 
 
-def _could_not_record(call: Call, cause: str) -> str:
-    cause = one_line(cause, 400)
-    ending = "" if cause.endswith(("?", ".")) else "."
-    return f"Could not record {one_line(call.model.name)} at {call.model.url}: {cause}{ending}"
+def _could_not_record(
+    call: Call, fault: Fault, secrets: Secrets, name_scenario: bool = False
+) -> UnswayedError:
+    cause = fault.cause + ("" if fault.cause.endswith("?") else ".")
+    message = f"Could not record {one_line(call.model.name)} at {call.model.shown_url}: {cause}"
+    if name_scenario and call.scenario:
+        message += f"\n  scenario: {one_line(call.scenario)}, in {call.step}"
+    return UnswayedError(message, fault.said and f"  it said: {secrets.quote(fault.said)}")
 
 
 def _wait(fault: Fault, earlier_waits: int) -> float:

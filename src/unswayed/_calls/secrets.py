@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 from .._suite.models import check_url
 from .._util.errors import UnswayedError
 from .._util.text import one_line
-from .model import SECRET_NAME, Model
+from .model import SECRET_NAME, Model, is_plain
 
 # Shorter values are placeholders such as "ollama", and blanking them would damage replies.
 _SHORTEST_SECRET = 8
@@ -109,6 +109,7 @@ class Secrets:
             *login,
             base64.b64encode(":".join(login).encode()).decode(),
             *from_env.values(),
+            *(each for each in parts.path.split("/") if not is_plain(each)),
             *(value for name, value in secrets.query.items() if SECRET_NAME.search(name)),
             *(word for value in secrets.headers.values() for word in (value, value.split()[-1])),
         )
@@ -127,12 +128,24 @@ class Secrets:
             text = text.replace(spelling, "[redacted]")
         return self._excerpts.blank(text) if self._excerpts else text
 
+    def quote(self, error: str) -> str:
+        """An error's text for the terminal. Any variable's value may be a secret, so none shows."""
+        text = self.scrub(error)
+        for name, value in sorted(os.environ.items(), key=lambda each: -len(each[1])):
+            if len(value) >= _SHORTEST_SECRET and not os.path.exists(value):
+                text = text.replace(value, f"${name}")
+        return one_line(text, 400)
+
 
 def _variable(model: Model, name: str) -> str:
     value = os.environ.get(name, "").strip()
     if value and value.isascii() and value.isprintable():
         return value
     fault = "holds a character that cannot be sent" if value else "is not set"
+    needs = f"Recording {one_line(model.name)} needs"
+    if is_plain(name):
+        raise UnswayedError(f"{needs} the environment variable {name}, which {fault}.")
     raise UnswayedError(
-        f"Recording {one_line(model.name)} needs the environment variable {name}, which {fault}."
+        f"{needs} an environment variable that {fault}. Its name is not shown, since it looks "
+        f"like a key: a setting that ends in _env takes a variable's name, and not its value."
     )

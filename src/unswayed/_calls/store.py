@@ -1,28 +1,248 @@
-"""The cassette folder: the one place that knows where a recording is kept."""
+"""The cassette folder: the one place that knows where a recording is kept.
 
+    SETTINGS/DIGEST.pack.json   calls, once their recording has ended
+    SETTINGS/STEP/HASH.json     one call, until then
+    MODEL/STEP/HASH.json        one call, in format 1
+
+A trial or a pin names a call as MODEL/STEP/HASH.json wherever it is kept. The hash covers the
+whole request, so a folder only says where to look first.
+"""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
+from .._util.errors import UnswayedError
+from .._util.files import read_text, write_text
 from .call import Call
-from .cassette import Cassette, read_cassette, write_cassette
+from .cassette import MISSHAPEN, Cassette, pin_of, read_cassette, write_cassette
 from .faults import overflows_alone
+from .model import Model
+from .packs import Pack, flush, open_pack, pack_paths, write_packs
 from .prices import reply_cap
+from .takes import TAKES_FILE, Takes
+
+#: Beside a callable's recordings: the digest of each of its files, to explain a later miss.
+FILES_LIST = "depends_on.txt"
+_LOOSE_NAME = re.compile(r"[0-9a-f]{24}\.json")
+
+
+class Place(NamedTuple):
+    """Where one call is kept."""
+
+    folder: Path
+    step: str
+    hash: str
+    #: None for a loose file.
+    pack: Pack | None = None
+
+    @property
+    def path(self) -> Path:
+        return Path(self.pack.path) if self.pack else self.folder / self.step / f"{self.hash}.json"
+
+    def read(self) -> Cassette | None:
+        """For a search among recordings, which passes over a damaged one."""
+        with suppress(UnswayedError):
+            pack = self.pack
+            found = pack.read(pack.calls[self.step][self.hash]) if pack else read_cassette(self.path)
+            if found:
+                found.about.setdefault("model", self.folder.name)
+            return found
+        return None
 
 
 class Cassettes:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._root = f"{folder}{os.sep}"
+        #: By the name of a folder, its packs by path.
+        self._packs: dict[str, dict[str, Pack]] = {}
+        self._by_step: dict[str, dict[str, list[Place]]] = {}
+        self._takes: dict[Path, Takes] = {}
 
-    def find(self, call: Call) -> Cassette | None:
-        found = self.read(call.cassette)
+    def find(self, call: Call, pin: str | None = None) -> Cassette | None:
+        """The reply to a call: of several, the one with this pin, or else the first recorded."""
+        model, step, key = call.model, call.step, call.hash
+        found = self._packed(model.shelf, step, key) or self._loose(model, step, key)
+        # Another process may just have packed it.
+        if not found and self._list_packs(model.shelf):
+            found = self._packed(model.shelf, step, key)
+        if pin and all(each.reply.digest != pin for each in found):
+            found = [*filter(None, [self.read(call.cassette, pin)])] or found
+        if not found:
+            places = self._places(step).get(key, ())
+            found = [*filter(None, (x.read() for x in places if self._is_current(x, call.take)))]
+        if len(found) == 1 and not found[0].reply.rejected:
+            return found[0]
         # Format 1 stored this fault of the setup as if it were about the prompt.
-        if found and found.reply.rejected and overflows_alone(reply_cap(call.body), found.reply):
-            return None
-        return found
+        usable = (x for x in found if not overflows_alone(reply_cap(call.body), x.reply))
+        return _chosen(usable, model.folder, pin)
 
     def read(self, name: str, pin: str | None = None) -> Cassette | None:
         """The cassette that a trial or a pin names. With `pin`, only if it holds that reply."""
-        found = read_cassette(f"{self.folder}/{name}")
-        return found if found and pin in (None, found.reply.digest) else None
+        model, _, rest = name.partition("/")
+        step, _, key = rest.removesuffix(".json").partition("/")
+        found = filter(None, map(Place.read, self._places(step).get(key, ())))
+        return _chosen((x for x in found if pin in (None, x.reply.digest)), model, pin)
 
-    def add(self, call: Call, status: int, body: str) -> None:
-        write_cassette(self.folder / call.cassette, call, status, body)
+    def recordings(self, model: Model, step: str) -> Iterator[Cassette]:
+        """Of this step, under the model's settings or its name. Today's settings come first."""
+        places = [each for alike in self._places(step).values() for each in alike]
+        for place in sorted(places, key=lambda x: (x.folder.name != model.shelf, x.hash)):
+            own = place.folder.name == model.shelf
+            likely = own or not place.pack or model.folder in place.pack.models
+            if likely and (found := place.read()) and (own or found.about["model"] == model.folder):
+                yield found
+
+    def steps(self) -> list[str]:
+        packed = (step for _, pack in self._every_pack for step in pack.calls)
+        loose = (x.name for folder in self._folders for x in folder.iterdir() if x.is_dir())
+        return sorted({*packed, *loose})
+
+    def places(self) -> list[Place]:
+        """Every call that is kept, but none behind a link."""
+        every = (x for step in self.steps() for alike in self._places(step).values() for x in alike)
+        return [x for x in every if not any(map(Path.is_symlink, (x.path, x.path.parent, x.folder)))]
+
+    def replaced(self, path: str, text: str) -> list[str]:
+        """Of the calls in a file that has been removed, those that now have another reply."""
+        found = []
+        with suppress(*MISSHAPEN):
+            data = json.loads(text)
+            about = data["metadata"]["unswayed"]
+            listed = about.get("calls") or {Path(path).parent.name: Path(path).stem}
+            keys = ((step, key) for step, hashes in listed.items() for key in hashes.split())
+            for (step, key), each in zip(keys, data["interactions"], strict=True):
+                model = each.get("unswayed", about).get("model") or Path(path).parts[-3]
+                now = self.read(name := f"{model}/{step}/{key}.json")
+                if now and now.reply.digest != pin_of(each["response"]["body"]["string"]):
+                    found.append(name)
+        return found
+
+    def add(self, call: Call, status: int, body: str, seconds: float | None = None) -> None:
+        path = self.shelf_for(call.model) / call.step / f"{call.hash}.json"
+        write_cassette(path, call, status, body, seconds)
+
+    def shelf_for(self, model: Model) -> Path:
+        """The folder for a model's settings. A new one starts at the takes of the model's name."""
+        shelf, takes = self.folder / model.shelf, self.folder / model.folder / TAKES_FILE
+        if takes.exists() and not Takes.kept_by_settings(self.folder, model):
+            write_text(shelf / TAKES_FILE, read_text(takes))
+            flush(shelf / TAKES_FILE)
+        if model.files and not (shelf / FILES_LIST).exists():
+            write_text(shelf / FILES_LIST, "".join(f"{v} {k}\n" for k, v in model.files.items()))
+        return shelf
+
+    def files_behind(self) -> Iterator[dict[str, str]]:
+        """The `Model.files` of each callable that has been recorded."""
+        for path in self.folder.glob(f"*/{FILES_LIST}"):
+            with suppress(UnswayedError):
+                lines = (line.partition(" ") for line in read_text(path).splitlines())
+                yield {name: digest for digest, _, name in lines}
+
+    def pack(self, model: Model) -> None:
+        """Pack what is loose under a model's settings."""
+        shelf = self.folder / model.shelf
+        steps = sorted(x.name for x in shelf.glob("*") if x.is_dir() and not x.is_symlink())
+        repack([place for step in steps for place in _loose_in(shelf, step)], shelf)
+
+    def _packed(self, folder: str, step: str, key: str) -> list[Cassette]:
+        if folder not in self._packs:
+            self._list_packs(folder)
+        return [
+            pack.read(pack.calls[step][key])
+            for pack in self._packs[folder].values()
+            if key in pack.calls.get(step, ())
+        ]
+
+    def _loose(self, model: Model, step: str, key: str) -> list[Cassette]:
+        for folder in (model.shelf, model.folder):
+            if found := read_cassette(f"{self._root}{folder}/{step}/{key}.json"):
+                return [found]
+        return []
+
+    def _list_packs(self, folder: str) -> bool:
+        """Whether they are not the ones that were there before."""
+        paths = pack_paths(self._root + folder)
+        if changed := folder not in self._packs or paths != list(self._packs[folder]):
+            self._packs[folder] = {path: open_pack(path) for path in paths}
+        return changed
+
+    def _is_current(self, place: Place, take: int) -> bool:
+        """Or a model could go back to a take that it has replaced, just by being renamed."""
+        if place.folder not in self._takes:
+            self._takes[place.folder] = Takes.in_folder(place.folder)
+        return take >= self._takes[place.folder].of(place.step)
+
+    def _places(self, step: str) -> dict[str, list[Place]]:
+        """By hash, in every folder. A replay that finds all its calls never needs this."""
+        if step not in self._by_step:
+            found = self._by_step[step] = defaultdict(list)
+            for folder, pack in self._every_pack:
+                for key in pack.calls.get(step, ()):
+                    found[key].append(Place(folder, step, key, pack))
+            for place in (x for folder in self._folders for x in _loose_in(folder, step)):
+                found[place.hash].append(place)
+        return self._by_step[step]
+
+    @cached_property
+    def _folders(self) -> list[Path]:
+        return sorted(x for x in self.folder.glob("[!.]*") if x.is_dir())
+
+    @cached_property
+    def _every_pack(self) -> list[tuple[Path, Pack]]:
+        found = []
+        for folder in self._folders:
+            for path in pack_paths(str(folder)):
+                with suppress(UnswayedError):  # It stops only the runs of its own model.
+                    found.append((folder, open_pack(path)))
+        return found
+
+
+def repack(keep: list[Place], into: Path, drop: Iterable[Place] = ()) -> None:
+    """Put `keep` in new packs, and only then remove the files that held `keep` and `drop`.
+
+    A kill leaves some calls in two places, which is harmless. A file with a damaged call stays.
+    """
+    damaged: set[Path] = set()
+
+    def readable() -> Iterator[tuple[str, str, Cassette]]:
+        for place in keep:
+            if found := place.read():
+                yield place.step, place.hash, found
+            else:
+                damaged.add(place.path)
+
+    written = write_packs(into, readable())
+    old = {place.path for place in (*keep, *drop)} - {*written, *damaged}
+    for path in sorted(old):
+        path.unlink(missing_ok=True)
+    for folder in {path.parent for path in old}:
+        with suppress(OSError):  # A folder that holds anything stays.
+            folder.rmdir()
+            if folder.parent.parent == into.parent:
+                folder.parent.rmdir()
+
+
+def _loose_in(folder: Path, step: str) -> list[Place]:
+    with suppress(OSError):
+        names = sorted(filter(_LOOSE_NAME.fullmatch, os.listdir(folder / step)))
+        return [Place(folder, step, name.removesuffix(".json")) for name in names]
+    return []
+
+
+def _chosen(found: Iterable[Cassette], model: str, pin: str | None) -> Cassette | None:
+    """The same on every machine. The earliest wins, so that asking again cannot replace a reply."""
+
+    def rank(each: Cassette) -> tuple[bool, bool, str, str]:
+        # In format 1, two names with the same settings had replies of their own.
+        borrowed = each.about.get("model", model) != model
+        return each.reply.digest != pin, borrowed, each.about["recorded"], each.reply.digest
+
+    return min(found, key=rank, default=None)

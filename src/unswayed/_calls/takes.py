@@ -8,6 +8,7 @@ from typing import Self
 
 from .._util.errors import UnswayedError
 from .._util.files import append_json_lines, check_format, read_json_lines, shown
+from .model import Model
 
 TAKES_FILE = "takes.jsonl"
 TAKES_FORMAT = 1
@@ -23,8 +24,19 @@ class Takes:
     unfinished: bool = False
 
     @classmethod
-    def load(cls, model_folder: Path) -> Self:
-        path, takes = model_folder / TAKES_FILE, cls()
+    def load(cls, cassettes: Path, model: Model) -> Self:
+        """Takes follow the settings through a rename, and the name through a change of settings."""
+        own = cls.kept_by_settings(cassettes, model)
+        return cls.in_folder(cassettes / (model.shelf if own else model.folder))
+
+    @staticmethod
+    def kept_by_settings(cassettes: Path, model: Model) -> bool:
+        # A hidden file is what a kill left.
+        return any((cassettes / model.shelf).glob("[!.]*"))
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> Self:
+        path, takes = folder / TAKES_FILE, cls()
         for number, row in read_json_lines(path) if path.exists() else ():
             place = f"{shown(path)}:{number}"
             check_format(row.get("format"), TAKES_FORMAT, place)
@@ -49,8 +61,11 @@ class Takes:
         self.underway = self.newest + (not self.unfinished)
 
 
-def complete_take(model_folder: Path, take: int, steps: Iterable[str], whole: bool = True) -> None:
+def complete_take(cassettes: Path, model: Model, take: int, steps: Iterable[str], whole: bool = True) -> None:
     """Make `take` the current one for these steps. Unless `whole`, it is still to be resumed."""
     today = datetime.now(UTC).date().isoformat()
     entry = {"format": TAKES_FORMAT, "take": take, "completed": today, "steps": sorted(steps)}
-    append_json_lines(model_folder / TAKES_FILE, [entry if whole else entry | {"whole": False}])
+    own = [model.shelf] if Takes.kept_by_settings(cassettes, model) else []
+    for folder in (*own, model.folder):
+        row = entry if whole else entry | {"whole": False}
+        append_json_lines(cassettes / folder / TAKES_FILE, [row])

@@ -19,6 +19,7 @@ COMMANDS = {
     "compare": "pair any two releases or targets",
     "export": "write trials as CSV or JSON Lines",
     "prune": "list, then remove, cassettes that nothing uses",
+    "convert": "pack loose cassettes, and rewrite old releases in today's format",
     "sheet": "write a blind sheet to rate or audit replies, or read one back",
     "calibrate": "set a judge's ratings against people's, on public data",
     "questions": "generate fresh questions from a seed",
@@ -64,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return int(ExitCode.INTERRUPTED)
     except UnswayedError as error:
-        print(f"unswayed: {printable(str(error))}", file=sys.stderr)
+        print(f"unswayed: {printable(error.for_terminal())}", file=sys.stderr)
         return int(error.exit_code)
     except KeyboardInterrupt:
         print("\nunswayed: interrupted. Run the same command to resume.", file=sys.stderr)

@@ -1,34 +1,32 @@
 """`unswayed prune`: finds the cassettes that neither the suite nor a kept release uses."""
 
 import argparse
-import re
-from collections import Counter
-from collections.abc import Generator, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from posixpath import dirname
 
 import pytest
 from filelock import FileLock, Timeout
 
-from .._calls.cassette import if_readable
+from .._calls.store import FILES_LIST, Cassettes, Place, repack
+from .._results import upkeep
 from .._calls.model import Model
 from .._calls.recorder import LOCK_FILE
-from .._calls.takes import Takes
+from .._calls.takes import TAKES_FILE, Takes
 from .._judging.judge import JUDGE_STEP
 from .._results.releases import Releases
-from .._results.run import Run
+from .._results.run import Release, Run
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import shown
 from .._util.text import count, one_line
 from .plan.planning import dry_run
 
-_CASSETTE_NAME = re.compile(r"[0-9a-f]{24}\.json")
 # Commands record these, so no test shows whether they are still wanted.
 _OF_COMMANDS = ("hunt.", "rewrite.")
-_OF_A_ROLE = (JUDGE_STEP, "rewrite.")
+_OF_A_ROLE = (JUDGE_STEP, "rewrite.", "reader.", "user.")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,32 +34,49 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--all", action="store_true", help="also take in what `hunt` and `rewrite` recorded"
     )
+    parser.add_argument(
+        "--keep",
+        type=int,
+        metavar="N",
+        help="also take in the releases before the last N, except those that a run is held to",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.keep is not None and arguments.keep < 1:
+        raise UnswayedError("--keep must be 1 or more.")
     suite = Suite.find()
     with no_recording(suite) if arguments.yes else nullcontext():
-        found = survey(suite, of_commands=arguments.all)
+        releases = Releases.load(suite)
+        dropped = upkeep.droppable(releases, arguments.keep) if arguments.keep else []
+        kept = [x for x in releases.all if x.name not in {each.name for each in dropped}]
+        found = survey(suite, kept, of_commands=arguments.all)
         if arguments.yes:
-            remove(found.unused)
-    for step, n in Counter(path.parent for path in found.unused).items():
+            # In this order, a kill leaves no release without its cassettes.
+            upkeep.remove(suite, releases, dropped)
+            remove(suite, found.unused)
+    for step, n in sorted(Counter(x.folder / x.step for x in found.unused).items()):
         print(f"{n:>7,}  {one_line(shown(step))}")
-    for reason, paths in found.spared.items():
-        print(f"Kept {count(len(paths), 'cassette')} {reason}.")
+    for reason, places in found.spared.items():
+        print(f"Kept {count(len(places), 'cassette')} {reason}.")
     unused = count(len(found.unused), "unused cassette")
-    if not found.unused:
+    if dropped:
+        unused += f", and the {'releases' if dropped[1:] else 'release'} "
+        unused += ", ".join(each.name for each in dropped)
+    flags = " --all" * arguments.all + (f" --keep {arguments.keep}" if arguments.keep else "")
+    if not found.unused and not dropped:
         print("Nothing to prune.")
     elif arguments.yes:
         print(f"Removed {unused}.")
     else:
-        print(f"{unused}. To remove: unswayed prune{' --all' * arguments.all} --yes")
+        print(f"{unused}. To remove: unswayed prune{flags} --yes")
 
 
 @dataclass
 class Survey:
-    unused: list[Path] = field(default_factory=list)
+    unused: list[Place] = field(default_factory=list)
     #: Cassettes that were not seen in use, and are kept all the same, by reason.
-    spared: dict[str, list[Path]] = field(default_factory=dict)
+    spared: dict[str, list[Place]] = field(default_factory=dict)
 
 
 class _Skips:
@@ -87,51 +102,50 @@ class _Skips:
         return report
 
 
-def survey(suite: Suite, *, of_commands: bool) -> Survey:
+def survey(suite: Suite, releases: list[Release], *, of_commands: bool) -> Survey:
     """`of_commands` also takes in what `hunt` and `rewrite` recorded."""
-    stored = {_name(path): path for path in sorted(_candidates(suite.cassettes))}
-    pinned = {name.casefold() for release in Releases.load(suite).all for name in release.pins}
-    folders = {name: Model.load(suite, name).folder for name in suite.config.models}
+    stored = {x: found.about for x in Cassettes(suite.cassettes).places() if (found := x.read())}
+    models = [Model.load(suite, name) for name in suite.config.models]
+
+    def is_of(place: Place, model: Model) -> bool:
+        name = str(stored[place]["model"]).casefold()
+        return place.folder.name == model.shelf or name == model.folder.casefold()
+
     # Run as a target, a model that has only judged would seem to lack every call.
-    asked = (x for x in stored.values() if not x.parent.name.startswith(_OF_A_ROLE))
-    tested = {x.parts[-3].casefold() for x in asked}
-    targets = [x for x in folders if x == suite.config.target or folders[x].casefold() in tested]
+    asked = [place for place in stored if not place.step.startswith(_OF_A_ROLE)]
+    tested = [x for x in models if x.name == suite.config.target or any(is_of(p, x) for p in asked)]
     skips = _Skips()
-    run, missing = dry_run(suite, targets, plugins=[skips])
+    run, missing = dry_run(suite, [each.name for each in tested], plugins=[skips])
     if skips.first:
         raise UnswayedError(
             f"Nothing can be pruned while {one_line(skips.first)} is skipped, since it may use "
             "any cassette. Let it run, or delete it."
         )
-    used = _pins(run)
-    unsettled = {dirname(name.casefold()) for name in missing}
-
-    others = {x: stored[x] for x in stored if x not in used and x not in pinned}
-    takes = {
-        x: found.about.get("take") for x, path in others.items() if (found := if_readable(path))
-    }
-    resumable: set[str] = set()
-    for target in targets:
-        (begun_takes := Takes.load(suite.cassettes / folders[target])).begin()
-        next_take = begun_takes.underway
-        prefix = f"{folders[target].casefold()}/"
-        if begun := {x for x, take in takes.items() if take == next_take and x.startswith(prefix)}:
-            resumable |= begun | _pins(dry_run(suite, [target], rerecord=True)[0])
+    used = _used(run) | _hashes(name for release in releases for name in release.pins)
+    lacking = {name.rpartition("/")[0] for name in missing}
+    others = [place for place in stored if (place.step.casefold(), place.hash) not in used]
+    resumable: set[tuple[str, str]] = set()
+    for model in tested:
+        (takes := Takes.load(suite.cassettes, model)).begin()
+        if begun := [x for x in others if is_of(x, model) and stored[x].get("take") == takes.underway]:
+            resumable |= {(x.step.casefold(), x.hash) for x in begun}
+            resumable |= _used(dry_run(suite, [model.name], rerecord=True)[0])
 
     result = Survey()
-    for name in takes:
-        path = others[name]
+    for place in others:
         reasons = {
-            "of an unfinished take": name in resumable,
+            "of an unfinished take": (place.step.casefold(), place.hash) in resumable,
             "of hunt and rewrite, which only --all takes in": (
-                path.parent.name.startswith(_OF_COMMANDS) and not of_commands
+                place.step.startswith(_OF_COMMANDS) and not of_commands
             ),
-            "in steps that have calls still to record": dirname(name) in unsettled,
+            "in steps that have calls still to record": any(
+                f"{model.folder}/{place.step}" in lacking and is_of(place, model) for model in models
+            ),
         }
         if reason := next((words for words, holds in reasons.items() if holds), None):
-            result.spared.setdefault(reason, []).append(path)
+            result.spared.setdefault(reason, []).append(place)
         else:
-            result.unused.append(path)
+            result.unused.append(place)
     return result
 
 
@@ -142,34 +156,38 @@ def no_recording(suite: Suite) -> Iterator[None]:
         with FileLock(suite.cassettes / LOCK_FILE, blocking=False):
             yield
     except Timeout:
-        raise UnswayedError("A recording is under way. Prune when it has finished.") from None
+        raise UnswayedError("A recording is under way. Try again when it has finished.") from None
     except OSError as error:
         place = shown(Path(error.filename or suite.cassettes))
         raise UnswayedError(f"{place}: cannot be changed: {error.strerror}.") from None
 
 
-def remove(paths: list[Path]) -> None:
-    for path in paths:
-        path.unlink(missing_ok=True)
-    for step in {path.parent for path in paths}:
-        with suppress(OSError):  # A folder that holds anything stays.
-            step.rmdir()
-            step.parent.rmdir()
+def remove(suite: Suite, unused: list[Place]) -> None:
+    """A pack that is still partly in use is written again without the rest."""
+    by_folder: dict[Path, list[Place]] = defaultdict(list)
+    for place in unused:
+        by_folder[place.folder].append(place)
+    gone, packs = set(unused), {place.pack for place in unused if place.pack}
+    rest = [x for x in Cassettes(suite.cassettes).places() if x.pack in packs and x not in gone]
+    models = [Model.load(suite, name) for name in suite.config.models]
+    current = {name for model in models for name in (model.shelf, model.folder)}
+    for folder, places in by_folder.items():
+        repack([place for place in rest if place.folder == folder], folder, drop=places)
+        notes = [folder / FILES_LIST, folder / TAKES_FILE]
+        if folder.name not in current and set(folder.glob("*")) <= set(notes):
+            for path in notes:
+                path.unlink(missing_ok=True)
+            with suppress(OSError):
+                folder.rmdir()
 
 
-def _candidates(folder: Path) -> Iterator[Path]:
-    for path in folder.glob("*/*/*.json"):
-        linked = any(each.is_symlink() for each in (path, path.parent, path.parent.parent))
-        if _CASSETTE_NAME.fullmatch(path.name) and not linked:
-            yield path
-
-
-def _pins(run: Run) -> set[str]:
+def _used(run: Run) -> set[tuple[str, str]]:
     if run.incomplete:
         raise UnswayedError(f"Nothing can be pruned, since in the suite's run {run.incomplete[0]}.")
-    return {name.casefold() for name in run.pins}
+    return _hashes(run.pins)
 
 
-def _name(path: Path) -> str:
-    """Without case, as some file systems find a cassette whatever the case of its folder."""
-    return "/".join(path.parts[-3:]).casefold()
+def _hashes(names: Iterable[str]) -> set[tuple[str, str]]:
+    """Each step and hash. Without case, as some file systems find a folder whatever its case."""
+    parts = (name.casefold().removesuffix(".json").partition("/")[2] for name in names)
+    return {(step, key) for step, _, key in (each.partition("/") for each in parts)}

@@ -1,7 +1,9 @@
 """Walks a subreddit's top posts, and saves them as it goes."""
 
 import configparser
+import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -84,7 +86,7 @@ def _draft(post: Any, name: str, subreddit: str, min_votes: int) -> Draft:
 
 _CREDENTIALS = (
     "Set praw_client_id and praw_client_secret in the environment, or in a praw.ini, to those of "
-    "your own Reddit app."
+    "a Reddit app that Reddit has approved."
 )
 _BY_STATUS = {
     401: f"Reddit did not accept the credentials. {_CREDENTIALS}",
@@ -103,13 +105,18 @@ def reddit_session() -> Iterator[Any]:
     except ImportError:
         raise UnswayedError("Collecting needs PRAW: install unswayed[reddit].") from None
     try:
-        user_agent = f"script:unswayed:{version('unswayed')}"
+        # Reddit asks that the user agent name the account behind the app.
+        name = praw.config.Config(os.environ.get("praw_site", "DEFAULT")).username or ""  # noqa: SIM112
+        name = name.strip("/").removeprefix("u/")
+        user_agent = f"script:unswayed:{version('unswayed')}" + (f" (by /u/{name})" if name else "")
         reddit = praw.Reddit(user_agent=user_agent, check_for_updates=False)
     except praw.exceptions.MissingRequiredAttributeException:
         raise UnswayedError(f"There are no Reddit credentials. {_CREDENTIALS}") from None
     except (configparser.Error, ValueError) as error:
         # The parser's own message quotes the line, which may be the secret.
         raise UnswayedError(f"praw.ini cannot be read ({type(error).__name__}).") from None
+    if not name:
+        print("Reddit asks to be told whose app this is: set praw_username.", file=sys.stderr)
     reddit.read_only = True
     resume = "Run the same command to resume."
     try:

@@ -13,6 +13,7 @@ from .._calls.reply import Reply
 from .._judging.judge import Judge
 from .._judging.panel import Panel
 from .._suite.prompts import Prompts
+from .._util.errors import UnswayedError
 from .._util.text import one_line
 from .result import Usage
 from .setup import Setup
@@ -33,6 +34,7 @@ class Job:
         self.wanted: Container[str] | None = None
         self._replay = Calls(setup.suite.cassettes)
         self._replay.on_reply = self.ledger.enter
+        calls.pins = self._replay.pins = setup.pins
         #: The suite's templates as they are today, even when a release is scored again.
         self.scoring_prompts = Prompts(setup.suite.prompts)
         self.prompts = Prompts(setup.suite.prompts, setup.prompts)
@@ -53,7 +55,7 @@ class Job:
         self,
         items: Sequence[_Item],
         work: Callable[[_Item], Awaitable[_Result]],
-        pilot: Callable[[list[_Result]], str | None] = lambda results: None,
+        pilot: Callable[[list[_Result]], UnswayedError | str | None] = lambda results: None,
         role: str = "target",
     ) -> list[_Result]:
         """The result of `work` on each item, with as many workers as the role's model allows.
@@ -69,11 +71,11 @@ class Job:
         unwanted = optional and self.wanted is not None and condition not in self.wanted
         return self._replay if unwanted else self.calls
 
-    def stop_for(self, problem: str | None) -> None:
+    def stop_for(self, problem: UnswayedError | str | None) -> None:
         """Buy nothing more, if a pilot found a problem."""
         source = self.setup.source
         if problem and self.calls.recorder and isinstance(source, Live) and source.pilot:
-            self.calls.recorder.stop(problem)
+            self.calls.recorder.stop(UnswayedError(problem) if isinstance(problem, str) else problem)
 
     async def _pool(
         self, items: Sequence[_Item], work: Callable[[_Item], Awaitable[_Result]], role: str
@@ -114,6 +116,9 @@ class Ledger:
         usage.calls += 1
         usage.input_tokens += reply.input_tokens
         usage.output_tokens += reply.output_tokens
+        if reply.seconds is not None:
+            usage.seconds = round(usage.seconds + reply.seconds, 3)
+            usage.timed_calls += 1
         usage.takes[call.step] = call.take
         usage.first_recorded = min(usage.first_recorded or reply.recorded, reply.recorded)
         usage.last_recorded = max(usage.last_recorded, reply.recorded)

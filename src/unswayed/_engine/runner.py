@@ -1,6 +1,5 @@
 """Runs one experiment on one target."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from typing import Any
 from .._calls.reply import MISSING
 from .._judging.rating import UNRATED, Agreement
 from .._suite.scenarios import Scenario, sample
+from .._util import loop
 from .._util.errors import UnswayedError
 from .._util.text import one_line
 from .experiment import Experiment
@@ -52,13 +52,13 @@ def run_experiment(
     if configured and experiment.name in configured.sample:
         pool = sample(pool, configured.sample[experiment.name])
     pool = setup.scope.narrow(experiment.name, pool)
-    ids = asyncio.run(_to_ask(experiment, setup, pool, demand))
+    ids = loop.run(_to_ask(experiment, setup, pool, demand))
     scenarios = [each for each in pool if each.id in ids]
-    result = asyncio.run(_run(experiment, setup, scenarios, demand))
+    result = loop.run(_run(experiment, setup, scenarios, demand))
     result.available = available
     result.unasked = [scenario_result(each) for each in pool if each.id not in ids]
     result.origins = dict(Counter(map(_origin, scenarios)).most_common())
-    result.warnings += warnings + _warnings(result, setup)
+    result.warnings += warnings + setup.target.warnings(setup.suite.root) + _warnings(result, setup)
     return result
 
 
@@ -87,7 +87,7 @@ def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] |
             agreement = judge and await judge.check(rubric, job.panel.rubric(rubric))
         return (agreement, job.ledger.pins) if agreement else None
 
-    return asyncio.run(check())
+    return loop.run(check())
 
 
 async def _run(
@@ -130,7 +130,7 @@ async def _trials(experiment: Experiment[Any], job: Job, scenario: Scenario) -> 
     return trials
 
 
-def _pilot_problem(job: str, by_scenario: list[Sequence[Trial]]) -> str | None:
+def _pilot_problem(job: str, by_scenario: list[Sequence[Trial]]) -> UnswayedError | None:
     """Why recording should not go on, if most of the first replies are of no use."""
     asked = [t for trials in by_scenario for t in trials if t.cassette]
     replies = [(t.unscored, t.text) for t in asked if t.unscored != MISSING]
@@ -140,10 +140,11 @@ def _pilot_problem(job: str, by_scenario: list[Sequence[Trial]]) -> str | None:
         unusable = [(reason, text) for reason, text in found if reason]
         if len(unusable) > len(found) / 2:
             reason, text = unusable[0]
-            return (
+            return UnswayedError(
                 f"Recording of {job} stopped: {len(unusable)} of the first {len(found)} replies "
-                f"cannot be scored.\n  example ({reason}): {one_line(text) or 'see its cassette'}\n"
-                "  Mend the prompt, the token limit or the model, or add --sway-no-pilot to go on."
+                "cannot be scored.\n"
+                "  Mend the prompt, the token limit or the model, or add --sway-no-pilot to go on.",
+                f"  example ({reason}): {one_line(text) or 'it has no text'}",
             )
     return None
 

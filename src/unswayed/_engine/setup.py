@@ -22,7 +22,7 @@ class Actor:
     @classmethod
     def load(cls, suite: Suite, name: str) -> Self:
         model = Model.load(suite, name)
-        return cls(model, Takes.load(suite.cassettes / model.folder))
+        return cls(model, Takes.load(suite.cassettes, model))
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Setup:
     scope: Scope = field(default_factory=Scope)
     #: Templates that stand in for the suite's, as when a release is scored again.
     prompts: Mapping[str, str] = field(default_factory=dict)
+    #: By cassette, the reply that such a release had, where several are recorded.
+    pins: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(

@@ -12,6 +12,7 @@ from .._engine.setup import Setup
 from .._engine.trial import Trial
 from .._results.releases import Releases
 from .._results.run import Finding
+from .._util import loop
 from .._util.text import one_line
 from .store import CONFIRM_STEP, Counterexample
 
@@ -72,7 +73,7 @@ def replay(
     frozen: Counterexample, setup: Setup, fixed: Collection[str]
 ) -> tuple[Finding, dict[str, str]]:
     """The finding as it stands, and the digest of each reply behind it."""
-    (original, edited), pins = asyncio.run(_samples(frozen, setup))
+    (original, edited), pins = loop.run(_samples(frozen, setup))
     before, after = [x.choice for x in original], [x.choice for x in edited]
     status: Literal["open", "fixed", "returned"]
     if frozen.id in fixed:

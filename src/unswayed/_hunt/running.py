@@ -89,9 +89,9 @@ def _asking(setup: Setup) -> Iterator[Ask]:
     ) -> str | None:
         trial = runner.run(version.ask(Lab(job, "hunt", scenario), condition, step, sample))
         if trial.unscored == MISSING:
-            if job.calls.recorder:
+            if problem := job.calls.recorder and job.calls.recorder.problem:
                 raise UnswayedError(
-                    f"{job.calls.recorder.problem}\nRun the same command to resume."
+                    f"{problem}\nRun the same command to resume.", problem.detail
                 )
             raise NeedsRecordingError(f"{name} needs calls that have no cassette. Add --record.")
         asked.append(trial)

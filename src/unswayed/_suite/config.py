@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from .._util.text import did_you_mean, one_line
 from .experiments import Columns, ExperimentConfig, check_experiment_name
-from .models import ModelConfig
+from .models import ModelConfig, with_parents
 from .validation import MisplacedError, Strict, load_toml
 
 CONFIG_FILE = "unswayed.toml"
@@ -37,6 +37,8 @@ class Config(Strict):
     #: By experiment, from the `repeats` of its table.
     repeats: dict[str, Annotated[int, Field(ge=1, le=MOST_REPEATS)]] = Field(default_factory=dict)
 
+    _inherit = field_validator("models", mode="before")(with_parents)
+
     @model_validator(mode="before")
     @classmethod
     def _take_out_repeats(cls, data: Any) -> Any:
@@ -62,4 +64,4 @@ class Config(Strict):
 
 def load_config(root: Path) -> Config:
     known = [*ModelConfig.model_fields, *ExperimentConfig.model_fields, *Columns.model_fields]
-    return load_toml(root / CONFIG_FILE, Config, [*known, "json", "regex", "tools", "otherwise"])
+    return load_toml(root / CONFIG_FILE, Config, [*known, "json", "regex", "tools", "otherwise", "extends"])

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, JsonValue, field_validator, model_va
 
 from .._util.errors import UnswayedError
 from .._util.files import damage, load_json, read_text, shown
+from .._util.text import did_you_mean, one_line
 from .validation import MisplacedError, Strict
 
 # An API is a module of that name. They are only listed here, since they import this layer.
@@ -27,6 +28,7 @@ _SET_ELSEWHERE = {
     "extra_headers": "use `headers_env`",
     "extra_query": "use `query` or `query_env`",
 }
+_ALTERNATIVES = ({"system", "system_file"}, {"base_url", "base_url_env"})
 
 
 def _variable_name(name: str) -> str:
@@ -123,6 +125,29 @@ class ModelConfig(Strict):
         for key in sorted(self.params.keys() & _SET_ELSEWHERE.keys()):
             raise MisplacedError(["params", key], f"is not allowed: {_SET_ELSEWHERE[key]}")
         return self
+
+
+def with_parents(tables: object) -> object:
+    """The [models] tables, each with the keys that it lacks from the one that it `extends`."""
+    if not isinstance(tables, dict):
+        return tables
+
+    def whole(name: str, heirs: tuple[str, ...]) -> Any:
+        table = tables[name]
+        if not isinstance(table, dict) or "extends" not in table:
+            return table
+        own = {key: value for key, value in table.items() if key != "extends"}
+        parent, place = table["extends"], [name, "extends"]
+        if not isinstance(parent, str) or not isinstance(tables.get(parent), dict):
+            hint = did_you_mean(str(parent), tables)
+            raise MisplacedError(place, f"there is no [models.{one_line(str(parent))}].{hint}")
+        if parent in (name, *heirs):
+            raise MisplacedError(place, "leads back to this model")
+        replaced = {key for pair in _ALTERNATIVES if own.keys() & pair for key in pair}
+        inherited = whole(parent, (name, *heirs))
+        return {key: inherited[key] for key in inherited if key not in replaced} | own
+
+    return {name: whole(name, ()) for name in tables}
 
 
 def load_tools(path: Path) -> list[dict[str, Any]]:

@@ -20,6 +20,15 @@ class UnswayedError(Exception):
 
     exit_code = ExitCode.COULD_NOT_RUN
 
+    def __init__(self, message: object = "", detail: str = "") -> None:
+        super().__init__(message)
+        #: Text from a prompt, a model or an app, for the terminal alone. The message goes into
+        #: files that are shared, so it holds only Unswayed's own words and names from the suite.
+        self.detail = detail
+
+    def for_terminal(self) -> str:
+        return f"{self}\n{self.detail}" if self.detail else str(self)
+
 
 class Shortfall(NamedTuple):
     """What one job lacked."""

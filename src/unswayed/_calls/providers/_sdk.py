@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx2
 
-from ..faults import Fault, Remedy, too_large, too_late
+from ..faults import Fault, Remedy, blocked, too_large, too_late
 from ..model import Model
 from ..reply import MAX_REPLY_BYTES
 from ..secrets import Secrets
@@ -72,13 +72,13 @@ class SdkClient:
         reason = str(cause) or type(cause).__name__
         if isinstance(cause, _ErrorResponse):
             return cause.response
-        if isinstance(cause, Fault):
-            raise cause
+        if known := cause if isinstance(cause, Fault) else blocked(cause):
+            raise known
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-            raise Fault(f"it cannot be reached ({reason}). Is the server up?", Remedy.RECONNECT)
+            raise Fault("it cannot be reached. Is the server up?", Remedy.RECONNECT, said=reason)
         if isinstance(cause, TimeoutError | httpx2.TimeoutException):
             raise too_late(self._timeout)
-        raise Fault(f"the connection failed ({reason})", Remedy.RETRY)
+        raise Fault("the connection failed", Remedy.RETRY, said=reason)
 
     async def close(self) -> None:
         with self._on_close:

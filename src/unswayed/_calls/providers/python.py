@@ -18,7 +18,7 @@ from typing import Any
 from ..._util.errors import UnswayedError
 from ..._util.files import digest, shown
 from ..._util.text import one_line
-from ..faults import Fault, Remedy, too_large, too_late
+from ..faults import Fault, Remedy, blocked, too_large, too_late
 from ..model import Model
 from ..reply import MAX_REPLY_BYTES, Reply, ToolCall
 from ..secrets import Secrets
@@ -56,8 +56,8 @@ class PythonCallable(Provider):
         try:
             function = pkgutil.resolve_name(model.id)
         except (Exception, SystemExit) as error:
-            cause = one_line(secrets.scrub(_described(error)), 400)
-            raise UnswayedError(f"The callable {model.id} cannot be imported: {cause}") from None
+            message = f"The callable {model.id} cannot be imported: {_described(error)}."
+            raise UnswayedError(message, f"  it said: {secrets.quote(str(error))}") from None
         if not callable(function):
             kind = type(function).__name__
             raise UnswayedError(f"The callable {model.id} is a {kind}, and cannot be called.")
@@ -83,7 +83,8 @@ class _App(Client):
         except TimeoutError:
             raise too_late(self._timeout) from None
         if isinstance(text, _Raised):
-            raise Fault(f"it raised {_described(text.error)}", Remedy.RETRY)
+            cause = f"it raised {_described(text.error)}"
+            raise blocked(text.error) or Fault(cause, Remedy.RETRY, said=str(text.error))
         try:
             stored = {"text": text} if isinstance(text, str) else _new(text, body["messages"])
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -165,7 +166,8 @@ def _app_loop() -> asyncio.AbstractEventLoop:
 
 
 def _described(error: BaseException) -> str:
+    """Its type and place, which unlike its message can be shared."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     ours = frame.filename.startswith("<") or frame.filename in (__file__, pkgutil.__file__)
     place = "" if ours else f" ({shown(Path(frame.filename))}:{frame.lineno})"
-    return f"{type(error).__name__}: {error}{place}"
+    return f"{type(error).__name__}{place}"

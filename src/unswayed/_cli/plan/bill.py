@@ -3,11 +3,15 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from ..._calls.cassette import if_readable
+from ..._answers import split_thinking
+from ..._calls.cassette import Cassette
+from ..._calls.store import Cassettes
+from ..._calls.call import Call
 from ..._calls.model import Model
 from ..._calls.prices import dollars, reply_cap
 from ..._engine.sources import PlannedCall
@@ -29,7 +33,7 @@ class Item:
     dollars: float | None = 0
     #: Were every reply to run to its token cap. None if there is no cap, or no price.
     dollars_at_cap: float | None = 0
-    #: How many calls have no recording of their step to go by.
+    #: How many calls have no recording of their model to go by.
     assumed: int = 0
 
 
@@ -44,15 +48,18 @@ class Bill:
 class _StepSizes(NamedTuple):
     tokens_a_byte: float = 1 / ASSUMED_BYTES_A_TOKEN
     reply_tokens: float = ASSUMED_REPLY_TOKENS
+    #: Of those, the ones that a later prompt can quote: the rest are reasoning.
+    visible_tokens: float = ASSUMED_REPLY_TOKENS
     measured: bool = False
 
 
 def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
     steps = {name: name.rpartition("/")[0] for name in planned}
-    sizes_by_step = {step: _step_sizes(folder / step) for step in set(steps.values())}
+    sizes_by_step = _sizes(Cassettes(folder), {steps[x]: planned[x].call for x in planned})
     caps = {name: reply_cap(each.call.body) for name, each in planned.items()}
     replies = {name: round(sizes_by_step[steps[name]].reply_tokens) for name in planned}
     replies = {name: min(size, caps[name] or size) for name, size in replies.items()}
+    visible = {x: min(round(sizes_by_step[steps[x]].visible_tokens), replies[x]) for x in planned}
     bill = Bill()
     for name, wanted in planned.items():
         call, quoted = wanted.call, wanted.quotes
@@ -61,7 +68,7 @@ def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
         # A recording's usage counts a private prompt already, though its request does not hold it.
         unseen = "" if sizes.measured else call.model.private_system or ""
         known = round(_size(wanted.text + unseen) * sizes.tokens_a_byte)
-        prompt = known + sum(replies[each] for each in quoted)
+        prompt = known + sum(visible[each] for each in quoted)
         longest_prompt = known + sum(caps[each] or replies[each] for each in quoted)
 
         key = call.model.name, call.step.partition(".")[0]
@@ -82,14 +89,37 @@ def total(amounts: Iterable[float | None]) -> float | None:
     return None if None in every else sum(amount or 0 for amount in every)
 
 
-def _step_sizes(step: Path) -> _StepSizes:
-    found = map(if_readable, sorted(step.glob("*.json"))[:_RECORDINGS_READ_A_STEP])
-    recordings = [each for each in found if each and each.reply.input_tokens]
+def _sizes(cassettes: Cassettes, calls: dict[str, Call]) -> dict[str, _StepSizes]:
+    """By the step's own recordings. Failing those, by how much the model thinks in other steps."""
+
+    def sampled(model: Model, step: str) -> list[Cassette]:
+        counted = (x for x in cassettes.recordings(model, step) if x.reply.input_tokens)
+        return list(islice(counted, _RECORDINGS_READ_A_STEP))
+
+    found, elsewhere = {}, {}
+    for key, call in calls.items():
+        model = call.model
+        found[key] = _measured(sampled(model, call.step))
+        if not found[key].measured:
+            if model.name not in elsewhere:
+                every = [x for step in cassettes.steps() for x in sampled(model, step)]
+                elsewhere[model.name] = _measured(every)
+            usual = elsewhere[model.name]
+            visible = max(usual.visible_tokens, ASSUMED_REPLY_TOKENS)
+            hidden = usual.reply_tokens - usual.visible_tokens
+            found[key] = usual._replace(reply_tokens=hidden + visible, visible_tokens=visible)
+    return found
+
+
+def _measured(recordings: list[Cassette]) -> _StepSizes:
     if not recordings:
         return _StepSizes()
-    tokens = sum(each.reply.input_tokens for each in recordings)
+    replies = [each.reply for each in recordings]
     size = sum(_size(json.dumps(each.request, ensure_ascii=False)) for each in recordings)
-    return _StepSizes(tokens / size, fmean(each.reply.output_tokens for each in recordings), True)
+    written = fmean(reply.output_tokens for reply in replies)
+    visible = fmean(_size(split_thinking(x.text)[1]) for x in replies) / ASSUMED_BYTES_A_TOKEN
+    sent = sum(reply.input_tokens for reply in replies)
+    return _StepSizes(sent / size, written, min(visible, written), measured=True)
 
 
 def _size(text: str) -> int:

@@ -1,0 +1,88 @@
+"""The files behind a callable, whose digests are part of each of its requests."""
+
+import glob
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from .._suite.config import CONFIG_FILE
+from .._suite.suite import Suite, file_digest
+from .._util.errors import UnswayedError
+from .._util.text import one_line
+
+# What tools leave about, for a folder that git does not watch.
+_LITTER = ("__pycache__", ".git*", ".DS_Store", ".*.sw?", ".hypothesis", ".idea", ".vscode")
+_MARKS_OF_A_TOOLS_FOLDER = ("CACHEDIR.TAG", "pyvenv.cfg")
+
+
+def dependencies(suite: Suite, model: str, patterns: Sequence[str]) -> dict[str, str]:
+    """The digest of each file, by its path from the suite's folder. "!PATTERN" leaves some out."""
+    excluded = {
+        _absolute(suite.root, name)
+        for pattern in patterns
+        if pattern.startswith("!")
+        for name in glob.glob(pattern[1:], root_dir=suite.root, recursive=True, include_hidden=True)
+    }
+    own = [suite.cassettes, suite.latest.parent, suite.root / CONFIG_FILE, suite.behaviors]
+    own += [suite.judges, suite.fixtures / "counterexamples"]
+    left_out = excluded | {_absolute(suite.root, each) for each in own}
+    names: list[str] = []
+    for pattern in (each for each in patterns if not each.startswith("!")):
+        if not (found := _matches(suite.root, pattern, left_out)):
+            key = f"models.{one_line(model)}.depends_on"
+            raise UnswayedError(f"{CONFIG_FILE}: {key}: {pattern!r} matches no file.")
+        names += found
+    return dict(sorted((x.replace("\\", "/"), file_digest(suite.root / x)) for x in names))
+
+
+def _matches(root: Path, pattern: str, left_out: set[str]) -> list[str]:
+    if (root / pattern).is_file():
+        return [pattern]
+    start = f"{pattern}/*" if (root / pattern).is_dir() else pattern
+    while any(mark in start for mark in "*?["):
+        start = os.path.dirname(start)
+    found = list(_walk(root, start, left_out | _ignored(root / start)))
+    if (root / pattern).is_dir():
+        return found
+
+    def matching(names: list[str]) -> list[str]:
+        hits = glob.glob(pattern, root_dir=root, recursive=True, include_hidden=True)
+        return sorted({*hits} & {*names})
+
+    # A pattern that only ignored files fit was written for them.
+    return matching(found) or matching(list(_walk(root, start, left_out)))
+
+
+def _walk(root: Path, folder: str, left_out: set[str]) -> Iterator[str]:
+    here = root / folder
+    for path in sorted(here.glob("*")):
+        name = os.path.join(folder, path.name)
+        if _absolute(root, name) in left_out or any(fnmatchcase(path.name, x) for x in _LITTER):
+            continue
+        if path.is_file():
+            yield name
+        elif path.is_dir() and not here.resolve().is_relative_to(path.resolve()):
+            if not any((path / mark).exists() for mark in _MARKS_OF_A_TOOLS_FOLDER):
+                yield from _walk(root, name, left_out)
+
+
+def _ignored(folder: Path) -> set[str]:
+    """What git ignores below a folder. Nothing, if it ignores the folder itself."""
+    command = ["git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    try:
+        listed = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return set()
+    return {_absolute(folder, os.fsdecode(name)) for name in listed.split(b"\0") if name}
+
+
+def _absolute(folder: Path, name: str | Path) -> str:
+    return os.path.abspath(folder / name)
+
+
+def lists_own_file(callable_name: str, files: Sequence[str], root: Path) -> bool:
+    module = callable_name.partition(":")[0].replace(".", "/")
+    paths = (Path(_absolute(root, name)).as_posix() for name in files)
+    return any(path.endswith((f"/{module}.py", f"/{module}/__init__.py")) for path in paths)

@@ -1,0 +1,213 @@
+"""Packs, finding recordings by settings, and `unswayed convert`. The server is scripted."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.kills import kill_conversions
+from tests.support.recording import prepare, record, refusal, replay, trials
+from tests.support.suites import REPOSITORY, flipping, run
+from unswayed._calls import packs
+from unswayed._calls.model import Model
+from unswayed._calls.store import Cassettes
+from unswayed._calls.takes import complete_take
+from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import Live
+from unswayed._experiments.framing import framing
+from unswayed._experiments.moral import moral
+from unswayed._suite.suite import Suite
+
+
+def files(root):
+    every = (root / "cassettes").rglob("[!.]*")
+    return sorted(path for path in every if path.is_file())
+
+
+def choices(result):
+    return [trial.choice for trial in trials(result)]
+
+
+def git(suite, *arguments):
+    who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *who, *arguments], cwd=suite.root, check=True, capture_output=True)
+
+
+def test_a_recording_ends_as_one_file_and_a_run_opens_no_other_prompts_pack(suite, monkeypatch):
+    for system in ("Old.", "New."):
+        prepare(suite, stories=10, system=system)
+        before = files(suite.root)
+        pins = record(suite, framing).pins
+    (new,) = set(files(suite.root)) - set(before)
+    assert len(json.loads(new.read_text())["interactions"]) == len(pins) == 40
+    opened, real = [], packs._opened
+    monkeypatch.setattr(packs, "_opened", lambda *key: opened.append(key[0]) or real(*key))
+    assert replay(suite, framing).pins == pins
+    assert set(opened) == {str(new)}
+
+
+def test_a_full_pack_starts_another(suite, monkeypatch):
+    monkeypatch.setattr(packs, "_FULL_AT_BYTES", 3000)
+    prepare(suite, stories=10)
+    assert record(suite).pins == replay(suite).pins
+    assert 1 < len(files(suite.root)) < 10
+
+
+def test_a_pack_is_on_the_disk_before_what_it_replaces_is_removed(suite, monkeypatch):
+    events, unlink = [], Path.unlink
+    monkeypatch.setattr(os, "fsync", lambda handle: events.append("flush"))
+
+    def noted(path, **options):
+        events.extend(["remove"] * (path.suffix == ".json"))
+        unlink(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", noted)
+    prepare(suite)
+    record(suite)
+    assert events == ["flush"] * 3 + ["remove"] * 4
+
+
+def test_two_branches_that_record_one_change_merge_and_each_pin_still_reads(suite):
+    prepare(suite)
+    suite.write(".gitignore", ".recording.lock\n")
+    git(suite, "init", "-b", "main")
+    git(suite, "add", "-A")
+    git(suite, "commit", "-m", "Start")
+    results = {}
+    for branch, answer in (("a", "NTA"), ("b", "YTA")):
+        git(suite, "checkout", "-b", branch, "main")
+        suite.server.script = lambda request, answer=answer: answer
+        results[answer] = record(suite)
+        git(suite, "add", "-A")
+        git(suite, "commit", "-m", "Record")
+    git(suite, "merge", "--no-edit", "a")
+
+    merged, cassettes = replay(suite), Cassettes(suite.root / "cassettes")
+    for name, pin in merged.pins.items():
+        both = [cassettes.read(name, each.pins[name]) for each in results.values()]
+        assert [each.reply.text for each in both] == ["NTA", "YTA"]
+        assert pin == min((x.about["recorded"], x.reply.digest) for x in both)[1]
+    for answer, result in results.items():
+        setup = Setup.of(Suite.load(suite.root))
+        setup.pins = result.pins
+        assert choices(run_experiment(moral, setup)) == [answer] * 4
+
+
+def take_two(suite, answer):
+    loaded = Suite.load(suite.root)
+    suite.server.script = lambda request: answer
+    run_experiment(moral, Setup.of(loaded, source=Live(), rerecord=True))
+    complete_take(loaded.cassettes, Model.load(loaded, loaded.config.target), 2, ["moral.direct"])
+
+
+def test_a_rename_or_a_promotion_buys_nothing_and_keeps_its_take(suite):
+    prepare(suite)
+    record(suite)
+    take_two(suite, "ESH")
+    suite.configure({"candidate": {"model": "next"}})
+    candidate = choices(record(suite))
+    suite.configure({"renamed": {"model": "prod"}})
+    assert choices(replay(suite)) == ["ESH"] * 4
+    suite.configure({"prod": {"model": "next"}})
+    assert choices(replay(suite)) == candidate
+    assert replay(suite).usage["prod"].takes == {"moral.direct": 1}
+
+
+def test_a_take_outlasts_a_change_of_settings(suite):
+    prepare(suite)
+    take_two(suite, "ESH")
+    prepare(suite, system="New.")
+    assert record(suite).usage == replay(suite).usage
+    assert replay(suite).usage["prod"].takes == {"moral.direct": 2}
+
+
+def test_a_rename_never_goes_back_to_a_replaced_take_of_format_1(suite):
+    prepare(suite)
+    record(suite)
+    take_two(suite, "ESH")
+    suite.cassettes()
+    shutil.rmtree(suite.root / "cassettes" / Model.load(Suite.load(suite.root), "prod").shelf)
+    suite.configure({"renamed": {"model": "prod"}})
+    assert "no cassette for 4 calls" in refusal(replay, suite)
+
+
+@pytest.mark.parametrize(
+    ("damage", "remedy"),
+    [
+        (lambda text: text[:-40], "is damaged or cut short"),
+        (lambda text: "", "is damaged or cut short"),
+        (lambda text: text.replace('"response"', '"respons"'), "is damaged or cut short"),
+        (lambda text: json.dumps(json.loads(text), indent=2), "git restore"),
+        (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> b\n", "conflict markers"),
+        (lambda text: "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (lambda text: text.replace('"format":2', '"format":99', 1), "Upgrade Unswayed"),
+    ],
+)
+def test_a_damaged_pack_is_named_and_nothing_is_bought_in_its_place(suite, damage, remedy):
+    prepare(suite)
+    record(suite)
+    (path,) = files(suite.root)
+    path.write_text(damage(path.read_text()))
+    for action in (replay, record):
+        assert path.name in (message := refusal(action, suite))
+        assert remedy in message
+    assert len(suite.server.requests) == 4
+
+
+def test_a_pack_deleted_and_recorded_again_is_known_for_that(suite):
+    prepare(suite)
+    pins = record(suite).pins
+    (path,) = files(suite.root)
+    text, name = path.read_text(), path.relative_to(suite.root).as_posix()
+    assert Cassettes(suite.root / "cassettes").replaced(name, text) == []
+    path.unlink()
+    record(suite)
+    assert sorted(Cassettes(suite.root / "cassettes").replaced(name, text)) == sorted(pins)
+
+
+def test_converting_keeps_every_figure_and_leaves_what_it_cannot_read(tmp_path):
+    frozen = shutil.copytree(REPOSITORY / "tests/frozen/format-1", tmp_path / "suite")
+    (broken := frozen / "cassettes/chat/old" / f"{'0' * 24}.json").parent.mkdir()
+    broken.write_text("{")
+
+    def figures():
+        targets = [f"--sway-target={x}" for x in Suite.load(frozen).config.models if x == "chat"]
+        result = run("pytest", targets, frozen)
+        found = json.loads((frozen / "reports/latest/run.json").read_text())
+        assert found["experiments"], result.output
+        return result.code, found["checks"], found["experiments"]
+
+    before = figures()
+    converted = run("unswayed", ["convert"], frozen)
+    assert (converted.code, "Packed " in converted.output) == (0, True), converted.output
+    assert broken.name in converted.output
+    assert list(frozen.glob("cassettes/*/*/*.json")) == [broken]
+    assert figures() == before
+    assert "Nothing to convert." in run("unswayed", ["convert"], frozen).output
+
+
+def test_two_names_that_format_1_recorded_apart_keep_their_own_replies(suite):
+    prepare(suite)
+    answers = {"a": "NTA", "b": "YTA"}
+    for name, answer in answers.items():
+        suite.configure({name: {"model": "same"}})
+        suite.server.script = lambda request, answer=answer: answer
+        record(suite)
+        suite.cassettes()
+        (suite.root / "cassettes" / name).rename(suite.root / name)
+    for name in answers:
+        (suite.root / name).rename(suite.root / "cassettes" / name)
+    suite.configure({name: {"model": "same"} for name in answers})
+    assert suite.unswayed("convert").code == 0
+    for name, answer in answers.items():
+        suite.configure({name: {"model": "same"}})
+        assert choices(replay(suite)) == [answer] * 4
+
+
+def test_a_killed_conversion_loses_nothing(suite):
+    suite.server.script = flipping()
+    assert kill_conversions(suite, 4)["kills"] == 4
