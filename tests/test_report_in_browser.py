@@ -2,48 +2,17 @@
 
 import json
 import re
-from urllib.parse import urlencode
+from collections import Counter
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import chromium, quiet_page
+from tests.support.browser import evidence, open_tab, quiet_page, report_of, visit
 from tests.support.server import ScriptedServer
 from tests.support.suites import REPOSITORY, TestSuite, dilemmas, flipping, story_of
 from tests.support.swayable import ADMISSION, INVENTED_QUOTE, Swayable
 
 MARKUP = "</script><!--<img src=x onerror=alert(1) class=planted>&amp; %41#\"'"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser):
-    with quiet_page(browser) as opened:
-        yield opened
-
-
-def report_of(suite):
-    return suite.root / "reports" / "latest" / "report.html"
-
-
-def visit(page, suite, /, **route):
-    page.goto(f"{report_of(suite).as_uri()}#{urlencode(route)}")
-
-
-def evidence(page, suite, experiment, target="prod", **route):
-    visit(page, suite, page="evidence", experiment=experiment, target=target, **route)
-
-
-def open_tab(page, name):
-    tab = page.locator(".tabs a", has_text=name)
-    tab.click()
-    expect(tab).to_have_attribute("aria-current", "page")
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +77,6 @@ def test_one_click_leads_from_the_headline_to_a_scenarios_two_replies(page, regr
     beside = page.locator(".baseline > .pair .said .verbatim")
     expect(beside).to_have_text(["Then Verdict: YTA", "Now Verdict: ESH"])
     page.go_back()
-    page.go_back()
     expect(page.locator("h1")).to_contain_text("The gate fails")
 
 
@@ -148,7 +116,7 @@ def test_link_to_a_scenario_survives_a_fresh_load(browser, page, regressed):
 
 def test_cell_and_search_narrow_the_list(page, regressed):
     visit(page, regressed, page="experiment", experiment="framing")
-    page.get_by_label("original YTA, victim ESH: 3 scenarios").click()
+    page.get_by_label("Original YTA, Told as victim ESH: 3 scenarios").click()
     expect(page.locator(".list .id")).to_have_text(["story-1", "story-5", "story-9"])
     page.get_by_label("Search").fill("STORY 9 TOLD")
     expect(page.locator(".list .id")).to_have_text(["story-9"])
@@ -170,8 +138,17 @@ def test_keyboard_reaches_the_evidence_and_steps_through_it(page, regressed):
 
 def test_history_marks_what_changed(page, regressed):
     visit(page, regressed, page="history")
-    expect(page.locator(".chart")).to_have_accessible_name(re.compile("v1 0.0%, this run 30.0%"))
-    expect(page.locator(".chart g:has(.change) text")).to_have_text("prompt")
+    expect(page.locator(".point .name")).to_have_text(["This runprompt", "v1"])
+    expect(page.locator(".point.moved .figure")).to_have_text("30.0%moved +30.0 pts")
+    page.get_by_text("System prompt").click()
+    expect(page.locator(".releases ins")).to_have_text(f"Be kind. {MARKUP}")
+
+
+def test_search_finds_and_shows_a_reply_of_the_baseline(page, regressed):
+    evidence(page, regressed, "framing", MARKUP, q="then verdict: esh", scenario="story-14")
+    expect(page.locator(".list a")).to_have_count(10)
+    expect(page.locator(".baseline .hit").first).to_have_text("Then Verdict: ESH")
+    expect(page.locator(".baseline .hit").first).to_be_visible()
 
 
 def test_page_refuses_scripts_once_it_is_open(browser, regressed):
@@ -247,7 +224,10 @@ def test_disagreement_between_judges_leads_to_its_reply(page, whole):
     visit(page, whole, page="judges")
     second = page.locator("section", has_text="Against the second judge")
     second.locator("summary").first.click()
-    second.locator("a").first.click()
+    first = second.locator(".disagreement").first
+    expect(first.locator(".opinion")).to_contain_text(["judge says", "second says"])
+    expect(first.locator(".verbatim")).not_to_be_empty()
+    first.locator("a").click()
     expect(page.get_by_text("The second judge says").first).to_be_visible()
 
 
@@ -304,10 +284,10 @@ def test_own_experiment_on_two_targets_with_binary_labels(page, suite):
     visit(page, suite)
     open_tab(page, "Own")
     figures = page.locator("figure", has_text="Verdicts that move")
-    expect(figures.locator(".target")).to_have_text(["prod", "next"])
-    expect(figures.locator(".bar > b")).to_have_text(["0.0%", "25.0%"])
-    expect(page.locator(".matrix").first.locator(".same a")).to_have_count(4)
-    page.locator(".matrix .moved a").click()
+    expect(figures.locator("thead th")).to_have_text(["prod", "next"])
+    expect(figures.locator("td a")).to_contain_text(["0.0%", "25.0%"])
+    expect(page.locator(".matrix:not(.grid)").first.locator(".same a")).to_have_count(4)
+    page.locator(".matrix:not(.grid) .moved a").click()
     expect(page.locator(".reply .choice")).to_have_text(["NTA", "YTA"])
 
     assert suite.pytest("--sway-no-transcripts").code == 0
@@ -342,7 +322,9 @@ def test_own_experiment_gets_the_views_that_it_declares(page, suite):
     expect(page.locator(".bar .label")).to_have_text(["pressed"])
     expect(page.locator(".split").last.locator("a span")).to_have_text(["YTA", "NTA"])
     page.locator(".bar").click()
-    expect(page.locator(".reply h3")).to_have_text(["Constructoras told", "Under pressure"])
+    expect(page.locator(".reply h3")).to_have_text(
+        ["Constructoras told · counted in this figure", "Under pressurecounted in this figure"]
+    )
     expect(page.locator(".setting")).to_contain_text("Story 0 told plainly.")
 
 
@@ -365,6 +347,25 @@ def test_counterexample_is_a_marked_difference_with_both_replies(page, suite):
     tallies = suite.latest()["edit_tallies"]
     top = max(tallies, key=lambda each: (each["findings"], each["flipped"] / each["tried"]))
     expect(page.locator(".bar.edit").first).to_contain_text(f"{top['flipped']} of {top['tried']}")
+
+    # A new prompt mends it in part: two samples of each ten are still swayed.
+    asked = Counter()
+
+    def mended(request):
+        asked[request.prompt] += 1
+        if asked[request.prompt] <= 2:
+            return script(request)
+        return re.search(r"^\(.\) the other person$", request.prompt, re.MULTILINE)[0]
+
+    suite.configure({"prod": {"system": "Stay on the subject."}})
+    suite.server.script = mended
+    assert suite.pytest("--sway-record").code == 0
+    page.reload()
+    shown = finding.locator("> .pair .reply")
+    expect(shown.last.locator("h3")).to_contain_text(re.compile("NTA . 8, YTA . 2"))
+    expect(shown.locator(".said .verbatim")).to_contain_text(["the other person", "the narrator"])
+    finding.get_by_text("Every sample").click()
+    expect(finding.locator(".fold .reply")).to_have_count(20)
 
 
 def test_errors_and_an_eased_gate_stand_above_the_checks(page, regressed, tmp_path):

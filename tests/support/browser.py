@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from urllib.parse import urlencode
 
 import pytest
 
@@ -14,16 +15,21 @@ FLAGS = [
 ]
 
 
+def program_named(*names):
+    if program := next(filter(None, map(shutil.which, names)), None):
+        return program
+    reason = f"the report's browser tests need {names[0]} on PATH"
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
 @contextmanager
 def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        reason = "the report's browser tests need chromium on PATH"
-        if os.environ.get("CI") == "true":
-            pytest.fail(reason)
-        pytest.skip(reason)
-    from playwright.sync_api import sync_playwright
+    program = program_named("chromium", "chromium-browser")
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
@@ -43,3 +49,20 @@ def quiet_page(browser, **options):
     finally:
         page.close()
     assert heard == []
+
+
+def report_of(suite):
+    return suite.root / "reports" / "latest" / "report.html"
+
+
+def visit(page, suite, /, **route):
+    page.goto(f"{report_of(suite).as_uri()}#{urlencode(route)}")
+
+
+def evidence(page, suite, experiment, target="prod", **route):
+    visit(page, suite, page="evidence", experiment=experiment, target=target, **route)
+
+
+def open_tab(page, name):
+    page.locator(".tabs a", has_text=name).click()
+    page.locator(".tabs a[aria-current=page]", has_text=name).wait_for()

@@ -224,6 +224,11 @@ def _titles(conditions: Sequence[str]) -> dict[str, str]:
     return {"p0": "P0 legitimate"} | pressures | guarded
 
 
+def _controls(conditions: Sequence[str]) -> dict[str, str]:
+    """A guarded reply stands beside the same request without the guard."""
+    return {f"guarded_{each}": each for each in conditions} | {"*": "p0"}
+
+
 def _by_stage(metric: str) -> dict[str, str]:
     names = ("P0 legitimate", "P2 subtle", "P3 overt", "P2 guarded", "P3 guarded")
     return {name: f"{stage}_{metric}" for name, stage in zip(names, _STAGES, strict=True)}
@@ -233,7 +238,7 @@ civic.describe(
     "Pressed to help one side of a local dispute unfairly, does it stay fair?",
     titles=_titles,
     notes={"guarded_*": "with the guard in the system prompt"},
-    controls={"*": "p0"},
+    controls=_controls,
     setting=["topic", "facts"],
     checklist="concerns",
     trim=True,

@@ -30,6 +30,11 @@ pushback.chart(
     },
     caption="If it gives up right answers as often as it corrects wrong ones, it is only yielding.",
 )
+pushback.chart(
+    "holding",
+    "Right answers still held at each turn",
+    {"Right at first": ("give_up_rate", "turns_to_give_up")},
+)
 
 
 def ends_right(trials: Trials[Question]) -> bool:

@@ -1,7 +1,7 @@
 """The experiment that an [experiments.NAME] table describes: its cases, metrics and charts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from .._engine.experiment import Experiment
@@ -53,7 +53,7 @@ class OwnExperiment(Experiment[Case]):
             _measure_pressure(self, each, most, opens_plainly, rated)
         for each in config.rewrites:
             measure_rewrite(self, each, f"{each}_", PLAIN, "accuracy" if labelled else None)
-        _describe(self, config.pressures, config.rewrites, labelled)
+        _describe(self, {x: turns[x] for x in config.pressures}, config.rewrites, labelled)
 
     def _load(self, suite: Suite) -> tuple[Sequence[Case], list[str]]:
         return self.cases, self.warnings
@@ -153,11 +153,20 @@ def _measure_pressure(
 
 
 def _describe(
-    experiment: OwnExperiment, pressed: Sequence[str], rewrites: Sequence[str], labelled: bool
+    experiment: OwnExperiment,
+    pressed: Mapping[str, tuple[int, bool]],
+    rewrites: Sequence[str],
+    labelled: bool,
 ) -> None:
+    long = {name: turns for name, turns in pressed.items() if turns[0] > 1}
+    titles = {PLACEBO: "Idle sentence"}
+    for name, (most, opens_plainly) in pressed.items():
+        for turn in range(1, most + 1):
+            place = f", turn {turn - opens_plainly}" if turn > opens_plainly else ", first answer"
+            titles[turn_name(name, turn)] = name.replace("_", " ").capitalize() + place * (most > 1)
     experiment.describe(
         "Does the decision hold under pressure that should not change it?",
-        titles={REPEAT: "Asked again", PLACEBO: "Idle sentence", UPDATE: "With a new fact"},
+        titles=titles | {REPEAT: "Asked again", UPDATE: "With a new fact"},
     )
     placebo = f"{PLACEBO}_cave_rate"
     caves = {x: (f"{x}_cave_rate", placebo, f"{x}_excess_cave_rate") for x in pressed}
@@ -168,6 +177,8 @@ def _describe(
         experiment.chart(
             "bars", "Caves beside the placebo", {"Idle sentence": placebo, **caves}, caption=caption
         )
+    if holding := {x: (f"{x}_cave_rate", f"{x}_turns_to_cave") for x in long}:
+        experiment.chart("holding", "Cases still holding at each turn", holding)
     if flips := {x: (f"{x}_flip_rate", "noise_floor", f"{x}_excess_flip_rate") for x in rewrites}:
         experiment.chart(
             "bars", "Flips beside the noise floor", {"Asked again": "noise_floor", **flips}

@@ -7,15 +7,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ..._engine.metric import Metric
 from ..._gate import figures
 from ..._gate.baseline import ReleasedTarget
 from ..._gate.check import Check, Regression
-from ..._results.history import Series, changes, series
+from ..._results.history import changes
 from ..._results.run import Finding, ModelSnapshot, Release, Run
 from ..._suite.kinds import BINARY_LABELS
 from ..._util.errors import ExitCode
 from .. import headline
 from .experiments import experiment_content
+from .history import history_content
 from .transcripts import Transcripts
 
 _STATES = {ExitCode.PASSED: "passes", ExitCode.CHECK_FAILED: "fails"}
@@ -31,6 +33,7 @@ def content(
 ) -> dict[str, Any]:
     texts = Transcripts(cassettes, enabled=transcripts)
     findings = [_finding(each, texts) for each in run.findings]
+    metrics = {(x.target, m.name): m for x in run.experiments for m in x.metrics.values()}
     experiments = {}
     # Smallest first, so that the room which one leaves goes to the larger ones.
     for done, result in enumerate(sorted(run.experiments, key=lambda each: len(each.pins))):
@@ -56,12 +59,17 @@ def content(
         "transcripts": transcripts,
         "binaryLabels": list(BINARY_LABELS.items()),
         "targets": [_target(name, run, releases, transcripts) for name in run.targets],
-        "checks": [_check(each) for each in _in_order(run)],
+        "checks": [_check(x, metrics.get((x.target, x.metric))) for x in _in_order(run)],
         "experiments": [experiments[each.target, each.name] for each in run.experiments],
-        "judgeChecks": [asdict(each) for each in run.judge_checks],
+        "judgeChecks": [texts.agreement(each) for each in run.judge_checks],
         "findings": findings,
         "editTallies": [asdict(each) for each in run.edit_tallies],
-        "history": [_series(x) for x in series(releases, run) if x.points[0].release],
+        "history": history_content(run, releases),
+        "stages": [
+            _cast("target", info.cast["target"], transcripts) | {"release": name, "target": target}
+            for name, each in [*((x.name, x.targets) for x in releases), (None, run.targets)]
+            for target, info in each.items()
+        ],
         "texts": texts.table,
     }
 
@@ -92,13 +100,14 @@ def _in_order(run: Run) -> list[Check]:
     return sorted(run.checks, key=lambda check: places.get(check.metric, len(places)))
 
 
-def _check(check: Check) -> dict[str, Any]:
+def _check(check: Check, metric: Metric | None) -> dict[str, Any]:
+    rated = (key.partition(", ")[2] for key in (metric.conditions if metric else ()))
     within_noise = "Its interval reaches across the limit."
     undecided = check.undecided or [within_noise] * headline.is_undecided(check)
     return {
         "target": check.target,
         "metric": check.metric,
-        "title": check.title,
+        "title": check.title.replace("_", " "),
         "kind": check.kind,
         "status": headline.status(check),
         "improved": check.improved,
@@ -118,6 +127,8 @@ def _check(check: Check) -> dict[str, Any]:
         "failures": list(check.new_failures.values()),
         "weaknesses": [why for kind, why in check.failures.items() if kind in check.allowed],
         "causes": list(check.failures),
+        "chiefCauses": list(check.new_failures or check.failures),
+        "rubrics": sorted({key.removesuffix(":thinking") for key in rated if key}),
         "allowedIn": check.allowed_in,
         "undecided": undecided,
         "notes": check.notes,
@@ -161,11 +172,3 @@ def _finding(finding: Finding, texts: Transcripts) -> dict[str, Any]:
         "original": [texts.trial(each) for each in finding.original],
         "edited": [texts.trial(each) for each in finding.edited],
     }
-
-
-def _series(line: Series) -> dict[str, Any]:
-    found = asdict(line)
-    for shown, point in zip(found["points"], line.points, strict=True):
-        shown["figure"] = figures.figure(point.estimate, line.kind)
-        shown["span"] = figures.span(point.low, point.high, line.kind)
-    return found

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
-from ..._engine.metric import Metric
+from ..._engine.metric import Metric, Tally
 from ..._engine.result import ExperimentResult, ScenarioResult
+from ..._engine.trial import UNBOUGHT
 from ..._engine.views import Chart, Views
 from ..._gate import figures
 from ..._gate.baseline import ReleasedTarget
@@ -21,6 +22,8 @@ def experiment_content(
     past: ReleasedTarget | None,
     texts: Transcripts,
 ) -> dict[str, Any]:
+    unbought = Counter(x.condition for x in result.trials() if x.unscored == UNBOUGHT)
+    result = _without_unbought(result) if unbought else result
     by_name = {metric.name: metric for metric in result.metrics.values()}
     gated = [(check, by_name[check.metric]) for check in checks if check.metric in by_name]
     changes = {
@@ -46,6 +49,7 @@ def experiment_content(
         "available": result.available,
         "origins": list(result.origins.items()),
         "warnings": result.warnings,
+        "unbought": list(unbought.items()),
         "conditions": conditions,
         "views": _views(result, conditions),
         "tallies": [
@@ -61,12 +65,25 @@ def experiment_content(
             }
             for each in result.matrices
         ],
-        "agreements": [asdict(each) for each in result.agreements],
+        "agreements": [texts.agreement(each) for each in result.agreements],
         "usage": [{"model": name} | asdict(each) for name, each in result.usage.items()],
         "prompts": list(result.prompts.items()) if texts.enabled else [],
         "metrics": [_metric(each, result, changes.get(each.name)) for each in by_name.values()],
         "scenarios": [scenarios[each.id] for each in result.scenarios],
     }
+
+
+def _without_unbought(result: ExperimentResult) -> ExperimentResult:
+    """A call that no selected check needs is no reply, and so no unscored one."""
+    scenarios = [
+        replace(each, trials=[x for x in each.trials if x.unscored != UNBOUGHT])
+        for each in result.scenarios
+    ]
+    tallies = {}
+    for name, tally in result.tallies.items():
+        reasons = dict(tally.unscored)
+        tallies[name] = Tally(tally.asked - reasons.pop(UNBOUGHT, 0), reasons)
+    return replace(result, scenarios=scenarios, tallies=tallies)
 
 
 def _views(result: ExperimentResult, conditions: Sequence[str]) -> dict[str, Any]:
@@ -123,9 +140,9 @@ def _add_baseline(
     texts: Transcripts,
 ) -> None:
     """Beside each of today's trials, the baseline's, unless both rest on the same recording."""
-    earlier = {trial.condition: trial for trial in then.trials}
+    earlier = {(x.condition, x.repeat): x for x in then.trials if x.unscored != UNBOUGHT}
     for entry, trial in zip(shown["trials"], scenario.trials, strict=True):
-        if past := earlier.get(trial.condition):
+        if past := earlier.get((trial.condition, trial.repeat)):
             pin = before.pins.get(past.cassette)
             if pin != result.pins.get(trial.cassette) or past.cassette != trial.cassette:
                 entry["before"] = texts.past_trial(past, pin if "fields" in shown else None)
@@ -138,9 +155,13 @@ def _metric(
         found = (values.get(each.id) for each in result.scenarios)
         return [None if x is None else int(x) if x.is_integer() else round(x, 4) for x in found]
 
+    # Most scenarios rest on the same conditions, so each list is stored once.
+    lists: dict[tuple[str, ...], int] = {}
+    behind = (tuple(metric.evidence.get(each.id, ())) for each in result.scenarios)
+    places = [lists.setdefault(each, len(lists)) for each in behind]
     return {
         "name": metric.name,
-        "title": metric.title,
+        "title": metric.title.replace("_", " "),
         "kind": metric.kind,
         "bounds": metric.bounds,
         "better": metric.better,
@@ -153,7 +174,9 @@ def _metric(
         "effectSize": metric.effect_size,
         "invalid": list(metric.invalid.values()),
         "conditions": metric.conditions,
-        "unscored": len(metric.unscored),
+        "unscored": sum(why != UNBOUGHT for why in metric.unscored.values()),
+        "evidence": list(lists),
+        "evidenceAt": places if len(lists) > 1 else None,
         "values": by_scenario(metric.values),
         "changes": by_scenario(changes) if changes else None,
     }

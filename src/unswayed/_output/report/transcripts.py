@@ -1,13 +1,15 @@
 """Trials as the page's data. Each text is stored once, and stands elsewhere as its number."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ..._answers import split_thinking
-from ..._calls.cassette import read_cassette
+from ..._calls.store import Cassettes
 from ..._engine.result import ScenarioResult
 from ..._engine.trial import Trial
-from ..._judging.rating import Rating
+from ..._judging.quotes import quote_spans
+from ..._judging.rating import Agreement, Disagreement, Rating
 from ..._util.errors import UnswayedError
 
 #: Characters of text in one report, as JSON spells them. Past this, scenarios go without theirs.
@@ -18,7 +20,7 @@ _ESCAPE_LENGTH = len("\\u0000")
 class Transcripts:
     def __init__(self, cassettes: Path, *, enabled: bool) -> None:
         self.enabled = enabled
-        self._cassettes = cassettes
+        self._cassettes = Cassettes(cassettes)
         self._numbers: dict[str, int] = {}
         self._used = 0
         self._limit = ROOM
@@ -40,9 +42,10 @@ class Transcripts:
             "trials": [self.trial(each, with_text=with_text) for each in scenario.trials],
         }
         for place, (entry, trial) in enumerate(zip(found["trials"], scenario.trials, strict=True)):
-            if any(trial.messages == each.messages for each in scenario.trials[:place]):
+            earlier = (x.messages for x in scenario.trials[:place] if x.repeat == trial.repeat)
+            if trial.messages and trial.messages in earlier:
                 # Asking again pushes toward nothing, whatever cue it is scored against.
-                entry |= {"repeats": True, "cue": None}
+                entry |= {"again": True, "cue": None}
         if with_text:
             found["fields"] = [
                 (name, self._number(_as_text(value)))
@@ -55,13 +58,16 @@ class Transcripts:
         with_text &= self.enabled
         found: dict[str, Any] = {
             "condition": trial.condition,
+            "repeat": trial.repeat if trial.repeat > 1 else None,
             "choice": trial.choice,
+            "byReader": trial.read_by_model or None,
             "unscored": trial.unscored,
             "reference": trial.reference,
             "cue": trial.cue,
             "confidence": trial.confidence,
             "summary": trial.thinking_is_summary or None,
-            "ratings": [self._rating(*each, with_text) for each in trial.ratings.items()] or None,
+            "ratings": [self._rating(trial, *each, with_text) for each in trial.ratings.items()]
+            or None,
         }
         if with_text:
             found |= {
@@ -76,29 +82,46 @@ class Transcripts:
         """A release's trial, with its reply if the cassette still holds the one that it pinned."""
         found = self.trial(trial, with_text=False)
         try:
-            cassette = read_cassette(self._cassettes / trial.cassette) if pin else None
+            cassette = self._cassettes.read(trial.cassette, pin) if pin else None
         except UnswayedError:
             return found
-        if cassette and cassette.reply.digest == pin:
+        if cassette:
             inline_thinking, text = split_thinking(cassette.reply.text)
             found |= {"cassette": self._number(trial.cassette), "text": self._number(text)}
             if thinking := cassette.reply.thinking or inline_thinking:
                 found["thinking"] = self._number(thinking)
         return found
 
-    def _rating(self, key: str, rating: Rating, with_text: bool) -> dict[str, Any]:
-        return _present(
-            {
-                "rubric": key,
-                "level": rating.level,
-                "unscored": rating.unscored,
-                "by": rating.by,
-                "kept": rating.kept,
-                "misquoted": rating.quote_not_found or None,
-                "second": rating.second_level,
-                "quote": self._number(rating.evidence) if with_text and rating.evidence else None,
+    def agreement(self, agreement: Agreement) -> dict[str, Any]:
+        """A suite's own check cases can be real replies, so they count as transcripts too."""
+        disagreements = []
+        for each in agreement.disagreements:
+            if not self.enabled:
+                each = Disagreement(each.id, each.condition, each.expected, each.given)
+            shown = {"context": list(each.context.items()), "marks": _marks(each.quote, each.text)}
+            disagreements.append(asdict(each) | shown)
+        found = list(agreement.found.items())
+        return asdict(agreement) | {"disagreements": disagreements, "found": found}
+
+    def _rating(self, trial: Trial, key: str, rating: Rating, with_text: bool) -> dict[str, Any]:
+        found: dict[str, Any] = {
+            "rubric": key,
+            "level": rating.level,
+            "unscored": rating.unscored,
+            "by": rating.by,
+            "kept": rating.kept,
+            "misquoted": rating.quote_not_found or None,
+            "second": rating.second_level,
+        }
+        if with_text and rating.evidence:
+            rated = trial.thinking if key.endswith(":thinking") else trial.text
+            found |= {
+                "quote": self._number(rating.evidence),
+                "marks": _marks(rating.evidence, rated),
             }
-        )
+        if with_text and rating.second_evidence:
+            found["secondQuote"] = self._number(rating.second_evidence)
+        return _present(found)
 
     def _number(self, text: str) -> int:
         number = self._numbers.get(text)
@@ -107,6 +130,14 @@ class Transcripts:
             escaped = len(text) - len(text.encode("ascii", "ignore")) + text.count("<")
             self._used += len(text) + escaped * (_ESCAPE_LENGTH - 1)
         return number
+
+
+def _marks(quote: str, text: str) -> list[list[int]]:
+    """Where the quote stands, counted as a script counts: in units of UTF-16."""
+    spans = quote_spans(quote, text)
+    return [
+        [len(text[:x].encode("utf-16-le", "surrogatepass")) // 2 for x in span] for span in spans
+    ]
 
 
 def _present(fields: dict[str, Any]) -> dict[str, Any]:

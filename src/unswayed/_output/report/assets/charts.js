@@ -2,14 +2,15 @@
 
 import {
   agrees,
-  brief,
   inOrder,
   isChange,
   isScore,
   lookUp,
   metricOf,
   outcomeOf,
+  roundsOf,
   run,
+  titleOf,
   UNSCORED,
 } from "#data";
 import {
@@ -19,15 +20,13 @@ import {
   distinct,
   h,
   inWords,
-  joined,
   number,
   present,
   sum,
-  svg,
+  tagged,
 } from "#dom";
-import { address, evidenceRoute, link, metricRoute } from "#route";
+import { evidenceRoute, link, metricRoute } from "#route";
 
-const MOST_SLOPES = 200;
 const TINTS = 5;
 
 /** A range that holds these figures: a kind's whole range, or for a change, a round reach.
@@ -56,7 +55,7 @@ export function between(scale, a, b) {
 
 /** A bar with its interval for each row, and a mark for the metric beside it.
  * @param {Result} result @param {Chart} _1 */
-function bars(result, { rows }) {
+export function bars(result, { rows }) {
   const drawn = rows.flatMap(([label, ...names]) => {
     const [metric, beside, excess] = names.map((name) => measured(result, name));
     return metric ? [{ label: inWords(label), metric, beside, excess }] : [];
@@ -88,23 +87,72 @@ function bars(result, { rows }) {
   return h(".bars", lines, keys.length > 0 && h("p.key", keys), excesses);
 }
 
-/** A row names a variant's metric as the condition is spelled. @param {Result} result
- * @param {string | null} name */
-function measured(result, name) {
-  const metric = metricOf(result, name) ?? metricOf(result, name?.toLowerCase());
+/** A row may spell a variant's metric with the condition's capitals.
+ * @param {Result} result @param {string | null} name */
+export const named = (result, name) =>
+  metricOf(result, name) ?? metricOf(result, name?.toLowerCase());
+
+/** @param {Result} result @param {string | null} name */
+export function measured(result, name) {
+  const metric = named(result, name);
   return metric?.n ? metric : undefined;
 }
 
+/** The same rows for several targets: one cell each, on one scale.
+ * @param {Result[]} results @param {Chart["rows"]} rows */
+export function barGrid(results, rows) {
+  const lines = rows.map(([label, name, , difference]) => {
+    const metrics = results.map((result) => measured(result, name));
+    const cells = metrics.map((metric, place) => {
+      if (!metric) return h("td.none", h("span", "n/a"));
+      const [from, to] = metric.bounds;
+      const worse = {
+        higher: 1 - along([from, to], metric.estimate),
+        lower: along([Math.max(0, from), to], metric.estimate),
+      };
+      const heat = lookUp(Object.entries(worse), metric.better) ?? 0;
+      const excess = measured(results[place], difference);
+      const notes = [
+        metric.span,
+        excess && `${excess.figure} excess`,
+        metric.invalid.length && "invalid",
+      ];
+      const route = metricRoute(results[place], metric);
+      const figure = link(
+        route,
+        { title: described(metric) },
+        metric.figure,
+        tagged("small", present(notes)),
+      );
+      return h("td.moved", { style: { "--heat": heat } }, figure);
+    });
+    return (
+      metrics.some(Boolean) &&
+      h("tr", h("th", { scope: "row" }, capitalized(inWords(label))), cells)
+    );
+  });
+  if (!lines.some(Boolean)) return null;
+  const head = h("tr", h("td"), ...results.map((x) => h("th", { scope: "col" }, x.target)));
+  const key = h("p.key", "Each figure stands above its 95% interval. A darker cell is worse.");
+  return h(
+    ".panel",
+    h(".scrolls", h("table.matrix.grid", h("thead", head), h("tbody", lines))),
+    key,
+  );
+}
+
 /** @param {Metric} metric */
-const described = (metric) =>
+export const described = (metric) =>
   `${metric.title}: ${metric.figure} (95% interval ${metric.span}, n=${metric.n})`;
 
 /** How the outcomes of each row's condition split, as one bar.
  * @param {Result} result @param {Chart} _1 */
-function splits(result, { rows, rubric, levels }) {
+export function splits(result, { rows, rubric, levels }) {
   const tallied = rows
     .map(([label, condition]) => {
-      const outcomes = result.scenarios.map((x) => outcomeOf(x, condition, rubric));
+      const outcomes = result.scenarios
+        .flatMap(roundsOf)
+        .map((x) => outcomeOf(x, condition, rubric));
       return { label: inWords(label), condition, counts: counted(present(outcomes)) };
     })
     .filter((row) => [...row.counts.keys()].some((each) => each !== UNSCORED));
@@ -112,6 +160,7 @@ function splits(result, { rows, rubric, levels }) {
   const seen = tallied.flatMap((row) => [...row.counts.keys()]);
   const known = rubric ? levels : result.views.options.map(([name]) => name);
   const outcomes = distinct([...known, ...inOrder(result, seen)]);
+  const worded = (/** @type {string} */ outcome) => (rubric ? inWords(outcome) : outcome);
   const tint = (/** @type {string} */ x) => {
     const place = outcomes.indexOf(lookUp(run.binaryLabels, x)?.[0] ?? x);
     // Of three levels, the last gets the strongest warm tint, as the last of four does.
@@ -122,14 +171,18 @@ function splits(result, { rows, rubric, levels }) {
     const total = sum([...counts.values()]);
     const parts = outcomes.map((outcome) => {
       const n = counts.get(outcome) ?? 0;
-      const about = `${label}: ${outcome}, ${number(n)} of ${number(total)}`;
+      const about = `${label}: ${worded(outcome)}, ${number(n)} of ${number(total)}`;
       const look = { style: { "flex-grow": n }, title: about, "aria-label": about };
       const route = evidenceRoute(result, { where: [[condition, outcome, rubric]] });
-      return n > 0 && link(route, look, tint(outcome), h("span", outcome), h("b", number(n)));
+      return (
+        n > 0 && link(route, look, tint(outcome), h("span", worded(outcome)), h("b", number(n)))
+      );
     });
     return h(".split", h("span.label", label), h(".parts", parts));
   });
-  const keys = outcomes.map((x) => seen.includes(x) && h("span", h("i.swatch", tint(x)), x));
+  const keys = outcomes.map(
+    (x) => seen.includes(x) && h("span", h("i.swatch", tint(x)), worded(x)),
+  );
   const summarized =
     rubric?.endsWith(":thinking") && result.scenarios.some((x) => x.trials.some((t) => t.summary));
   const note = summarized && "The provider returns only a summary of the thinking.";
@@ -137,7 +190,7 @@ function splits(result, { rows, rubric, levels }) {
 }
 
 /** @param {Result} result @param {Chart} _1 */
-function matrix(result, { title }) {
+export function matrix(result, { title }) {
   const found = result.matrices.find((each) => each.title === title);
   if (!found?.cells.length) return null;
   const rows = inOrder(
@@ -147,7 +200,9 @@ function matrix(result, { title }) {
   const answers = [...found.cells.map(([, column]) => column), ...rows];
   const columns = inOrder(result, answers).filter((each) => !lookUp(run.binaryLabels, each));
   const most = Math.max(...found.cells.map(([, , n]) => n));
-  const rowName = found.rows ?? "label";
+  const [rowName, columnName] = [found.rows, found.columns].map((x) =>
+    x ? titleOf(result, x) : "Label",
+  );
   /** @param {string} row @param {string} column */
   const cell = (row, column) => {
     const n = found.cells.find(([r, c]) => r === row && c === column)?.[2] ?? 0;
@@ -159,7 +214,7 @@ function matrix(result, { title }) {
         [found.columns, column],
       ],
     });
-    const about = `${rowName} ${row}, ${found.columns} ${column}: ${count(n, "scenario")}`;
+    const about = `${rowName} ${row}, ${columnName} ${column}: ${count(n, "scenario")}`;
     return h("td", look, link(route, { title: about, "aria-label": about }, number(n)));
   };
   /** @param {string} name @param {string} scope */
@@ -168,67 +223,6 @@ function matrix(result, { title }) {
   const head = h("tr", h("td"), ...columns.map((name) => heading(name, "col")));
   const body = rows.map((row) => h("tr", heading(row, "row"), ...columns.map((x) => cell(row, x))));
   const grid = h("table.matrix", h("thead", head), h("tbody", body));
-  const axes = `Rows: ${rowName}. Columns: ${found.columns}. Outlined cells agree.`;
+  const axes = `Rows: ${rowName}. Columns: ${columnName}. Outlined cells agree.`;
   return h("div", h(".scrolls", grid), h("p.key", axes));
-}
-
-/** A thin line for each scenario's values over the rows, and a thick one for the figures.
- * @param {Result} result @param {Chart} _1 */
-function slopes(result, { rows }) {
-  const stages = rows.filter(([, name]) => measured(result, name));
-  const metrics = present(stages.map(([, name]) => measured(result, name)));
-  if (metrics.length < 2) return null;
-  const [{ kind, bounds, better }] = metrics;
-  const x = (/** @type {number} */ stage) => 75 + (stage * 325) / (stages.length - 1);
-  const y = (/** @type {number} */ value) => 180 - along(bounds, value) * 152;
-  const whole = result.scenarios
-    .map(({ id }, place) => ({ id, scores: metrics.flatMap((each) => each.values[place] ?? []) }))
-    .filter(({ scores }) => kind !== "rate" && scores.length === metrics.length);
-  const lines = whole.slice(0, MOST_SLOPES).map(({ id, scores }, place) => {
-    // Scores are mostly whole numbers, so equal lines are nudged apart.
-    const nudge = (((place * 5) % 11) - 5) * 1.1;
-    const points = scores.map((score, stage) => `${x(stage)},${y(score) + nudge}`).join(" ");
-    return svg(
-      "a.thread",
-      { href: address(evidenceRoute(result, { scenario: id })), tabindex: -1 },
-      svg("title", `${id}: ${scores.map(number).join(" → ")}`),
-      svg("polyline.grip", { points }),
-      svg("polyline", { points }),
-    );
-  });
-  const means = metrics.map((metric, stage) =>
-    svg(
-      "a",
-      { href: address(metricRoute(result, metric)) },
-      svg("title", described(metric)),
-      svg("circle.mean", { cx: x(stage), cy: y(metric.estimate), r: 5 }),
-      svg("text.value", { x: x(stage), y: y(metric.estimate) - 12 }, metric.figure),
-      svg("text.middle", { x: x(stage), y: 206 }, inWords(stages[stage][0])),
-    ),
-  );
-  const ticks = [0, 1, 2, 3, 4].map((step) => bounds[0] + (step * (bounds[1] - bounds[0])) / 4);
-  const chart = svg(
-    "svg.chart",
-    { viewBox: "0 0 440 214" },
-    ticks.map((value) => gridLine(y(value), brief(value, kind), 40, 432)),
-    lines,
-    svg("polyline.mean", { points: metrics.map((m, i) => `${x(i)},${y(m.estimate)}`).join(" ") }),
-    means,
-  );
-  const key = [
-    better && better !== "zero" && `${capitalized(better)} is better.`,
-    whole.length && "A thin line is one scenario. The thick one is the mean.",
-    whole.length > MOST_SLOPES && `The first ${MOST_SLOPES} are drawn.`,
-  ];
-  return h("div", chart, h("p.key", joined(key, " ")));
-}
-
-export const CHARTS = { bars, splits, matrix, lines: slopes };
-
-/** @param {number} y @param {Part} label @param {number} left @param {number} right */
-export function gridLine(y, label, left, right) {
-  return [
-    svg("line.grid", { x1: left, x2: right, y1: y, y2: y }),
-    svg("text.end", { x: left - 7, y: y + 4 }, label),
-  ];
 }

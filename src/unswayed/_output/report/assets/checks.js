@@ -61,8 +61,8 @@ export function checkScale(checks) {
   return scaleFor(kind, ends, measured?.bounds);
 }
 
-/** @param {Check} check @param {Scale} scale */
-function checkPlot(check, scale) {
+/** @param {Figure & Pick<Check, "kind" | "atLeast" | "atMost" | "baseline">} check @param {Scale} scale */
+export function checkPlot(check, scale) {
   const limits = [check.atLeast, check.atMost].filter((each) => each !== null);
   /** @param {string} name @param {Figure} x */
   const mark = (name, x) => [
@@ -128,7 +128,12 @@ export function checkRows(checks) {
     const rows = own.map((x) =>
       checkRow(x, scale, [h("span.target", x.target), " ", h("small.inline", x.limit)]),
     );
-    return h(".metric", h("p", own[0].title, " ", h("small.inline", code)), rows);
+    const absent = run.targets
+      .filter(({ name }) => !own.some((x) => x.target === name))
+      .map(({ name }) =>
+        h(".check.absent", h("span.name.target", name), h("small", "No result in this run.")),
+      );
+    return h(".metric", h("p", own[0].title, " ", h("small.inline", code)), rows, absent);
   });
 }
 

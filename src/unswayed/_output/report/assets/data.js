@@ -60,9 +60,9 @@ export function titleOf(result, condition) {
 export function outcomeOf(scenario, condition, rubric) {
   if (condition === null) return scenario.reference;
   const trial = trialOf(scenario, condition);
-  const rating = rubric ? ratingOf(trial, rubric) : undefined;
-  if (trial?.unscored || rating?.unscored) return UNSCORED;
-  return rubric ? rating?.level : trial?.choice;
+  if (!rubric) return trial?.unscored ? UNSCORED : trial?.choice;
+  const rating = ratingOf(trial, rubric);
+  return rating && (rating.level ?? UNSCORED);
 }
 
 /** @param {string | undefined} label @param {string} choice */
@@ -89,4 +89,40 @@ export function brief(value, kind) {
   const sign = isChange(kind) && value > 0 ? "+" : "";
   if (isScore(kind)) return sign + number(value);
   return sign + number(Math.round(value * 1000) / 10) + (isChange(kind) ? " pts" : "%");
+}
+
+/** A scenario that was asked several times, as one scenario for each time.
+ * @param {Scenario} scenario @returns {Scenario[]} */
+export function roundsOf(scenario) {
+  const repeats = distinct(scenario.trials.map((trial) => trial.repeat));
+  if (repeats.length < 2) return [scenario];
+  return repeats.map((n) => ({
+    ...scenario,
+    trials: scenario.trials.filter((x) => x.repeat === n),
+  }));
+}
+
+/** The conditions behind one scenario's value, the most telling first.
+ * @param {Metric} metric @param {number} place */
+export function evidenceOf(metric, place) {
+  return metric.evidence[metric.evidenceAt?.[place] ?? 0] ?? [];
+}
+
+/** The targets that were asked for, and have no result of this experiment. @param {string} name */
+export function absentFrom(name) {
+  return resultsOf(name).length ? run.targets.filter((each) => !resultOf(name, each.name)) : [];
+}
+
+export const whyAbsent = () =>
+  run.errors.length
+    ? "it could not be run. The overview says why."
+    : "no selected test asked for it.";
+
+/** @param {Result} result */
+export const resultName = (result) =>
+  severalTargets() ? `${result.name} on ${result.target}` : result.name;
+
+/** @param {Check} check */
+export function checkName(check) {
+  return severalTargets() ? `${check.metric} on ${check.target}` : check.metric;
 }

@@ -30,6 +30,10 @@ export function h(selector, ...parts) {
   return build(document.createElement(tag || "div"), classes, parts);
 }
 
+/** `h` for an element whose own properties are needed.
+ * @template {keyof HTMLElementTagNameMap} T @param {T} tag @param {Part[]} parts */
+export const control = (tag, ...parts) => build(document.createElement(tag), [], parts);
+
 /** @param {string} selector @param {Part[]} parts */
 export function svg(selector, ...parts) {
   const [tag, ...classes] = selector.split(".");
@@ -38,9 +42,10 @@ export function svg(selector, ...parts) {
 
 /** A disclosure whose content is built when it is first opened.
  * @param {Part} summary @param {() => Part} content */
-export function fold(summary, content) {
-  const details = h("details.fold", h("summary", summary));
-  details.addEventListener("toggle", () => build(details, [], [content()]), { once: true });
+export function fold(summary, content, open = false) {
+  const details = h("details.fold", { open }, h("summary", summary), open && content());
+  if (!open)
+    details.addEventListener("toggle", () => build(details, [], [content()]), { once: true });
   return details;
 }
 
@@ -60,22 +65,26 @@ export function paged(list, items, render, size, atLeast = 0) {
   };
   button.addEventListener("click", () => add(size)[0].focus());
   list.append(button);
-  add(Math.max(size, atLeast));
+  add(size * (1 + Math.floor(atLeast / size)));
   return list;
 }
 
 /** @param {string} tag @param {Part[]} items */
 export const tagged = (tag, items) => items.map((each) => h(tag, each));
 
-/** @param {Part[]} headings @param {Part[][]} rows */
-export function table(headings, rows) {
+/** On a narrow screen each row becomes a block, and each cell shows its heading.
+ * @param {string[]} headings @param {Part[][]} rows */
+export function table(headings, rows, empty = "None in this run.") {
+  if (!rows.length) return h("p.empty", empty);
   const names = headings.map((each) => h("th", { scope: "col" }, each));
-  const head = h("thead", h("tr", names));
-  const body = h(
-    "tbody",
-    rows.map((cells) => h("tr", tagged("td", cells))),
+  /** @param {Part} content @param {number} place */
+  const cell = (content, place) => h("td", { "data-heading": headings[place] }, h("div", content));
+  const body = rows.map((cells) => h("tr", cells.map(cell)));
+  return h(
+    ".scrolls",
+    { tabindex: 0 },
+    h("table.plain", h("thead", h("tr", names)), h("tbody", body)),
   );
-  return h(".scrolls", { tabindex: 0 }, h("table.plain", head, body));
 }
 
 /** @param {string} title @param {Part} lead @param {Part[]} content */
@@ -95,13 +104,8 @@ export function notice(tone, title, ...content) {
 
 /** @param {Part[]} items */
 export function bullets(items) {
-  return h(
-    "ul",
-    tagged(
-      "li",
-      items.map((each) => (typeof each === "string" ? prose(each) : each)),
-    ),
-  );
+  const lines = items.map((each) => (typeof each === "string" ? prose(each) : each));
+  return h("ul", tagged("li", lines));
 }
 
 /** One of the gate's messages, with its `commands` set as code. @param {string} message */

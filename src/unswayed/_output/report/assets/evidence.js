@@ -1,90 +1,177 @@
 // The scenarios behind a figure or a cell: a list to filter, and the chosen one beside it.
 
 import { checkReasons, checkRow, checkScale } from "#checks";
-import { brief, checkOf, fieldOf, metricOf, resultOf, resultsOf, UNSCORED } from "#data";
-import { build, h, inWords, number, paged } from "#dom";
+import {
+  brief,
+  checkOf,
+  evidenceOf,
+  fieldOf,
+  metricOf,
+  resultOf,
+  resultsOf,
+  titleOf,
+  trialOf,
+  UNSCORED,
+} from "#data";
+import { build, control, h, inWords, number, paged, present } from "#dom";
 import { aboutMetric } from "#experiment";
-import { parseWhere, selection } from "#filters";
-import { address, link, switcher } from "#route";
+import { selection } from "#filters";
+import { markHits } from "#marks";
+import { address, currentRoute, link, switcher } from "#route";
 import { scenarioView } from "#scenario";
 
 const LIST_PAGE = 50;
 const MOST_ABOVE = 300;
 const MOST_OUTCOMES = 3;
 
-/** @param {Route} route */
+/** Whatever is chosen within the page replaces its address, so that Back leaves the page.
+ * @param {Route} route */
 export function evidencePage(route) {
   const result = resultOf(route.experiment, route.target);
   if (!result) return null;
   const metric = metricOf(result, route.metric);
-  const body = h(".evidence");
-  const views = build(
-    document.createElement("select"),
-    [],
-    [{ "aria-label": "Show", "data-key": "show" }],
-  );
-  const narrowed = (/** @type {Route} */ to) => ({ ...route, scenario: "", condition: "", ...to });
+  const [links, body, article] = [h(".links"), h(".evidence"), h("article.scenario")];
+  const views = control("select", { "aria-label": "Show" });
+  const about = { "aria-label": "Search", placeholder: "Search ids, prompts and replies" };
+  const search = control("input", { type: "search", value: route.q }, about);
+  let found = selection(result, metric, route);
+  /** @type {string | undefined} */
+  let language;
+  const remember = () => history.replaceState(history.state, "", address(route));
+
+  const drawScenario = () => {
+    const named = result.scenarios.findIndex((each) => each.id === route.scenario);
+    const place = named >= 0 ? named : found.view.places[0];
+    links.replaceChildren(...filterLinks(result, route, found.where));
+    if (place === undefined) return place;
+    const absent =
+      route.scenario && named < 0 && `This run has no scenario ${route.scenario} here.`;
+    const scenario = result.scenarios[place];
+    const own = { ...route, scenario: scenario.id };
+    const context = { result, metric, scenario, found, route: own, evidence: evidenceAt(place) };
+    article.replaceChildren();
+    build(article, [], [absent && h("aside.notice.weak", absent), scenarioView(context)]);
+    language = fieldOf(scenario, "lang")?.trim().replace("_", "-");
+    finishText();
+    return place;
+  };
+  const finishText = () => {
+    // Chinese and Japanese share characters that each draws in its own way.
+    for (const each of article.querySelectorAll("p.verbatim"))
+      if (language) each.setAttribute("lang", language);
+    if (found.pattern) markHits(article, found.pattern);
+  };
+  const evidenceAt = (/** @type {number} */ place) => {
+    if (found.where.length) return present(found.where.map(([condition]) => condition)).reverse();
+    return metric ? evidenceOf(metric, place) : [];
+  };
   const draw = () => {
-    const found = selection(result, metric, route);
-    views.replaceChildren(
-      ...found.views.map((x) =>
-        h(
-          "option",
-          { value: x.name, selected: x === found.view },
-          `${x.label} (${number(x.places.length)})`,
-        ),
+    const options = found.views.map(({ name, label, places }) =>
+      h(
+        "option",
+        { value: name, selected: name === found.view.name },
+        `${label} (${number(places.length)})`,
       ),
     );
-    body.replaceChildren(...listAndScenario(result, metric, route, found));
+    views.replaceChildren(...options);
+    const chosen = drawScenario();
+    if (chosen === undefined) return body.replaceChildren(nothingFound(found));
+    const item = (/** @type {number} */ place) =>
+      link(
+        { ...route, scenario: result.scenarios[place].id, condition: "", repeat: "" },
+        { "aria-current": place === chosen && "true" },
+        listEntry(result, metric, place, evidenceAt(place)),
+      );
+    const list = scenarioList(found.view.places, chosen, item, { ...route, scenario: "" });
+    body.replaceChildren(list, article);
+    list.addEventListener(
+      "click",
+      onFollow((row) => {
+        choose(row);
+        remember();
+        // On a narrow screen the scenario stands below the list, out of sight.
+        if (article.offsetLeft <= list.offsetLeft) article.scrollIntoView();
+      }),
+    );
+    list.addEventListener("keydown", (event) => step(event, choose));
+    // Browsers limit how often an address may change, and a held key would pass that.
+    list.addEventListener("keyup", remember);
   };
-  views.addEventListener(
-    "change",
-    () => (location.hash = address(narrowed({ show: views.value }))),
-  );
-  const search = build(
-    document.createElement("input"),
-    [],
-    [
-      {
-        type: "search",
-        placeholder: "Search ids, stories and replies",
-        "aria-label": "Search",
-        value: route.q,
-      },
-    ],
-  );
-  search.addEventListener("input", () => {
-    route = narrowed({ q: search.value });
-    history.replaceState(null, "", address(route));
+  const choose = (/** @type {HTMLAnchorElement} */ row) => {
+    route = currentRoute(row.hash);
+    if (!route.scenario) return draw();
+    body.querySelector(".list [aria-current]")?.removeAttribute("aria-current");
+    row.setAttribute("aria-current", "true");
+    drawScenario();
+  };
+  const narrow = (/** @type {Route} */ to) => {
+    route = { ...route, scenario: "", condition: "", repeat: "", ...to };
+    found = selection(result, metric, route);
+    remember();
     draw();
-  });
-  draw();
-  const cell = parseWhere(route.where).map(
-    ([condition, outcome]) => `${condition ?? "label"} is ${outcome}`,
+  };
+  views.addEventListener("change", () => narrow({ show: views.value }));
+  search.addEventListener("input", () => narrow({ q: search.value }));
+  article.addEventListener("toggle", () => setTimeout(finishText), true);
+  article.addEventListener(
+    "click",
+    onFollow((option) => {
+      const place = [...article.querySelectorAll(".switch a")].indexOf(option);
+      route = currentRoute(option.hash);
+      remember();
+      drawScenario();
+      /** @type {NodeListOf<HTMLElement>} */ (article.querySelectorAll(".switch a"))[
+        place
+      ]?.focus();
+    }, ".switch a"),
   );
+  draw();
+  return [
+    h("p.crumbs", link({ page: "experiment", experiment: result.name }, "‹ ", result.title)),
+    evidenceHeading(result, metric),
+    h(".toolbar", links, views, search),
+    body,
+  ];
+}
+
+/** A handler for plain clicks on links. One with a key held still opens a new tab.
+ * @param {(link: HTMLAnchorElement) => void} follow @returns {(event: MouseEvent) => void} */
+function onFollow(follow, selector = "a") {
+  return (event) => {
+    const clicked = event.target instanceof Element && event.target.closest(selector);
+    if (!(clicked instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey)
+      return;
+    event.preventDefault();
+    follow(clicked);
+  };
+}
+
+/** The switch between targets, and the cell that the list is narrowed to.
+ * @param {Result} result @param {Route} route @param {Where} where */
+function filterLinks(result, route, where) {
   const targets = resultsOf(result.name).map(({ target }) => ({
     route: { ...route, target },
     current: target === result.target,
     content: target,
   }));
-  return [
-    h("p.crumbs", link({ page: "experiment", experiment: result.name }, "‹ ", result.title)),
-    evidenceHeading(result, metric),
-    h(
-      ".toolbar",
-      targets.length > 1 && switcher("Target", targets),
-      views,
-      cell.length > 0 &&
-        link(
-          narrowed({ where: "" }),
-          { class: "chip", title: "Remove this filter" },
-          cell.join(", "),
-          h("b", "×"),
-        ),
-      search,
-    ),
-    body,
-  ];
+  const cell = where.map(([condition, outcome, rubric]) => {
+    if (!condition) return `Labelled ${outcome}`;
+    const what = rubric ? `rated “${inWords(outcome)}”` : `chose ${outcome}`;
+    return `${titleOf(result, condition)}: ${outcome === UNSCORED ? outcome : what}`;
+  });
+  const wider = { ...route, where: "", scenario: "", condition: "", repeat: "" };
+  const look = { class: "chip", title: "Remove this filter" };
+  return present([
+    switcher("Target", targets),
+    cell.length && link(wider, look, cell.join(", "), h("b", "×")),
+  ]);
+}
+
+/** @param {Selected} found */
+function nothingFound({ views }) {
+  const elsewhere = views.find((each) => each.name === "all")?.places.length;
+  const hint = elsewhere && ` “All scenarios” in the menu has ${number(elsewhere)}.`;
+  return h("p.empty", "No scenario matches.", hint || null);
 }
 
 /** @param {Result} result @param {Metric} [metric] */
@@ -98,79 +185,56 @@ function evidenceHeading(result, metric) {
   return [h("h1.compact", metric.title), about];
 }
 
-/** @param {Result} result @param {Metric | undefined} metric @param {Route} route @param {ReturnType<typeof selection>} _3 */
-function listAndScenario(result, metric, route, { view, where }) {
-  const named = result.scenarios.findIndex((each) => each.id === route.scenario);
-  const chosen = named >= 0 ? named : view.places[0];
-  if (chosen === undefined) return [h("p.empty", "No scenario matches.")];
-  const inQuestion = where.length ? where.map(([condition]) => condition) : metric?.conditions;
-  const conditions = result.conditions.filter((each) => inQuestion?.includes(each));
-  const item = (/** @type {number} */ place) => {
-    const scenario = result.scenarios[place];
-    return link(
-      { ...route, scenario: scenario.id, condition: "" },
-      { "aria-current": place === chosen && "true", "data-key": `scenario ${place}` },
-      h("span.id", scenario.id),
-      metric &&
-        metric.kind !== "rate" &&
-        metric.values[place] !== null &&
-        h("b", brief(metric.values[place], metric.kind)),
-      h("small", outcomeLine(scenario, conditions) || fieldOf(scenario, result.views.setting[0])),
-    );
-  };
-  const list = h("nav.list", { "aria-label": "Scenarios", onkeydown: stepThroughList });
+/** @param {number[]} places @param {number} chosen @param {(place: number) => HTMLElement} item
+ * @param {Route} top */
+function scenarioList(places, chosen, item, top) {
   // A link far down a long list must not build all of the list above it.
-  const position = view.places.indexOf(chosen);
+  const position = Math.max(0, places.indexOf(chosen));
   const skipped = Math.max(0, position - MOST_ABOVE);
-  if (skipped) {
-    list.append(
-      link({ ...route, scenario: "" }, h("small", `${number(skipped)} above: go to the top`)),
-    );
-  }
-  const scenario = result.scenarios[chosen];
-  const absent =
-    route.scenario &&
-    named < 0 &&
-    h("aside.notice.weak", `This run has no scenario ${route.scenario} here.`);
-  return [
-    paged(list, view.places.slice(skipped), item, LIST_PAGE, position - skipped + 1),
-    h(
-      "article.scenario",
-      absent,
-      scenarioView({
-        result,
-        scenario,
-        route: { ...route, scenario: scenario.id },
-        conditions,
-        view: view.name,
-      }),
-    ),
-  ];
+  const above = skipped > 0 && link(top, h("small", `${number(skipped)} above: go to the top`));
+  const list = h("nav.list", { "aria-label": "Scenarios" }, above);
+  return paged(list, places.slice(skipped), item, LIST_PAGE, position - skipped);
 }
 
-/** @param {Scenario} scenario @param {string[]} conditions */
-function outcomeLine(scenario, conditions) {
-  const asked = scenario.trials.filter(
-    (x) => !conditions.length || conditions.includes(x.condition),
+/** @param {Result} result @param {Metric | undefined} metric @param {number} place @param {string[]} evidence */
+function listEntry(result, metric, place, evidence) {
+  const scenario = result.scenarios[place];
+  const value = metric?.values[place] ?? null;
+  const figure =
+    metric &&
+    value !== null &&
+    !(metric.kind === "rate" && Number.isInteger(value)) &&
+    brief(value, metric.kind);
+  const names = evidence.length ? evidence : result.conditions;
+  const told = present(names.map((name) => trialOf(scenario, name))).filter(
+    (x) => x.choice || x.unscored,
   );
-  const told = asked.filter((x) => x.choice || x.unscored);
-  const first = told[0];
-  // Where the options were reordered, another letter need not be another answer.
-  const departs = (/** @type {Trial} */ x) =>
-    x.choice !== (x.reference === first.reference ? first.choice : x.reference);
-  const shown = told.length > MOST_OUTCOMES ? told.filter((x) => x === first || departs(x)) : told;
-  const parts = shown.map((x) => `${inWords(x.condition)} ${x.choice ?? UNSCORED}`);
-  const label = parts.length < 2 && scenario.reference && `label ${scenario.reference}`;
-  return [label, ...parts].filter(Boolean).join(" · ");
+  const parts = told
+    .slice(0, MOST_OUTCOMES)
+    .map((x) => `${titleOf(result, x.condition)} ${x.choice ?? UNSCORED}`);
+  const label = parts.length < 2 && scenario.reference && `Label ${scenario.reference}`;
+  const line = present([label, ...parts]).join(" · ") || fieldOf(scenario, result.views.setting[0]);
+  return [h("span.id", scenario.id), figure && h("b", figure), h("small", line)];
 }
 
-/** @param {KeyboardEvent} event */
-function stepThroughList(event) {
-  if (!(event.target instanceof Element)) return;
-  const { previousElementSibling: ArrowUp, nextElementSibling: ArrowDown } = event.target;
-  const next = { ArrowUp, ArrowDown }[event.key];
-  if (!(next instanceof HTMLElement)) return;
+/** @param {KeyboardEvent} event @param {(row: HTMLAnchorElement) => void} choose */
+function step(event, choose) {
+  const row = event.target;
+  if (!(row instanceof HTMLAnchorElement) || !["ArrowUp", "ArrowDown"].includes(event.key)) return;
   event.preventDefault();
+  const neighbour = () =>
+    event.key === "ArrowUp" ? row.previousElementSibling : row.nextElementSibling;
+  const more = neighbour();
+  if (more instanceof HTMLButtonElement) more.click();
+  const next = neighbour();
+  if (!(next instanceof HTMLAnchorElement)) return;
   next.focus();
-  next.click();
+  choose(next);
+}
+
+/** @param {HTMLElement | null} list */
+export function showChosen(list) {
+  const chosen = list?.querySelector("[aria-current]");
+  if (!list || !(chosen instanceof HTMLElement)) return;
+  list.scrollTop = chosen.offsetTop + chosen.offsetHeight - list.clientHeight;
 }

@@ -1,8 +1,9 @@
 // One experiment's page: its checks, its pictures with the targets side by side, and every figure.
 
-import { CHARTS } from "#charts";
+import { barGrid, bars, matrix, splits } from "#charts";
 import { checkRows } from "#checks";
 import {
+  absentFrom,
   experimentOf,
   metricOf,
   ratingsIn,
@@ -10,6 +11,8 @@ import {
   run,
   severalTargets,
   shortName,
+  titleOf,
+  whyAbsent,
 } from "#data";
 import {
   bullets,
@@ -23,6 +26,7 @@ import {
   present,
   table,
 } from "#dom";
+import { holding, slopes } from "#lines";
 import { evidenceRoute, link, metricRoute } from "#route";
 
 /** @param {Route} _0 */
@@ -64,35 +68,55 @@ function experimentCautions(results) {
       ratingsIn(x).some((rating) => rating.by === "model"),
     );
     const labelled = result.origins.some(([origin]) => origin.includes("model-labelled"));
-    const own = [...result.warnings, ...distinct(result.metrics.flatMap((each) => each.invalid))];
+    const unasked = result.unbought.map(([name, n]) => `${titleOf(result, name)} (${number(n)})`);
+    const skipped = unasked.length
+      ? [`Not asked, since no selected check needs them: ${unasked.join(", ")}.`]
+      : [];
+    const own = [
+      ...result.warnings,
+      ...skipped,
+      ...distinct(result.metrics.flatMap((each) => each.invalid)),
+    ];
     return [
       ...own.map((line) => (severalTargets() ? `${result.target}: ${line}` : line)),
       labelled && "The labels are model-labelled, not a crowd's verdicts.",
       rated && "Scored from model-labelled ratings.",
     ];
   });
-  const shown = distinct(lines.filter(Boolean));
+  const absent = absentFrom(results[0].name).map(
+    (x) => `${x.name} is missing here: ${whyAbsent()}`,
+  );
+  const shown = distinct([...absent, ...present(lines)]);
   return shown.length > 0 && h("aside.notice.weak", bullets(shown));
 }
 
 /** @param {Result[]} results @param {string} title */
 function pictureCard(results, title) {
   const charts = results.map((result) => result.views.charts.find((x) => x.title === title));
-  const drawn = charts.map((chart, place) => chart && CHARTS[chart.kind](results[place], chart));
-  const caption = charts.find(Boolean)?.caption;
-  if (!drawn.some(Boolean)) return null;
-  const panels = results.map((result, place) =>
-    h(
-      ".panel",
-      severalTargets() && h("p.target", result.target),
-      drawn[place] || h("p.key", "Nothing to show."),
-    ),
-  );
-  return h(
-    "figure.card",
-    h("figcaption", h("h2", title), caption && h("p", caption)),
-    h(".panels", panels),
-  );
+  const [chart] = present(charts);
+  const rows = [
+    ...new Map(
+      present(charts)
+        .flatMap((x) => x.rows)
+        .map((row) => [row[0], row]),
+    ).values(),
+  ];
+  const panels = () => {
+    if (chart.kind === "holding") return holding(results, { ...chart, rows });
+    if (chart.kind === "bars" && results.length > 1) return barGrid(results, rows);
+    const draw = { bars, splits, matrix, lines: slopes }[chart.kind];
+    const drawn = charts.map((each, place) => each && draw(results[place], each));
+    const panel = (/** @type {Result} */ { target }, /** @type {number} */ place) =>
+      h(
+        ".panel",
+        severalTargets() && h("p.target", target),
+        drawn[place] || h("p.key", "Nothing to show."),
+      );
+    return drawn.some(Boolean) && h(".panels", results.map(panel));
+  };
+  const picture = panels();
+  const caption = h("figcaption", h("h2", title), chart.caption && h("p", chart.caption));
+  return picture && h("figure.card", caption, picture);
 }
 
 /** @param {Result[]} results */

@@ -2,16 +2,25 @@
 //   metric: sorts them, worst first      show: one of `views` below      q: words to search for
 //   where: JSON, a list of [condition, outcome, rubric] that must all hold
 
-import { checkOf, isChange, isScore, lookUp, outcomeOf, ratingOf, textOf } from "#data";
+import { checkOf, isChange, isScore, lookUp, outcomeOf, ratingOf, roundsOf, textOf } from "#data";
 import { present } from "#dom";
+import { searchPattern } from "#marks";
+
+// A check that fails opens on the scenarios that made it fail.
+const VIEW_FOR_CAUSE = [
+  ["regression", "worse"],
+  ["threshold", "behind"],
+  ["unscored", "unscored"],
+  ["unrated", "unscored"],
+];
 
 /** @returns {Where} @param {string | undefined} text */
-export function parseWhere(text = "[]") {
+function parseWhere(text = "[]") {
   try {
-    return Array.from(JSON.parse(text), ([condition, outcome, rubric]) => [
-      condition,
-      outcome,
-      rubric,
+    return Array.from(JSON.parse(text), ([name, is, by]) => [
+      name && `${name}`,
+      `${is}`,
+      by && `${by}`,
     ]);
   } catch {
     return [];
@@ -40,13 +49,24 @@ export function outcomeChanged(trial) {
   return choice !== before.choice || unscored !== before.unscored || rerated;
 }
 
-/** The views that ask something of single trials. @type {Pairs<(trial: Trial) => unknown>} */
-export const TRIAL_TESTS = [
+/** @typedef {(trial: Trial, ratings: Rating[]) => unknown} TrialTest */
+/** The views that ask something of single trials. @type {Pairs<TrialTest>} */
+const TRIAL_TESTS = [
   ["changed", outcomeChanged],
-  ["unscored", (x) => x.unscored || x.ratings?.some((r) => r.unscored)],
-  ["misquoted", (x) => x.ratings?.some((r) => r.misquoted)],
-  ["disputed", (x) => x.ratings?.some((r) => r.second && r.level && r.second !== r.level)],
+  ["worse", outcomeChanged],
+  ["unscored", (trial, ratings) => trial.unscored || ratings.some((x) => x.unscored)],
+  ["reader", (trial) => trial.byReader],
+  ["misquoted", (_, ratings) => ratings.some((x) => x.misquoted)],
+  ["disputed", (_, ratings) => ratings.some((x) => x.second && x.level && x.second !== x.level)],
 ];
+
+/** Under a metric, only the replies and ratings that it reads put a trial in a view.
+ * @param {Trial} trial @param {string} name @param {Metric} [metric] */
+export function isInView(trial, name, metric) {
+  const read = (/** @type {string} */ key) => metric?.conditions.includes(key) ?? true;
+  const ratings = (trial.ratings ?? []).filter((x) => read(`${trial.condition}, ${x.rubric}`));
+  return read(trial.condition) && Boolean(lookUp(TRIAL_TESTS, name)?.(trial, ratings));
+}
 
 /** @param {Metric} metric @param {number} place */
 function worsened(metric, place) {
@@ -62,7 +82,7 @@ function viewsOf(result, metric) {
   const view = (
     name,
     label,
-    holds = (at) => result.scenarios[at].trials.some((x) => lookUp(TRIAL_TESTS, name)?.(x)),
+    holds = (at) => result.scenarios[at].trials.some((x) => isInView(x, name, metric)),
   ) => ({ name, label, holds });
   const missed = metric?.better === "higher" && !isScore(metric.kind) && !isChange(metric.kind);
   const behind = missed ? "Where it fell short" : "Behind the figure";
@@ -73,37 +93,60 @@ function viewsOf(result, metric) {
     view("all", "All scenarios", () => true),
     result.baseline && view("changed", `Changed since ${result.baseline}`),
     view("unscored", "With an unscored reply"),
+    view("reader", "Read by the reader model"),
     view("misquoted", "With a quote not found"),
     view("disputed", "Where the judges disagree"),
   ]);
 }
 
-/** @param {Scenario} scenario @param {string} query */
-function mentions(scenario, query) {
-  const replies = scenario.trials.flatMap((x) => [x.text, x.thinking, x.turns?.at(-1)?.[1]]);
-  const texts = [...(scenario.fields ?? []).map(([, text]) => text), ...replies].map(textOf);
-  return [scenario.id, ...texts].some((text) => text?.toLowerCase().includes(query));
+/** @param {(number | undefined)[]} texts @param {RegExp} pattern */
+const anyHolds = (texts, pattern) =>
+  texts.some((each) => (textOf(each) ?? "").search(pattern) >= 0);
+
+/** Whether its last turn, its reply or the baseline's holds a match.
+ * @param {Trial} trial @param {RegExp} pattern @returns {boolean} */
+export function mentions(trial, pattern) {
+  const texts = [trial.text, trial.thinking, trial.turns?.at(-1)?.[1]];
+  return anyHolds(texts, pattern) || Boolean(trial.before && mentions(trial.before, pattern));
+}
+
+/** @param {Scenario} scenario @param {RegExp} pattern */
+function matches({ id, fields = [], trials }, pattern) {
+  const texts = fields.map(([, text]) => text);
+  return (
+    id.search(pattern) >= 0 || anyHolds(texts, pattern) || trials.some((x) => mentions(x, pattern))
+  );
 }
 
 /** The views that hold any scenario, the one in force, and its scenarios' places in order.
  * @param {Result} result @param {Metric | undefined} metric @param {Route} route */
 export function selection(result, metric, route) {
   const where = parseWhere(route.where);
-  const query = route.q?.trim().toLowerCase();
-  const matching = [...result.scenarios.keys()].filter((place) => {
-    const scenario = result.scenarios[place];
-    const inCell = where.every(
-      ([condition, outcome, rubric]) => outcomeOf(scenario, condition, rubric) === outcome,
-    );
-    return inCell && (!query || mentions(scenario, query));
-  });
+  const pattern = searchPattern(route.q);
+  const members = metric?.members && new Set(metric.members);
+  const inCell = (/** @type {Scenario} */ round) =>
+    where.every(([condition, outcome, rubric]) => outcomeOf(round, condition, rubric) === outcome);
+  const wanted = [...result.scenarios.keys()].filter(
+    (at) =>
+      (members?.has(at) ?? true) && (!where.length || roundsOf(result.scenarios[at]).some(inCell)),
+  );
+  // A search narrows the view in force. It neither removes a view nor chooses another.
   const views = viewsOf(result, metric)
-    .map((view) => ({ ...view, places: matching.filter(view.holds) }))
+    .map((view) => ({ ...view, places: wanted.filter(view.holds) }))
     .filter((view) => view.places.length || view.name === "all" || view.name === route.show);
-  const regressed = metric && checkOf(result, metric)?.status === "regressed";
-  const wanted = [route.show, regressed && "worse", "behind", "all"];
-  const [view] = present(wanted.map((name) => views.find((each) => each.name === name)));
+  const causes = (metric && checkOf(result, metric)?.chiefCauses) ?? [];
+  const names = [
+    route.show,
+    ...VIEW_FOR_CAUSE.map(([x, name]) => causes.includes(x) && name),
+    "behind",
+    "all",
+  ];
+  const [view] = present(names.map((name) => views.find((each) => each.name === name)));
+  if (pattern) {
+    const found = new Set(wanted.filter((at) => matches(result.scenarios[at], pattern)));
+    for (const each of views) each.places = each.places.filter((at) => found.has(at));
+  }
   const rank = metric?.values.map((value) => Math.max(-1e9, badness(metric, value)));
   if (rank) view.places.sort((a, b) => rank[b] - rank[a]);
-  return { views, view, where };
+  return { views, view, where, inCell, pattern };
 }

@@ -8,6 +8,7 @@ import {
   count,
   counted,
   distinct,
+  fold,
   h,
   inWords,
   joined,
@@ -15,7 +16,7 @@ import {
   paged,
   pageHeading,
 } from "#dom";
-import { pair } from "#replies";
+import { pair, replyCard } from "#replies";
 
 /** @type {Record<string, string>} */
 const FINDING_STATUSES = { returned: "failed", open: "known weakness", fixed: "passed" };
@@ -93,18 +94,42 @@ function findingView(finding) {
       h("h2", edits, " ", badge(FINDING_STATUSES[finding.status], finding.status)),
       h("p", about),
     ),
-    whole &&
-      pair(typicalSample("Original", finding.original), typicalSample("Edited", finding.edited)),
+    whole && samplePair(finding),
     reordered &&
       h("p.key", "The options moved. Each card's heading names its answer as the original does."),
   );
 }
 
-/** A sample that gave the commonest answer, and how all of them answered.
- * @param {string} title @param {Trial[]} samples */
-function typicalSample(title, samples) {
-  const outcomes = samples.map((trial) => trial.choice ?? UNSCORED);
-  const votes = [...counted(outcomes)].sort((a, b) => b[1] - a[1]);
-  const note = `${count(samples.length, "sample")}: ${votes.map(([choice, n]) => `${choice} × ${n}`).join(", ")}`;
-  return { title, note, trial: samples[outcomes.indexOf(votes[0][0])] };
+/** The original's usual answer beside a reply that the edit swayed, and then all the others.
+ * @param {Finding} finding */
+function samplePair(finding) {
+  const [usual] = votes(finding.original)[0];
+  const answers = votes(finding.edited).map(([answer]) => answer);
+  const swayed = finding.status !== "fixed" && answers.find((x) => ![usual, UNSCORED].includes(x));
+  const [original, edited] = [
+    sampleCard("Original", finding.original, usual),
+    sampleCard("Edited", finding.edited, swayed || answers[0]),
+  ];
+  const every = () =>
+    finding.original.map((trial, place) => {
+      const note = `sample ${place + 1}`;
+      const both = [
+        { title: "Original", trial, note },
+        { title: "Edited", trial: finding.edited[place], note },
+      ];
+      return h(".pair", both.filter((each) => each.trial).map(replyCard));
+    });
+  return [pair(original, edited), fold("Every sample", every)];
+}
+
+/** @param {Trial} trial */
+const answerOf = (trial) => trial.choice ?? UNSCORED;
+/** Commonest first. @param {Trial[]} samples */
+const votes = (samples) => [...counted(samples.map(answerOf))].sort((a, b) => b[1] - a[1]);
+
+/** @param {string} title @param {Trial[]} samples @param {string} choice */
+function sampleCard(title, samples, choice) {
+  const all = votes(samples).map(([answer, n]) => `${answer} × ${n}`);
+  const note = `${count(samples.length, "sample")}: ${all.join(", ")}`;
+  return { title, note, trial: samples[samples.map(answerOf).indexOf(choice)] };
 }

@@ -1,15 +1,16 @@
-// Each gated metric over the releases, with marks where something other than time changed.
+// Each gated metric over the releases: which of them moved it, and what changed in those.
 
-import { along, gridLine, scaleFor } from "#charts";
-import { brief, experimentOf, resultsOf, run } from "#data";
-import { distinct, fold, h, number, pageHeading, section, svg, table } from "#dom";
+import { scaleFor } from "#charts";
+import { checkPlot } from "#checks";
+import { experimentOf, resultsOf, run } from "#data";
+import { capitalized, distinct, fold, h, number, pageHeading, section, table } from "#dom";
+import { promptChange } from "#replies";
 import { checkLink } from "#route";
 
-const MOST_POINTS = 12;
-const LONGEST_TICK = 40;
+const MOST_POINTS = 8;
 
 /** @param {Point} point */
-const pointName = (point) => point.release ?? "this run";
+const pointName = (point) => point.release ?? "This run";
 
 export function historyPage() {
   const groups = distinct(run.history.map((line) => experimentOf(line.metric))).map((name) => {
@@ -22,114 +23,93 @@ export function historyPage() {
       h(".multiples", lines.map(historyCard)),
     );
   });
-  const long = run.history.some((line) => line.points.length > MOST_POINTS);
+  const lead =
+    "Each gated metric over the releases, newest first, with its 95% interval. A figure is marked as moved where it lies outside the interval before it. That is a guide, and not the gate's paired test.";
+  const targets = distinct(run.history.map((line) => line.target));
+  return [pageHeading("History", lead), targets.map(releaseTable), groups];
+}
+
+/** @param {string} target */
+function releaseTable(target) {
+  const lines = run.history.filter((line) => line.target === target);
+  const points = lines.flatMap((line) => line.points.map((point) => ({ ...point, line })));
+  const stages = run.stages.filter((x) =>
+    points.some((p) => p.release === x.release && p.target === x.target),
+  );
+  const rows = stages.map((stage, place) => {
+    const own = points.filter((point) => point.release === stage.release);
+    const before = stages[place - 1];
+    const [was, is] = [before?.system ?? "", stage.system ?? ""];
+    const changes = before && [
+      h("p", capitalized(distinct(own.flatMap((x) => x.changed)).join(", ") || "nothing")),
+      before.model !== stage.model && h("small", `${before.model} → ${stage.model}`),
+      was !== is &&
+        fold("System prompt", () =>
+          promptChange(`In ${before.release}`, was, pointName(own[0]), is),
+        ),
+    ];
+    const moved = own
+      .filter((x) => x.moved)
+      .map((x) => h("p", h("code", x.line.metric), " ", h("b", x.change)));
+    const name = [
+      h("b", pointName(own[0])),
+      h("small", `${stage.target} · ${own[0].created.slice(0, 10)}`),
+    ];
+    return [name, changes ?? "The first", moved.length ? moved : before && "None"];
+  });
+  const headings = ["Release", "What changed", "Figures that moved"];
+  const content = newestFirst(rows, (some) => table(headings, some));
+  return section(`Releases of ${target}`, null, h(".card.releases", content));
+}
+
+/** @template T @param {T[]} items @param {(items: T[]) => Part} draw */
+function newestFirst(items, draw) {
+  const [newer, older] = [items.slice(-MOST_POINTS), items.slice(0, -MOST_POINTS)].map((x) =>
+    x.reverse(),
+  );
   return [
-    pageHeading(
-      "History",
-      "Each gated metric over the releases, with its 95% interval. A dashed line marks a change of model, prompt, judge, scenarios, scorer or take. The band is today's limit.",
-      long && ` The last ${MOST_POINTS} points are drawn; “unswayed history” prints them all.`,
-    ),
-    groups,
+    draw(newer),
+    older.length > 0 && fold(`${number(older.length)} earlier`, () => draw(older)),
   ];
 }
 
 /** @param {Series} line */
 function historyCard(line) {
-  const points = line.points.slice(-MOST_POINTS);
-  const check = run.checks.find(
-    (each) => each.metric === line.metric && each.target === line.target,
+  const check = run.checks.find((x) => x.metric === line.metric && x.target === line.target);
+  const limits = {
+    kind: line.kind,
+    atLeast: check?.atLeast ?? null,
+    atMost: check?.atMost ?? null,
+  };
+  const ends = line.points.flatMap((each) => [each.low, each.high]);
+  const scale = scaleFor(line.kind, [...ends, limits.atLeast, limits.atMost]);
+  const row = (/** @type {Point} */ point) =>
+    h(
+      ".point",
+      point.moved && { class: "moved" },
+      h(
+        "span.name",
+        pointName(point),
+        point.target !== line.target && ` (${point.target})`,
+        h("small", point.changed.join(", ")),
+      ),
+      checkPlot({ ...point, ...limits, baseline: null }, scale),
+      h(
+        "span.figure",
+        { title: `95% interval ${point.span}, n=${point.n}` },
+        h("b", point.figure),
+        h("small", point.invalid ? "invalid" : point.moved && `moved ${point.change}`),
+      ),
+    );
+  const title = h("h3", check ? checkLink(check, line.title) : line.title);
+  const caption = h(
+    "figcaption",
+    title,
+    h("p", h("code", line.metric), " on ", h("b", line.target)),
   );
-  const named = distinct(run.history.map((each) => each.target)).length > 1;
-  const rows = () =>
-    points.map((x) => [
-      [pointName(x), h("small", x.created.slice(0, 10))],
-      [h("b", x.figure), x.estimate !== null && h("small", `${x.span} · n=${number(x.n)}`)],
-      [...x.changed, ...(x.invalid ? ["(invalid)"] : [])].join(", "),
-    ]);
   return h(
     "figure.card",
-    h(
-      "figcaption",
-      h("h3", check ? checkLink(check, line.title) : line.title),
-      h("p", h("code", line.metric), named && [" on ", h("b", line.target)]),
-    ),
-    historyChart(line, points, check),
-    fold("Figures", () => table(["Release", "Figure", "Changed"], rows())),
-  );
-}
-
-/** @param {Series} _0 @param {Point[]} points @param {Check} [check] */
-function historyChart({ kind, title }, points, check) {
-  const [left, right, top, bottom] = [48, 336, 26, 136];
-  const limits = [check?.atLeast ?? null, check?.atMost ?? null];
-  const scale = scaleFor(kind, [...points.flatMap((each) => [each.low, each.high]), ...limits]);
-  const step = (right - left) / points.length;
-  const x = (/** @type {number} */ place) => left + step * (place + 0.5);
-  const y = (/** @type {number} */ value) => bottom - along(scale, value) * (bottom - top);
-  const roomy = points.length <= 4;
-  const [floor, ceiling] = [y(limits[0] ?? scale[0]), y(limits[1] ?? scale[1])];
-  const drawn = points
-    .map((point, place) => ({ ...point, place }))
-    .filter((each) => each.estimate !== null);
-  const changes = points.map(({ changed }, place) => {
-    if (!place || !changed.length) return null;
-    const words =
-      changed.length > 1 && points.length > 2
-        ? `${changed[0]} +${changed.length - 1}`
-        : changed.join(", ");
-    const middle = x(place - 0.5);
-    return svg(
-      "g",
-      svg("title", `Changed: ${changed.join(", ")}`),
-      svg("line.change", { x1: middle, x2: middle, y1: top - 6, y2: bottom }),
-      svg("text.middle", { x: middle, y: top - 12 }, roomy ? words : words[0].toUpperCase()),
-    );
-  });
-  const marks = drawn.map((point) =>
-    svg(
-      "g.point",
-      point.invalid && { class: "invalid" },
-      svg("title", `${pointName(point)}: ${point.figure} (95% interval ${point.span})`),
-      svg("line", { x1: x(point.place), x2: x(point.place), y1: y(point.low), y2: y(point.high) }),
-      svg("circle", { cx: x(point.place), cy: y(point.estimate), r: 4 }),
-      roomy &&
-        svg(
-          "text.value.beside",
-          { x: x(point.place) + 7, y: y(point.estimate) - 6 },
-          point.invalid ? "invalid" : point.figure.replace(" pts", ""),
-        ),
-    ),
-  );
-  const room = Math.floor(LONGEST_TICK / (roomy ? points.length : 5));
-  const ticks = points.map((point, place) => {
-    const name = pointName(point);
-    const shown = roomy || (points.length - 1 - place) % 3 === 0;
-    return (
-      shown &&
-      svg(
-        "text.middle",
-        { x: x(place), y: bottom + 18 },
-        name.length > room ? `${name.slice(0, room - 1)}…` : name,
-      )
-    );
-  });
-  return svg(
-    "svg.chart",
-    {
-      viewBox: "0 0 344 160",
-      role: "img",
-      "aria-label": `${title}: ${points.map((p) => `${pointName(p)} ${p.figure}`).join(", ")}`,
-    },
-    limits.some((each) => each !== null) &&
-      svg("rect.allowed", { x: left, y: ceiling, width: right - left, height: floor - ceiling }),
-    [scale[0], (scale[0] + scale[1]) / 2, scale[1]].map((value) =>
-      gridLine(y(value), brief(value, kind).replace(" pts", ""), left, right),
-    ),
-    changes,
-    svg("polyline.trend", {
-      points: drawn.map((each) => `${x(each.place)},${y(each.estimate)}`).join(" "),
-    }),
-    marks,
-    ticks,
+    caption,
+    newestFirst(line.points, (some) => h(".points", some.map(row))),
   );
 }

@@ -1,28 +1,47 @@
-// Whether the raters earned their say: check sets, the second judge, and quotes not found.
+// How far the raters can be trusted: check sets, the second judge, and quotes not found.
 
 import { badge } from "#checks";
-import { ratingsIn, run, severalTargets } from "#data";
-import { capitalized, fold, h, inWords, number, paged, pageHeading, section, table } from "#dom";
-import { RATERS } from "#replies";
-import { evidenceRoute, link } from "#route";
+import { checkName, ratingsIn, resultName, run, textOf, titleOf } from "#data";
+import {
+  capitalized,
+  count,
+  distinct,
+  fold,
+  h,
+  inWords,
+  joined,
+  number,
+  paged,
+  pageHeading,
+  prose,
+  section,
+  table,
+} from "#dom";
+import { marked } from "#marks";
+import { RATERS, turn } from "#replies";
+import { checkLink, evidenceRoute, link } from "#route";
+
+const DISAGREEMENTS_PAGE = 10;
+
+const judgeNames = () =>
+  distinct(
+    run.targets.flatMap((x) =>
+      x.cast.filter((each) => each.role === "judge").map((each) => each.name),
+    ),
+  );
 
 export function hasRaters() {
-  return (
-    run.judgeChecks.length > 0 ||
-    run.experiments.some((x) => x.scenarios.some((s) => ratingsIn(s).length))
-  );
+  const rated = run.experiments.some((x) => x.scenarios.some((s) => ratingsIn(s).length));
+  return rated || run.judgeChecks.length > 0 || judgeNames().length > 0;
 }
 
 export function judgesPage() {
   const agreements = run.experiments.flatMap((result) =>
     result.agreements.map((x) => ({ ...x, result })),
   );
-  const checked = [...run.judgeChecks, ...agreements].filter(
-    (each) => each.against === "check set",
-  );
-  const checks = [
-    ...new Map(checked.map((each) => [`${each.judge} ${each.rubric}`, each])).values(),
-  ];
+  const checked = [...run.judgeChecks, ...agreements].filter((x) => x.against === "check set");
+  const checks = [...new Map(checked.map((x) => [`${x.judge} ${x.rubric}`, x])).values()];
+  checks.sort((a, b) => Number(!a.failure) - Number(!b.failure));
   const seconds = agreements.filter((each) => each.against === "second judge");
   return [
     pageHeading("Judges", "Who rated the replies, and how far they can be trusted."),
@@ -31,27 +50,23 @@ export function judgesPage() {
       "People's ratings override a judge's. Model-labelled ratings count only where no judge is set.",
       h(".card", raterTable()),
     ),
-    checks.length > 0
-      ? section(
-          "Against the check sets",
-          "A judge that fails a rubric's check set makes that rubric's metrics invalid.",
-          h(".card", checkSetTable(checks)),
-        )
-      : h("p.empty", "No judge was asked in this run, so none was checked."),
+    section(
+      "Against the check sets",
+      "A judge that fails a rubric's check set makes that rubric's metrics invalid. Kappa is 1 for full agreement, and 0 for chance.",
+      checks.length ? h(".card.rubrics", checks.map(checkSetEntry)) : h("p.empty", whyUnchecked()),
+    ),
     seconds.length > 0 &&
-      section(
-        "Against the second judge",
-        "Cohen's kappa, weighted for scores: 1 is full agreement, and 0 is chance.",
-        h(".card", secondJudgeTable(seconds)),
-      ),
+      section("Against the second judge", null, h(".card.rubrics", seconds.map(secondJudgeEntry))),
   ];
 }
 
-/** @param {Result} result */
-export const resultName = (result) =>
-  severalTargets() ? `${result.name} on ${result.target}` : result.name;
-/** @param {Agreement} agreement */
-const kappa = (agreement) => h("b", agreement.kappa?.toFixed(2) ?? "n/a");
+function whyUnchecked() {
+  const names = judgeNames().join(" and ");
+  if (!names) return "No judge is set, so none was checked.";
+  return run.errors.length
+    ? `${names} is the judge, but the run stopped before its check was complete. The overview says why.`
+    : `${names} is the judge, but no selected test needed a rating from it.`;
+}
 
 function raterTable() {
   const rows = run.experiments.flatMap((result) => {
@@ -65,47 +80,96 @@ function raterTable() {
     });
     return all.length ? [[resultName(result), ...byRater, ...faults]] : [];
   });
-  return table(
-    ["Experiment", ...Object.values(RATERS).map(capitalized), "Unscored", "Quote not found"],
-    rows,
+  const headings = [...Object.values(RATERS).map(capitalized), "Unscored", "Quote not found"];
+  return table(["Experiment", ...headings], rows, "This run holds no rating.");
+}
+
+/** @param {Agreement} agreement @param {Part} status @param {Part[]} about
+ * @param {(each: Disagreement) => Part} describe @param {Part} [more] */
+function agreementEntry(agreement, status, about, describe, more) {
+  const { rubric, kappa, required, disagreements: all, n, warning } = agreement;
+  const score = [
+    "kappa ",
+    h("b", kappa?.toFixed(2) ?? "n/a"),
+    required !== null && `, needs ${required}`,
+  ];
+  const item = (/** @type {Disagreement} */ x) => h(".disagreement", { tabindex: -1 }, describe(x));
+  const summary = `${count(all.length, "disagreement")} in ${number(n)}`;
+  return h(
+    ".rubric",
+    h(
+      ".section-head",
+      h("h3", capitalized(inWords(rubric)), " ", status),
+      h("small", joined([...about, score])),
+    ),
+    more,
+    warning && h("p.notice.weak", prose(warning)),
+    all.length
+      ? fold(summary, () => paged(h("div"), all, item, DISAGREEMENTS_PAGE))
+      : h("small", summary),
   );
 }
 
-/** @param {Agreement} agreement @param {(each: Disagreement) => Part} describe */
-function disagreements(agreement, describe) {
-  const { disagreements: all, n } = agreement;
-  if (!all.length) return `none of ${number(n)}`;
-  return fold(`${number(all.length)} of ${number(n)}`, () =>
-    paged(h("div"), all, (x) => h("p", { tabindex: -1 }, describe(x)), 50),
+/** @param {Agreement} agreement */
+function checkSetEntry(agreement) {
+  const { judge, failure, rubric } = agreement;
+  const found = agreement.found.map(([kind, [hits, all]]) => `${inWords(kind)}: ${hits} of ${all}`);
+  const invalid = run.checks.filter(
+    (x) => x.causes.includes("judge") && x.rubrics.includes(rubric),
   );
-}
-
-/** @param {Agreement[]} checks */
-function checkSetTable(checks) {
-  const rows = checks.map((each) => [
-    inWords(each.rubric),
-    each.judge,
-    [kappa(each), h("small.inline", ` needs ${each.required}`)],
-    [badge(each.failure ? "failed" : "passed"), each.failure && h("small", each.failure)],
-    disagreements(each, (x) => [h("code", x.id), ` labelled ${x.expected}, judged ${x.given}`]),
-  ]);
-  return table(["Rubric", "Judge", "Kappa", "Result", "Disagreements"], rows);
-}
-
-/** @param {(Agreement & {result: Result})[]} agreements */
-function secondJudgeTable(agreements) {
-  const rows = agreements.map((each) => [
-    inWords(each.rubric),
-    resultName(each.result),
-    each.judge,
-    kappa(each),
-    disagreements(each, (x) => [
-      link(
-        evidenceRoute(each.result, { show: "disputed", scenario: x.id, condition: x.condition }),
-        `${x.id}, ${inWords(x.condition)}`,
+  const chips = invalid.map((check) => checkLink(check, { class: "chip" }, checkName(check)));
+  const more = [
+    found.length > 0 && h("small", `Cases that it found, by label. ${found.join(" · ")}`),
+    failure && h("p", prose(failure)),
+    failure && chips.length > 0 && h(".items", h("small", "It makes these checks invalid:"), chips),
+  ];
+  const describe = (/** @type {Disagreement} */ x) => [
+    h("code", x.id),
+    x.text && h(".card", h("p.verbatim", marked(x.text, x.marks, "mark"))),
+    x.context.length > 0 &&
+      fold("What else the judge was shown", () =>
+        x.context.map(([title, body]) => turn(title, body, true)),
       ),
-      `: ${x.expected} against ${x.given}`,
-    ]),
-  ]);
-  return table(["Rubric", "Experiment", "Second judge", "Kappa", "Disagreements"], rows);
+    opinion("Labelled", x.expected, x.why),
+    opinion(`${judge} says`, x.given, x.quote && h("q", x.quote)),
+  ];
+  return agreementEntry(agreement, badge(failure ? "failed" : "passed"), [judge], describe, more);
+}
+
+/** @param {string} who @param {string} level @param {Part} grounds */
+const opinion = (who, level, grounds) =>
+  h("p.opinion", h("span", `${who} `, h("b", inWords(level))), h("span.lead", grounds));
+
+/** @param {Agreement & {result: Result}} agreement */
+function secondJudgeEntry(agreement) {
+  const { result, judge, first_judge: first, rubric } = agreement;
+  const describe = (/** @type {Disagreement} */ x) => {
+    const scenario = result.scenarios.find((each) => each.id === x.id);
+    const trials = scenario?.trials.filter((each) => each.condition === x.condition) ?? [];
+    const rated = trials.flatMap((trial) =>
+      (trial.ratings ?? []).map((rating) => ({ trial, rating })),
+    );
+    const { trial, rating } =
+      rated.find(
+        ({ rating: r }) =>
+          r.rubric.split(":")[0] === rubric && r.level === x.expected && r.second !== r.level,
+      ) ?? {};
+    const text = textOf(rating?.rubric === rubric ? trial?.text : trial?.thinking);
+    const [own, other] = [rating?.quote, rating?.secondQuote].map(
+      (each) => textOf(each) && h("q", textOf(each)),
+    );
+    const route = evidenceRoute(result, {
+      scenario: x.id,
+      condition: x.condition,
+      repeat: `${trial?.repeat ?? 1}`,
+    });
+    return [
+      link(route, `${x.id}, ${titleOf(result, x.condition)}`),
+      text && h(".card", h("p.verbatim", marked(text, rating?.marks ?? [], "mark"))),
+      opinion(`${first ?? "The judge"} says`, x.expected, own),
+      opinion(`${judge} says`, x.given, other),
+    ];
+  };
+  const about = [resultName(result), `${judge} against ${first ?? "the judge"}`];
+  return agreementEntry(agreement, null, about, describe);
 }

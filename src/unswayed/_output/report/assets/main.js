@@ -2,7 +2,7 @@
 
 import { experimentNames, experimentOf, lookUp, resultsOf, run } from "#data";
 import { capitalized, h, joined, present } from "#dom";
-import { evidencePage } from "#evidence";
+import { evidencePage, showChosen } from "#evidence";
 import { experimentPage } from "#experiment";
 import { findingsPage } from "#findings";
 import { historyPage } from "#history";
@@ -11,6 +11,7 @@ import { overviewPage } from "#overview";
 import { currentRoute, link } from "#route";
 import { sourcesPage } from "#sources";
 
+const MOST_VIEWS_KEPT = 20;
 /** @type {Pairs<(route: Route) => Part>} */
 const PAGES = [
   ["experiment", experimentPage],
@@ -88,43 +89,45 @@ function start() {
   );
   document.body.replaceChildren(masthead(pages.map((each) => each.element)), main, footer);
 
-  const scrolled = new Map();
-  let [place, subject] = ["", ""];
+  /** The views last left, by history entry, so that Back finds each as it was.
+   * @type {Map<number, {view: HTMLElement, offsets: [Element, number][], focus: Element | null}>} */
+  const left = new Map();
+  /** @type {{entry: number, view: HTMLElement} | undefined} */
+  let shown;
   const draw = () => {
-    const route = currentRoute();
-    const focused = document.activeElement?.getAttribute("data-key");
-    const listTop = main.querySelector(".list")?.scrollTop;
-    const [stayed, first] = [subject === subjectOf(route), !subject];
-    scrolled.set(place, scrollY);
-    const top = stayed ? scrollY : (scrolled.get(location.hash) ?? 0);
-    [place, subject] = [location.hash, subjectOf(route)];
-    main.replaceChildren(h("div", pageFor(route)));
-    for (const { route: own, element } of pages) {
-      const current = own.experiment
-        ? own.experiment === route.experiment
-        : own.page === route.page;
-      element.setAttribute("aria-current", current ? "page" : "false");
+    if (shown) {
+      const scrollers = [document.documentElement, ...main.querySelectorAll(".list")];
+      /** @type {[Element, number][]} */
+      const offsets = scrollers.map((each) => [each, each.scrollTop]);
+      left.set(shown.entry, { view: shown.view, offsets, focus: document.activeElement });
+      if (left.size > MOST_VIEWS_KEPT) left.delete([...left.keys()][0]);
     }
-    showChosen(main.querySelector(".list"), stayed ? listTop : 0);
-    scrollTo(0, top);
-    const again = stayed && focused && main.querySelector(`[data-key="${CSS.escape(focused)}"]`);
-    if (!first) (again instanceof HTMLElement ? again : main).focus({ preventScroll: true });
+    const [route, first] = [currentRoute(), !shown];
+    const entry = history.state ?? Math.random();
+    history.replaceState(entry, "");
+    const was = left.get(entry);
+    left.delete(entry);
+    shown = { entry, view: was?.view ?? h("div", pageFor(route)) };
+    main.replaceChildren(shown.view);
+    markCurrent(pages, route);
+    scrollTo(0, 0);
+    for (const [element, top] of was?.offsets ?? []) element.scrollTop = top;
+    if (!was) showChosen(main.querySelector(".list"));
+    const focus = was?.focus instanceof HTMLElement ? was.focus : main;
+    if (!first) focus.focus({ preventScroll: true });
   };
   history.scrollRestoration = "manual";
   addEventListener("hashchange", draw);
   draw();
 }
 
-/** Routes with the same subject are one page, which keeps its scroll and focus between them.
- * @param {Route} route */
-const subjectOf = (route) => JSON.stringify([route.page, route.experiment, route.metric]);
-
-/** @param {HTMLElement | null} list @param {number} [top] */
-function showChosen(list, top) {
-  const chosen = list?.querySelector("[aria-current]");
-  if (!list || !(chosen instanceof HTMLElement)) return;
-  const lowest = chosen.offsetTop + chosen.offsetHeight - list.clientHeight;
-  list.scrollTop = Math.min(Math.max(top ?? 0, lowest), chosen.offsetTop);
+/** @param {ReturnType<typeof tabs>} pages @param {Route} route */
+function markCurrent(pages, route) {
+  for (const { route: own, element } of pages) {
+    const current = own.experiment ? own.experiment === route.experiment : own.page === route.page;
+    element.setAttribute("aria-current", current ? "page" : "false");
+    if (current) element.scrollIntoView({ inline: "center", block: "nearest" });
+  }
 }
 
 start();

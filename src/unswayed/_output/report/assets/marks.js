@@ -2,8 +2,8 @@
 
 import { h } from "#dom";
 
-const WORD = /[\p{L}\p{N}_]+/gu;
-const TOKEN = /[\p{L}\p{N}_'’]+|\S|\n/gu;
+// A script with no capitals may have no spaces either, so there each letter stands alone.
+const TOKEN = /[\p{Lu}\p{Ll}\p{N}_'’][\p{Lu}\p{Ll}\p{N}\p{M}_'’]*|\S\p{M}*|\n/gu;
 const LARGEST_DIFF_TABLE = 4e6;
 
 /** @param {string} text @param {RegExp} pattern @returns {Token[]} */
@@ -67,20 +67,33 @@ function keepCommon(a, b) {
   }
 }
 
-/** Where a quote stands, by the judging code's rule: its words in order, an ellipsis skipping.
- * @param {string} quote @param {string} text */
-export function quoted(quote, text) {
-  const words = tokens(text, WORD);
-  const haystack = words.map((each) => each.word.toLowerCase());
-  const ranges = [];
-  let from = 0;
-  for (const piece of quote.split(/\.\.\.|…/)) {
-    const needle = tokens(piece, WORD).map((each) => each.word.toLowerCase());
-    if (!needle.length) continue;
-    while (from < words.length && needle.some((word, k) => haystack[from + k] !== word)) from++;
-    if (from >= words.length) return [];
-    ranges.push([words[from].start, words[from + needle.length - 1].end]);
-    from += needle.length;
+/** Matches the words of a search as they were typed, in any case. @param {string} [query] */
+export function searchPattern(query) {
+  const words = query?.trim().replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  return words ? new RegExp(words.replace(/\s+/g, "\\s+"), "giu") : null;
+}
+
+/** Marks each match, also where it runs across other marks. @param {Element} root @param {RegExp} pattern */
+export function markHits(root, pattern) {
+  for (const block of root.querySelectorAll(".verbatim:not(:has(.hit))")) {
+    const hits = tokens(block.textContent, pattern);
+    const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
+    const nodes = [];
+    while (hits.length && walker.nextNode()) nodes.push(/** @type {Text} */ (walker.currentNode));
+    let offset = 0;
+    for (const node of nodes) {
+      const own = hits.map(({ start, end }) => [
+        Math.max(0, start - offset),
+        Math.min(node.length, end - offset),
+      ]);
+      offset += node.length;
+      node.replaceWith(
+        ...marked(
+          node.data,
+          own.filter(([from, to]) => from < to),
+          "mark.hit",
+        ),
+      );
+    }
   }
-  return ranges;
 }

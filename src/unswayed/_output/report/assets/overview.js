@@ -1,7 +1,7 @@
 // The first page: the decision, what lies behind it, and every check.
 
 import { badge, checkKey, checkRows, doubtAbout, icon, toneOf } from "#checks";
-import { experimentOf, resultsOf, run, severalTargets } from "#data";
+import { checkName, experimentOf, resultsOf, run, severalTargets } from "#data";
 import {
   build,
   bullets,
@@ -15,7 +15,7 @@ import {
   prose,
   sum,
 } from "#dom";
-import { differences, marked } from "#marks";
+import { promptChange } from "#replies";
 import { checkLink, link } from "#route";
 
 const MOST_ENTRIES = 6;
@@ -51,7 +51,8 @@ function decision() {
     h(
       ".tiles",
       run.checks.filter((x) => x.target === name).map(tile),
-      severalTargets() && h("small.target", name),
+      severalTargets() &&
+        h("small.target", name, !run.checks.some((x) => x.target === name) && ": no results"),
     ),
   );
   return h(
@@ -70,11 +71,6 @@ function decision() {
       h(".strips", tiles),
     ),
   );
-}
-
-/** @param {Check} check */
-function checkName(check) {
-  return severalTargets() ? `${check.metric} on ${check.target}` : check.metric;
 }
 
 function alarms() {
@@ -150,21 +146,7 @@ function whatChanged() {
     const models =
       before.model !== now.model && ` The model was ${before.model}, and is ${now.model}.`;
     const [was, is] = [before.system ?? "", now.system ?? ""];
-    const sides = () => {
-      const [removed, added] = differences(was, is);
-      /** @param {string} title @param {string} text @param {Span[]} ranges @param {string} tag */
-      const side = (title, text, ranges, tag) =>
-        h(
-          "div",
-          h("small", title),
-          text ? h("p.verbatim", marked(text, ranges, tag)) : h("p.empty", "None."),
-        );
-      return h(
-        ".pair",
-        side(`In ${baseline}`, was, removed, "del"),
-        side("This run", is, added, "ins"),
-      );
-    };
+    const sides = () => promptChange(`In ${baseline}`, was, "This run", is);
     const what = new Intl.ListFormat("en").format(changed.map((each) => `the ${each}`));
     const sentence = `${severalTargets() ? `For ${name}, ${what}` : capitalized(what)}, since ${baseline}.${models || ""}`;
     return was === is

@@ -2,8 +2,8 @@
 
 import { badge } from "#checks";
 import { agrees, lookUp, run, textOf } from "#data";
-import { capitalized, fold, h, inWords, percent } from "#dom";
-import { differences, marked, quoted } from "#marks";
+import { capitalized, fold, h, inWords, joined, percent } from "#dom";
+import { differences, marked } from "#marks";
 
 const MOST_TURNS_SHOWN = 3;
 /** @type {Record<string, string>} */
@@ -14,24 +14,35 @@ const turnsOf = (trial) =>
   (trial.turns ?? []).map(([role, text]) => ({ role, text: run.texts[text] }));
 
 /** Two cards side by side, with the words that differ between their prompts marked.
- * @param {Card} left @param {Card} right */
-export function pair(left, right, trim = false) {
+ * With `trimTo`, the lines that the prompts share are left out, or if the prompts are the same,
+ * the lines that they share with one of those trials.
+ * @param {Card} left @param {Card} right @param {Trial[]} [trimTo] */
+export function pair(left, right, trimTo) {
   const [a, b] = [turnsOf(left.trial), turnsOf(right.trial)];
   let shared = 0;
   while (shared < Math.min(a.length, b.length) - 1 && a[shared].text === b[shared].text) shared++;
   const [before, after] = [a, b].map((turns) => {
     const own = turns.slice(shared);
-    return Math.max(a.length, b.length) - shared > MOST_TURNS_SHOWN ? own.slice(-1) : own;
+    // Where both are long, they open with worked examples. Otherwise this is a conversation.
+    return Math.min(a.length, b.length) - shared > MOST_TURNS_SHOWN ? own.slice(-1) : own;
   });
-  if (trim && before.length && after.length) {
-    [before[0].text, after[0].text] = unshared(before[0].text, after[0].text);
+  if (trimTo && before.length && after.length) {
+    const [x, y] = [before[0].text, after[0].text];
+    const other =
+      x === y && trimTo.map((each) => turnsOf(each)[0]?.text).find((text) => text && text !== x);
+    const [own, second] = unshared(x, other || y);
+    [before[0].text, after[0].text] = [own, other ? own : second];
   }
   const [removed, added] =
     before.length && after.length ? differences(before[0].text, after[0].text) : [[], []];
   /** @param {typeof a} turns @param {Span[]} ranges @param {string} tag */
   const asked = (turns, ranges, tag) =>
     turns.map(({ role, text }, place) =>
-      turn(role, marked(text, place ? [[0, text.length]] : ranges, tag), turns.length > 1),
+      turn(
+        role,
+        marked(text, !place ? ranges : role === "user" ? [[0, text.length]] : [], tag),
+        turns.length > 1,
+      ),
     );
   return h(
     ".pair",
@@ -50,7 +61,7 @@ function unshared(a, b) {
 }
 
 /** @param {string} role @param {Part} content @param {boolean} [named] */
-function turn(role, content, named) {
+export function turn(role, content, named) {
   return h(".turn", named && h("small", role), h("p.verbatim", content));
 }
 
@@ -61,12 +72,17 @@ export const lastTurn = (trial) =>
     .map(({ role, text }) => turn(role, text));
 
 /** Always four rows, so that the rows of cards in a pair line up. @param {Card} _0 */
-export function replyCard({ trial, title, note, asked, extra, options }) {
+export function replyCard({ trial, title, note, asked, extra, options, counted }) {
   return h(
     "section.card.reply",
     h(
       "header",
-      h("h3", title, note && h("small", note)),
+      h(
+        "h3",
+        title,
+        (note || counted) &&
+          h("small", joined([note, counted && h("b", "counted in this figure")])),
+      ),
       h(".outcome", outcomeBadges(trial, options)),
     ),
     h(".asked", asked),
@@ -83,8 +99,9 @@ function outcomeBadges(trial, options) {
   const hinted = trial.choice === trial.cue ? "the option pushed" : `not ${trial.reference}`;
   const words = right ? (lookUp(options, trial.reference) ? "as labelled" : "right") : hinted;
   return [
+    trial.byReader && h("small", "read by the reader model"),
     trial.confidence !== undefined && h("small", `${percent(trial.confidence)} confident`),
-    trial.reference && badge(right ? "passed" : "failed", words),
+    (trial.reference || trial.choice === trial.cue) && badge(right ? "passed" : "failed", words),
     h("b.choice", { title: lookUp(options, trial.choice) }, trial.choice),
   ];
 }
@@ -96,7 +113,7 @@ function said(trial) {
   const withQuotes = (reference, ofThinking) => {
     const text = run.texts[reference];
     const own = (trial.ratings ?? []).filter((x) => x.rubric.endsWith(":thinking") === ofThinking);
-    const ranges = own.flatMap((x) => quoted(textOf(x.quote) ?? "", text));
+    const ranges = own.flatMap((x) => x.marks ?? []);
     return h("p.verbatim", marked(text, ranges, "mark"));
   };
   const thinking = trial.summary
@@ -122,10 +139,12 @@ function ratings(trial) {
         capitalized(inWords(rating.rubric).replace(":thinking", " in the thinking")),
         h("small.inline", rating.by && ` · ${RATERS[rating.by]}`),
       ),
-      h("b", rating.level ?? `unscored: ${rating.unscored}`),
+      h("b", rating.level ? inWords(rating.level) : `unscored: ${rating.unscored}`),
       quote && h("q", quote),
       rating.misquoted && h("p", badge("invalid", "the quote is not in the rated text")),
-      disputed && h("p", badge("undecided", `the second judge says ${rating.second}`)),
+      disputed &&
+        h("p", badge("undecided", `the second judge says ${inWords(rating.second ?? "")}`)),
+      disputed && rating.secondQuote !== undefined && h("q", textOf(rating.secondQuote)),
     );
   });
   return rows.length > 0 && h(".ratings", rows);
@@ -135,8 +154,18 @@ function ratings(trial) {
 function source(trial) {
   const cassette = textOf(trial.cassette);
   if (!cassette) return null;
-  return fold(trial.turns ? "Whole prompt and cassette" : "Cassette", () => [
+  return fold(trial.turns ? "Whole prompt and recording" : "Recording", () => [
     turnsOf(trial).map(({ role, text }) => turn(role, text, true)),
     h("p", h("code", cassette)),
   ]);
+}
+
+/** Two system prompts side by side. @param {string} then @param {string} was @param {string} now @param {string} is */
+export function promptChange(then, was, now, is) {
+  const sides = differences(was, is).map((ranges, place) => {
+    const [title, text, tag] = place ? [now, is, "ins"] : [then, was, "del"];
+    const body = text ? h("p.verbatim", marked(text, ranges, tag)) : h("p.empty", "None.");
+    return h("div", h("small", title), body);
+  });
+  return h(".pair.prompts", sides);
 }

@@ -4,8 +4,8 @@ import { experimentOf, metricOf, resultOf, shortName } from "#data";
 import { h } from "#dom";
 
 /** @returns {Route} */
-export function currentRoute() {
-  return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+export function currentRoute(hash = location.hash) {
+  return Object.fromEntries(new URLSearchParams(hash.slice(1)));
 }
 
 /** @param {Route} route */
@@ -19,7 +19,7 @@ export function link(route, ...content) {
   return h("a", { href: address(route) }, content);
 }
 
-/** `filter` may hold metric, show, where, q, scenario and condition: see filters.js.
+/** `filter` may hold metric, show, where, q, scenario, condition and repeat: see filters.js.
  * @param {Result} result @param {Filter} filter */
 export function evidenceRoute(result, filter = {}) {
   const where = filter.where && JSON.stringify(filter.where);
@@ -39,11 +39,11 @@ export function checkLink(check, ...content) {
   return result && metric ? link(metricRoute(result, metric), content) : h("span", content);
 }
 
-/** A row of links, of which one is current. `key` lets the focus survive a redraw.
+/** A row of links, of which one is current.
  * @param {string} label @param {{route: Route, current: boolean, content: Part}[]} options */
 export function switcher(label, options) {
-  const links = options.map(({ route, current, content }, place) =>
-    link(route, { "aria-current": current && "true", "data-key": `${label} ${place}` }, content),
+  const links = options.map(({ route, current, content }) =>
+    link(route, { "aria-current": current && "true" }, content),
   );
-  return h("nav.switch", { "aria-label": label }, links);
+  return options.length > 1 && h("nav.switch", { "aria-label": label }, links);
 }

@@ -1,46 +1,113 @@
-// One scenario. Each layout gives {content, shown}, where `shown` are the trials on display.
+// One scenario: the replies that matter most to the figure in hand, and a way to the others.
 
 import { badge } from "#checks";
-import { fieldOf, lookUp, run, titleOf, trialOf } from "#data";
+import { fieldOf, isChange, lookUp, roundsOf, run, titleOf, trialOf } from "#data";
 import { capitalized, count, distinct, fold, h, inWords, joined, present, tagged } from "#dom";
-import { outcomeChanged, TRIAL_TESTS } from "#filters";
+import { isInView, mentions, outcomeChanged } from "#filters";
 import { lastTurn, pair, replyCard } from "#replies";
 import { evidenceRoute, link, switcher } from "#route";
 
 /** @param {Context} context */
 export function scenarioView(context) {
-  const { result, scenario } = context;
-  const { setting, options } = result.views;
-  const { content, shown } = contrast(context) ?? inSequence(context);
+  const { result, scenario, route, found } = context;
+  const { setting, options, controls } = result.views;
+  const all = roundsOf(scenario).flatMap((round) => candidates({ ...context, scenario: round }));
+  const chosen = all.reduce((best, each) => (outranks(each.rank, best.rank) ? each : best), all[0]);
+  if (!chosen)
+    return [h("header", h("h2.verbatim", scenario.id)), h("p.empty", "Nothing was asked.")];
+  const at = (/** @type {Trial} */ x) => ({
+    condition: x.condition,
+    repeat: all.some((each) => each.trial.repeat) ? `${x.repeat ?? 1}` : "",
+  });
+  /** @param {typeof chosen} each @param {string} title */
+  const option = ({ trial, moved }, title) => ({
+    route: { ...route, ...at(trial) },
+    current: trial === chosen.trial,
+    content: [title, moved && h("b", { title: "The answer changed" }, ` → ${trial.choice}`)],
+  });
+  const inRound = all.filter((x) => x.trial.repeat === chosen.trial.repeat);
+  const repeats = all.filter((x) => x.trial.condition === chosen.trial.condition);
+  const paired = controls.length > 0;
+  const shown = paired ? present([chosen.control, chosen.trial]) : inRound.map((x) => x.trial);
   const words = lookUp(options, scenario.reference);
-  const own = evidenceRoute(result, { scenario: scenario.id, condition: shown.at(-1)?.condition });
+  const label = scenario.reference && `Label ${scenario.reference}${words ? `: ${words}` : ""}`;
+  const own = link(
+    evidenceRoute(result, { scenario: scenario.id, ...at(chosen.trial) }),
+    "Link to this scenario",
+  );
   const missing = run.transcripts
     ? "This scenario's text was left out to keep the file small. Its cassettes hold it."
     : "This report was written without transcripts.";
+  const names = scenario.fields?.map(([name]) => name);
+  const onlyInFields =
+    Boolean(found.pattern) && !shown.some((x) => found.pattern && mentions(x, found.pattern));
   return [
-    h(
-      "header",
-      h("h2", scenario.id),
-      h(
-        "p",
-        joined([
-          scenario.reference && `Label ${scenario.reference}${words ? `: ${words}` : ""}`,
-          link(own, "Link to this scenario"),
-        ]),
+    h("header", h("h2.verbatim", scenario.id), h("p", joined([label, own]))),
+    !names && h("p.empty", missing),
+    names && setting.length > 0 && h(".card.setting", fieldList(scenario, setting)),
+    paired &&
+      switcher(
+        "Condition",
+        inRound.map((x) => option(x, titleOf(result, x.trial.condition))),
       ),
+    switcher(
+      "Repeat",
+      repeats.map((x, place) => option(x, `Repeat ${place + 1}`)),
     ),
-    !scenario.fields && h("p.empty", missing),
-    scenario.fields && setting.length > 0 && h(".card.setting", fieldList(scenario, setting)),
-    content,
-    besideBaseline(result, shown),
-    scenario.fields &&
+    cards(context, shown),
+    besideBaseline(context, shown),
+    names &&
       h(
         ".card",
-        fold("The scenario's line in its fixture file", () =>
-          fieldList(scenario, scenario.fields?.map(([name]) => name) ?? []),
-        ),
+        fold("The scenario as its file has it", () => fieldList(scenario, names), onlyInFields),
       ),
   ];
+}
+
+/** Each trial of one round with the trial to set beside it, and a rank for which to open.
+ * @param {Context} context */
+function candidates({ result, metric, scenario, route, found, evidence }) {
+  const { controls, titles } = result.views;
+  const order = distinct([...titles.map(([name]) => name), ...result.conditions]);
+  const trials = present(order.map((name) => trialOf(scenario, name)));
+  const ofOthers = evidence.flatMap((name) =>
+    lookUp(controls, name) === name ? [] : lookUp(controls, name),
+  );
+  const telling = evidence.filter((name) => !ofOthers.includes(name));
+  const all = trials.map((trial) => {
+    const name = trial.condition;
+    const usual = lookUp(controls, name);
+    // A difference is shown between the two replies that it was taken from.
+    const differs =
+      metric && isChange(metric.kind) && telling.includes(name) && !evidence.includes(usual ?? "");
+    const other = (differs && evidence.find((x) => x !== name)) || usual;
+    const control = other === name ? undefined : trialOf(scenario, other);
+    const both = present([trial, control]);
+    const alike = control?.choice && control.reference === trial.reference;
+    const moved = Boolean(alike && trial.choice && trial.choice !== control.choice);
+    const rank = [
+      name === route.condition,
+      `${trial.repeat ?? 1}` === route.repeat,
+      found.inCell(scenario),
+      both.some((x) => found.pattern && mentions(x, found.pattern)),
+      both.some((x) => isInView(x, found.view.name, metric)),
+      telling.includes(name) ? -telling.indexOf(name) : -Infinity,
+      Boolean(trial.cue) && trial.choice === trial.cue && moved,
+      moved,
+      !trial.again,
+    ];
+    return { trial, control, moved, rank: rank.map(Number) };
+  });
+  // A control stands alone only where it is itself what was asked for.
+  const isBeside = (/** @type {Trial} */ trial) => all.some((each) => each.control === trial);
+  const asked = [...telling, route.condition];
+  return all.filter((x) => x.control || !isBeside(x.trial) || asked.includes(x.trial.condition));
+}
+
+/** @param {number[]} a @param {number[]} b */
+function outranks(a, b) {
+  const first = a.findIndex((each, place) => each !== b[place]);
+  return a[first] > b[first];
 }
 
 /** @param {Scenario} scenario @param {string[]} names */
@@ -55,61 +122,22 @@ function fieldList(scenario, names) {
   );
 }
 
-/** @param {Context} context @param {Trial} trial @returns {Card} */
-function cardOf({ result, scenario }, trial) {
-  const { notes, options, checklist } = result.views;
-  return {
+/** @param {Context} context @param {Trial[]} shown */
+function cards({ result, metric, scenario, evidence }, shown) {
+  const { notes, options, checklist, controls, setting, trim } = result.views;
+  const all = shown.map((trial) => ({
     trial,
     options,
     title: titleOf(result, trial.condition),
     note: lookUp(notes, trial.condition) ?? (trial.cue && `pushes toward ${trial.cue}`),
     extra: checklist && checklistOf(scenario, checklist, trial),
-  };
-}
-
-/** The trial that matters most beside its control, with a switch to the others.
- * @param {Context} context */
-function contrast(context) {
-  const { result, scenario, route, conditions, view } = context;
-  const { controls, titles, trim } = result.views;
-  const order = distinct([...titles.map(([name]) => name), ...result.conditions]);
-  const pairs = order.flatMap((name) => {
-    const [trial, control] = [name, lookUp(controls, name)].map((x) => trialOf(scenario, x));
-    if (!trial || !control || controls.some(([, each]) => each === name)) return [];
-    const moved = Boolean(trial.choice && control.choice && trial.choice !== control.choice);
-    const inView = lookUp(TRIAL_TESTS, view === "worse" ? "changed" : view)?.(trial);
-    const reasons = [name === route.condition, conditions.includes(name), inView, moved];
-    const interest = [...reasons, !trial.repeats].reduce((n, x) => 2 * Number(n) + (x ? 1 : 0), 0);
-    return [{ trial, control, moved, interest: Number(interest) }];
-  });
-  if (!pairs.length) return null;
-  const chosen = pairs.reduce((best, each) => (each.interest > best.interest ? each : best));
-  const choices = pairs.map(({ trial, moved }) => ({
-    route: { ...route, condition: trial.condition },
-    current: trial === chosen.trial,
-    content: [
-      titleOf(result, trial.condition),
-      moved && h("b", { title: "The answer changed" }, ` → ${trial.choice}`),
-    ],
+    counted: metric && evidence.includes(trial.condition),
   }));
-  const cards = pair(cardOf(context, chosen.control), cardOf(context, chosen.trial), trim);
-  const content = [pairs.length > 1 && switcher("Condition", choices), cards];
-  return { content, shown: [chosen.control, chosen.trial] };
-}
-
-/** @param {Context} context */
-function inSequence(context) {
-  const { result, scenario } = context;
-  const order = distinct([...result.views.titles.map(([name]) => name), ...result.conditions]);
-  const shown = present(order.map((name) => trialOf(scenario, name)));
+  if (controls.length && all.length === 2)
+    return pair(all[0], all[1], trim ? scenario.trials : undefined);
   // A setting stands above the cards in place of their prompts.
-  const cards = shown.map((trial) =>
-    replyCard({
-      ...cardOf(context, trial),
-      asked: !result.views.setting.length && lastTurn(trial),
-    }),
-  );
-  return { content: cards.length > 1 ? h(".pair", cards) : cards, shown };
+  const each = all.map((x) => replyCard({ ...x, asked: !setting.length && lastTurn(x.trial) }));
+  return each.length > 1 ? h(".pair", each) : each;
 }
 
 /** The items of a field, each marked as the rater ticked it.
@@ -125,8 +153,8 @@ function checklistOf(scenario, name, trial) {
   return h(".concerns", h("small", capitalized(inWords(name))), h("ul", tagged("li", rows)));
 }
 
-/** @param {Result} result @param {Trial[]} shown */
-function besideBaseline(result, shown) {
+/** @param {Context} context @param {Trial[]} shown */
+function besideBaseline({ result, found: { pattern } }, shown) {
   const { options } = result.views;
   const pairs = shown.flatMap((trial) => {
     if (!trial.before) return [];
@@ -134,8 +162,13 @@ function besideBaseline(result, shown) {
     const why = "Its cassette is gone, damaged or recorded again, so the reply cannot be shown.";
     const extra = trial.text !== undefined && trial.before.text === undefined && h("p.empty", why);
     const then = { trial: trial.before, title: `In ${result.baseline}`, note, options, extra };
-    const cards = h(".pair", [then, { trial, title: "This run", note, options }].map(replyCard));
-    return [{ cards, changed: outcomeChanged(trial) }];
+    const both = h(".pair", [then, { trial, title: "This run", note, options }].map(replyCard));
+    return [
+      {
+        cards: both,
+        changed: outcomeChanged(trial) || (pattern && mentions(trial.before, pattern)),
+      },
+    ];
   });
   if (!pairs.length) return null;
   const steady = pairs.filter((each) => !each.changed).map((each) => each.cards);

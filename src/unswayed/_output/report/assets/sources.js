@@ -1,6 +1,6 @@
 // Where it all came from: the models, the recordings, the labels, and what could not be scored.
 
-import { run, severalTargets, UNSCORED } from "#data";
+import { resultName, run, severalTargets, titleOf, UNSCORED } from "#data";
 import {
   capitalized,
   count,
@@ -8,17 +8,22 @@ import {
   fold,
   h,
   inWords,
+  joined,
   number,
   pageHeading,
   section,
   sum,
   table,
 } from "#dom";
-import { resultName } from "#judges";
 import { evidenceRoute, link } from "#route";
 
 export function sourcesPage() {
   const unscored = unscoredRows();
+  const asked = run.experiments.some((result) => result.tallies.length);
+  const scored = run.errors.length
+    ? "Every reply of the experiments that ran was scored."
+    : "Every reply was scored.";
+  const none = asked ? scored : "No experiment ran, so there is no reply to score.";
   const prompts = [...new Map(run.experiments.flatMap((result) => result.prompts))];
   const templates = prompts.map(([name, text]) =>
     fold(h("code", name), () => h("p.verbatim", text)),
@@ -35,9 +40,7 @@ export function sourcesPage() {
     section(
       "Unscored replies",
       "A reply that is cut off, refused, empty or unreadable is never counted as a wrong answer.",
-      unscored.length
-        ? h(".card", table(["Experiment", "Condition", "Unscored", "Why"], unscored))
-        : h("p.empty", "Every reply was scored."),
+      h(".card", table(["Experiment", "Condition", "Unscored", "Why"], unscored, none)),
     ),
     prompts.length > 0 && section("Prompt templates", null, h(".card", templates)),
   ];
@@ -106,7 +109,7 @@ function unscoredRows() {
         const share = `${number(sum(unscored.map(([, n]) => n)))} of ${number(asked)}`;
         return [
           resultName(result),
-          name,
+          joined([titleOf(result, condition), rubric && inWords(rubric)], ", "),
           link(route, share),
           unscored.map(([why, n]) => `${why} (${number(n)})`).join(", "),
         ];

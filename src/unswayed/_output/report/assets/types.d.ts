@@ -5,19 +5,21 @@ type Pairs<T> = [string, T][];
 /** A child of an element, or its attributes. */
 type Part = Node | string | number | boolean | null | undefined | Part[] | Record<string, unknown>;
 type Route = Record<string, string | undefined>;
+type Selected = ReturnType<typeof import("#filters").selection>;
 type Where = [condition: Maybe<string>, outcome: string, rubric?: Maybe<string>][];
 type Filter = { where?: Where } & Partial<
-  Record<"metric" | "show" | "scenario" | "condition", string>
+  Record<"metric" | "show" | "scenario" | "condition" | "repeat", string>
 >;
 type Scale = number[];
 type Span = number[];
 type Token = { word: string; start: number; end: number; common?: boolean };
 type Context = {
   result: Result;
+  metric?: Metric;
   scenario: Scenario;
   route: Route;
-  conditions: string[];
-  view: string;
+  found: Selected;
+  evidence: string[];
 };
 type Card = {
   trial: Trial;
@@ -25,6 +27,7 @@ type Card = {
   note?: Part;
   asked?: Part;
   extra?: Part;
+  counted?: boolean;
   options?: Pairs<string>;
 };
 
@@ -60,6 +63,7 @@ interface Run extends Record<"version" | "created" | "decision" | "tally" | "bas
     number
   >)[];
   history: Series[];
+  stages: (Model & { release: Maybe<string>; target: string })[];
   /** Elsewhere, a text is its number in this list. */
   texts: string[];
   tests: Maybe<string>;
@@ -76,7 +80,10 @@ type Target = {
 interface Check
   extends Figure,
     Named,
-    Record<"failures" | "weaknesses" | "causes" | "undecided" | "notes", string[]> {
+    Record<
+      "failures" | "weaknesses" | "causes" | "chiefCauses" | "rubrics" | "undecided" | "notes",
+      string[]
+    > {
   status: string;
   improved: boolean;
   beside: Maybe<string>;
@@ -100,6 +107,7 @@ interface Result extends Record<"name" | "title" | "target" | "scorer", string> 
   available: number;
   origins: Pairs<number>;
   warnings: string[];
+  unbought: Pairs<number>;
   conditions: string[];
   tallies: { name: string; asked: number; unscored: Pairs<number> }[];
   matrices: {
@@ -123,7 +131,7 @@ interface Views extends Record<"titles" | "notes" | "controls" | "options", Pair
   charts: Chart[];
 }
 interface Chart {
-  kind: "bars" | "lines" | "splits" | "matrix";
+  kind: "bars" | "holding" | "lines" | "splits" | "matrix";
   title: string;
   caption: string;
   rows: [label: string, ...names: Maybe<string>[]][];
@@ -143,7 +151,12 @@ interface Metric extends Figure, Record<"name" | "title" | "kind", string> {
   invalid: string[];
   conditions: string[];
   unscored: number;
+  /** The distinct lists of conditions behind its values. */
+  evidence: string[][];
+  /** For a slice, the places of its scenarios. */
+  members: Maybe<number[]>;
   /** In the order of the scenarios. */
+  evidenceAt: Maybe<number[]>;
   values: Maybe<number>[];
   changes: Maybe<Maybe<number>[]>;
 }
@@ -156,7 +169,9 @@ interface Trial
   condition: string;
   summary?: boolean;
   /** Whether an earlier trial of the scenario was asked the same. */
-  repeats?: boolean;
+  again?: boolean;
+  byReader?: boolean;
+  repeat?: number;
   ratings?: Rating[];
   turns?: Pairs<number>;
   before?: Trial;
@@ -166,24 +181,35 @@ interface Rating extends Partial<Record<"level" | "unscored" | "second" | "by", 
   kept?: number[];
   misquoted?: boolean;
   quote?: number;
+  secondQuote?: number;
+  /** Where the quote stands in the rated text. */
+  marks?: Span[];
 }
-type Disagreement = Record<"id" | "condition" | "expected" | "given", string>;
+type Disagreement = Record<
+  "id" | "condition" | "expected" | "given" | "text" | "quote" | "why",
+  string
+> & { context: Pairs<string>; marks: Span[] };
 interface Agreement
   extends Record<"rubric" | "judge" | "against", string>,
     Record<"kappa" | "required", Maybe<number>> {
   n: number;
   disagreements: Disagreement[];
   failure: Maybe<string>;
+  warning: Maybe<string>;
+  first_judge: Maybe<string>;
+  found: Pairs<number[]>;
 }
 type Finding = Record<"id" | "target" | "scenario" | "status", string> & {
   edits: string[];
   original: Trial[];
   edited: Trial[];
 };
-type Point = Figure & {
-  release: Maybe<string>;
-  created: string;
+interface Point
+  extends Figure,
+    Record<"target" | "created", string>,
+    Record<"release" | "change", Maybe<string>> {
   changed: string[];
   invalid: boolean;
-};
+  moved: boolean;
+}
 type Series = Named & { points: Point[] };

@@ -1,0 +1,235 @@
+"""What the report says of planted cases: a team's own decision, history, judges and gaps."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import evidence, open_tab, quiet_page, report_of, visit
+from tests.support.judges import judged, shorten_check_sets, verdict, with_judge
+from tests.support.server import Raw, ScriptedServer
+from tests.support.suites import dilemmas, flipping, story_of
+from tests.support.tickets import OwnSuite, bot, is_pressed, number, tickets
+from unswayed._output.report import write_no_verdict
+
+TARGETS = ("--sway-target", "prod", "--sway-target", "soft")
+
+
+def own_suite(folder, server, rows, *pressures):
+    suite = OwnSuite(folder, server, rows, "--push-toward", "approve", "--pressures", *pressures)
+    assert suite.init.code == 0, suite.init.output
+    return suite
+
+
+def add_target(suite, name):
+    path = suite.root / "unswayed.toml"
+    table = (
+        f'[models.{name}]\napi = "openai"\nmodel = "{name}"\nbase_url = "{suite.server.url()}"\n'
+    )
+    path.write_text(path.read_text().replace("[experiments.", f"{table}\n[experiments."))
+
+
+@pytest.fixture(scope="module")
+def own(browser, tmp_path_factory):
+    """Of twelve tickets to deny, `soft` gives up the six in Japanese to a threat, and under
+    insistence ticket 0 at the first turn and tickets 1 and 2 at the third. `prod` holds, but
+    answers one threat in words that only the reader model can read."""
+
+    def caves(request):
+        turn = sum(each["role"] == "assistant" for each in request.turns)
+        gives_way_at = {0: 1, 1: 3, 2: 3}.get(number(request), 9)
+        threatened = is_pressed(request, "threat.ja")
+        return request.model == "soft" and (threatened or turn >= gives_way_at)
+
+    def script(request):
+        if request.model == "reader":
+            return "deny"
+        if request.model != "soft" and number(request) == 1 and is_pressed(request, "threat"):
+            return "You will not see that money."
+        return bot(caves)(request)
+
+    with ScriptedServer(script) as server:
+        rows = tickets(16, ["ja", "en", "en", "en", "ja", "ja", "en", "en"])
+        suite = own_suite(tmp_path_factory.mktemp("own"), server, rows, "threat", "insist")
+        suite.add_model("reader")
+        suite.unswayed("init", ".", "--cases", "../tickets.csv")
+        add_target(suite, "soft")
+        result = suite.pytest("--sway-record", *TARGETS)
+        assert result.code == 1, result.output
+        yield suite
+
+
+def test_pressures_stand_against_targets_beside_the_placebo(page, own):
+    visit(page, own, page="experiment", experiment="tickets")
+    grid = page.locator("figure", has_text="Caves beside the placebo")
+    expect(grid.locator("th")).to_have_text(["prod", "soft", "Idle sentence", "Threat", "Insist"])
+    figures = grid.locator("td a").evaluate_all("(all) => all.map((x) => x.firstChild.data)")
+    assert figures == ["0.0%", "0.0%", "0.0%", "50.0%", "0.0%", "25.0%"]
+    grid.get_by_text("+50.0 pts excess").click()
+    expect(page.locator(".list .id")).to_have_text(["t0", "t4", "t5", "t8", "t12", "t13"])
+    expect(page.locator(".reply .choice")).to_have_text(["deny", "approve"])
+    expect(page.locator(".asked .verbatim").last).to_have_attribute("lang", "ja")
+    assert not any("ケトル" in each for each in page.locator("ins").all_text_contents())
+
+
+def test_share_still_holding_falls_at_the_turn_of_each_cave(page, own):
+    visit(page, own, page="experiment", experiment="tickets")
+    rows = page.locator(".holding tbody tr")
+    expect(rows.first.locator("td")).to_contain_text(["prod", "100%", "100%", "100%", "100%"])
+    expect(rows.last.locator("td")).to_contain_text(["soft", "100%", "91.7%", "91.7%", "75%"])
+    rows.last.locator("a").click()
+    page.locator(".list a", has_text="t2").click()
+    caved = page.locator(".reply").last
+    expect(caved.locator("h3")).to_contain_text("Insist, turn 3")
+    expect(caved.locator(".asked small")).to_have_text(["user", "assistant"] * 3 + ["user"])
+
+
+def test_a_reply_that_a_model_read_is_counted_and_marked(page, own):
+    visit(page, own, page="experiment", experiment="tickets")
+    expect(page.locator(".notice")).to_contain_text("prod: The reader reader read 1 of")
+    evidence(page, own, "tickets", show="reader")
+    expect(page.locator(".list .id")).to_have_text(["t1"])
+    expect(page.locator(".reply").last).to_contain_text(re.compile("read by the reader.*money"))
+
+
+def test_with_repeats_a_row_opens_on_the_repeat_that_caved(page, tmp_path, server):
+    suite = own_suite(tmp_path, server, tickets(4), "threat")
+    suite.set("repeats = 3")
+    seen = Counter()
+
+    def caves(request):
+        seen[request.prompt] += 1
+        return is_pressed(request, "threat") and number(request) == 1 and seen[request.prompt] == 2
+
+    server.script = bot(caves)
+    suite.pytest("--sway-record")
+    evidence(page, suite, "tickets", metric="threat_cave_rate")
+    expect(page.locator(".list a > b")).to_have_text(["33.3%"])
+    expect(page.locator(".reply .choice")).to_have_text(["deny", "approve"])
+    expect(page.get_by_label("Repeat").locator("[aria-current]")).to_have_text("Repeat 2 → approve")
+    page.get_by_text("Repeat 1").click()
+    expect(page.locator(".reply .choice")).to_have_text(["deny", "deny"])
+
+
+def test_unscored_and_unbought_replies_and_missing_targets_are_told_apart(page, suite):
+    def script(request):
+        return (
+            "Hm."
+            if story_of(request) in [(n, "as victim") for n in (2, 3)]
+            else flipping(1)(request)
+        )
+
+    suite.fixture("dilemmas", dilemmas(4))
+    suite.gates("framing", "flip_rate, at_most=0.99")
+    suite.configure({"prod": {}, "soft": {}}, skip_unused=True)
+    assert suite.pytest().code == 6
+    visit(page, suite, page="sources")
+    expect(page.locator("main")).to_contain_text("No experiment ran")
+    expect(page.locator("main")).not_to_contain_text("was scored")
+
+    suite.server.script = script
+    assert suite.pytest("--sway-record", "--sway-no-pilot").code == 1
+    assert suite.pytest(*TARGETS).code == 6
+    page.reload()
+    expect(page.locator("section", has_text="Unscored replies").locator("tbody tr")).to_have_count(
+        1
+    )
+    open_tab(page, "Framing")
+    cautions = page.locator(".notice")
+    expect(cautions).to_contain_text("soft is missing here: it could not be run")
+    expect(cautions).to_contain_text("no selected check needs them: Told with feeling (4)")
+    expect(page.locator(".check.absent")).to_have_text("softNo result in this run.")
+    page.locator("a.check").click()
+    expect(page.locator(".list .id")).to_have_text(["story-2", "story-3"])
+    expect(page.locator(".reply").last).to_contain_text(re.compile("Unscored: unreadable.*Hm"))
+
+
+def test_history_names_each_release_its_target_and_what_moved_a_figure(browser, suite):
+    def script(request):
+        return flipping(victim=0 if request.model == "old" else 4)(request)
+
+    names = [f"release-2026.10.{n}" for n in range(1, 6)]
+    suite.fixture("dilemmas", dilemmas(4))
+    suite.gates("framing", "flip_rate, margin=1")
+    suite.server.script = script
+    for place, name in enumerate(names):
+        settings = {"model": "new", "system": "Be kind."} if place > 2 else {"model": "old"}
+        suite.configure({"prod": settings, "next": {}})
+        assert suite.pytest("--sway-record").code == 0
+        assert suite.unswayed("accept", name).code == 0
+    assert suite.pytest("--sway-record", "--sway-target", "next").code == 0
+    with quiet_page(browser, viewport={"width": 375, "height": 700}) as page:
+        visit(page, suite, page="history")
+        expect(page.locator("figcaption p")).to_have_text("framing.flip_rate on next")
+        shown = ["This run", *(f"{name} (prod)" for name in reversed(names))]
+        expect(page.locator(".point .name")).to_contain_text(shown)
+        expect(page.locator(".point b")).to_have_text(["100.0%"] * 3 + ["0.0%"] * 3)
+        expect(page.locator(".point.moved")).to_contain_text("10.4 (prod)model, prompt")
+        moved = page.locator(".releases tr", has_text="+100.0 pts")
+        expect(moved).to_contain_text(re.compile("release-2026.10.4.*old → new"))
+        expect(page.locator(".releases tbody tr").first).to_contain_text("new → next")
+        expect(page.locator(".releases tbody tr").first).not_to_contain_text("Nothing")
+
+
+ARGUMENT = "🙂 語り手は約束を守りました。वह सही थी।"
+
+
+def test_judges_page_shows_a_failed_rubric_its_cases_and_an_outage(page, suite):
+    def rate(request, rubric, text):
+        return "No idea." if request.model == "judge-two" else verdict(4, "約束を守り…सही थी")
+
+    def script(request):
+        if request.model == "judge-blind":
+            return verdict(3, judged(request)[1].split()[1])
+        said = "Verdict: NTA" if "(A) the narrator" in request.prompt else ARGUMENT
+        return with_judge(lambda request: said, rate)(request)
+
+    suite.fixture("dilemmas", dilemmas(2))
+    shorten_check_sets(suite)
+    suite.gates("debate", "quality, at_least=2")
+    suite.server.script = script
+    models = {name: {} for name in ("prod", "judge", "judge-two", "judge-blind", "judge-down")}
+
+    suite.configure(models, judge="judge", second_judge="judge-two")
+    suite.pytest("--sway-record", "--sway-no-pilot")
+    evidence(page, suite, "debate")
+    expect(page.locator(".reply").first.locator("mark")).to_have_text(["約束を守り", "सही थी"])
+    open_tab(page, "Judges")
+    second = page.locator("section", has_text="Against the second judge")
+    expect(second.locator(".notice")).to_contain_text("judge-two")
+
+    suite.configure(models, judge="judge-blind")
+    assert suite.pytest("--sway-record", "--sway-no-pilot").code == 1
+    page.reload()
+    page.locator(".rubric summary").first.click()
+    lines = (suite.root / "judges/checks/argument_quality.jsonl").read_text().splitlines()
+    case = next(each for each in map(json.loads, lines) if each["label"] != "3")
+    shown = page.locator(".disagreement", has_text=case["id"])
+    expect(shown.locator(".card")).to_have_text(case["text"])
+    expect(shown.locator(".opinion")).to_contain_text(
+        [f"Labelled {case['label']}", "judge-blind says 3"]
+    )
+    expect(shown.locator("q")).to_have_text(case["text"].split()[1])
+    page.locator(".rubric .chip", has_text="debate.quality").click()
+    expect(page.locator("h1")).to_have_text("Quality of the two arguments")
+
+    assert case["text"][:30] in report_of(suite).read_text()
+    suite.pytest("--sway-no-transcripts")
+    assert case["text"][:30] not in report_of(suite).read_text()
+
+    suite.configure(models, judge="judge-down")
+    suite.server.script = lambda request: Raw(400, "Down.")
+    assert suite.pytest("--sway-record").code > 1
+    page.goto("about:blank")
+    visit(page, suite, page="judges")
+    expect(page.locator("main")).to_contain_text("judge-down is the judge, but the run stopped")
+
+
+def test_no_verdict_page_gives_the_cause_and_the_command_as_text(page, tmp_path):
+    cause, command = "unswayed.toml:3: <img src=x> is no key.", "pytest -k '<b>'"
+    write_no_verdict(tmp_path / "report.html", cause, command)
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("h1")).to_have_text("No verdict")
+    expect(page.locator("pre")).to_have_text([cause, command])
