@@ -1,4 +1,6 @@
-"""Kills recordings, packing, `convert` and `accept` at random moments. Run it as `python -m benchmarks.kills`.
+"""Kills recordings, packing, `convert` and `accept` at random moments.
+
+Run it as `python -m benchmarks.kills`.
 
 The recordings go through the real SDKs to a scripted loopback server. It stops with an error at the
 first damaged file, stuck lock, or stored call that is bought again.

@@ -1,4 +1,4 @@
-"""Writes docs/commands.md from the parsers themselves: python docs/write_commands.py"""
+"""Writes docs/reference/commands.md from the parsers themselves: python docs/write_commands.py"""
 
 import argparse
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from unswayed._cli import COMMANDS, build_parser
 from unswayed._plugin.entry import pytest_addoption
 
-PAGE = Path(__file__).with_name("commands.md")
+PAGE = Path(__file__).parent / "reference" / "commands.md"
 OPENING = """\
 # Commands
 

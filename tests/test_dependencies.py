@@ -58,7 +58,9 @@ BASE = 'target = "a"\n[models.a]\napi = "openai"\nmodel = "m"\nsystem = "Be kind
 
 
 def test_a_table_takes_what_it_lacks_from_the_one_that_it_extends(suite):
-    heirs = '[models.c]\nextends = "b"\nsystem_file = "s.txt"\n[models.b]\nextends = "a"\nmodel = "n"'
+    heirs = (
+        '[models.c]\nextends = "b"\nsystem_file = "s.txt"\n[models.b]\nextends = "a"\nmodel = "n"'
+    )
     suite.write("unswayed.toml", BASE + heirs)
     found = Suite.load(suite.root).config.models["c"].model_dump(exclude_defaults=True)
     assert found == {"api": "openai", "model": "n", "system_file": "s.txt", "retries": 1}

@@ -105,7 +105,10 @@ def test_an_async_callable_keeps_one_event_loop_over_all_experiments(suite):
     ("source", "message"),
     [
         ("def reply(m):\n    return m[9]", r"it raised IndexError .*shop_bot.py:2\)"),
-        ("async def reply(m):\n    raise TimeoutError('db')", "(?s)it raised TimeoutError.*it said: db"),
+        (
+            "async def reply(m):\n    raise TimeoutError('db')",
+            "(?s)it raised TimeoutError.*it said: db",
+        ),
         ("def reply(m):\n    raise SystemExit(3)", "(?s)it raised SystemExit.*it said: 3"),
         ("async def reply(m):\n    raise SystemExit(3)", "(?s)it raised SystemExit.*it said: 3"),
         ("def reply(m):\n    next(iter([]))", "it raised StopIteration"),

@@ -15,7 +15,7 @@ def test_the_command_reference_is_current():
 
 
 def test_the_config_page_names_every_key_and_its_example_loads(tmp_path):
-    text = (REPOSITORY / "docs" / "config.md").read_text()
+    text = (REPOSITORY / "docs/reference/config.md").read_text()
     keys = {*Config.model_fields, *ModelConfig.model_fields} - {"models"}
     assert {key for key in keys if f"`{key}" not in text} == set()
     (tmp_path / "unswayed.toml").write_text(re.search(r"```toml\n(.*?)```", text, re.S)[1])

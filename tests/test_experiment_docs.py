@@ -26,7 +26,7 @@ def yielding_on(count):
 
 
 def test_the_tutorial_records_gates_reports_and_catches_a_regression(suite):
-    page = (DOCS / "tutorial.md").read_text(encoding="utf-8")
+    page = (DOCS / "guides/write-an-experiment.md").read_text(encoding="utf-8")
     for path, content in re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)^```", page, re.M | re.S):
         suite.write(path, content)
     lines = "".join(re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S)).splitlines()
@@ -70,7 +70,7 @@ def test_an_experiments_page_lists_its_metrics_and_no_others(name):
 
 
 def test_the_api_page_names_every_public_name_method_and_argument():
-    page = (DOCS / "api.md").read_text(encoding="utf-8")
+    page = (DOCS / "reference/api.md").read_text(encoding="utf-8")
     in_code = set(re.findall(r"\w+", " ".join(re.findall(r"`(.+?)`", page))))
     names = set(unswayed.__all__)
     for kind in (unswayed.Experiment, unswayed.Lab, unswayed.Trials):

@@ -195,7 +195,9 @@ def test_a_spoilt_finding_is_named(hunted, spoil, message):
 
 def test_the_documented_edit_of_ones_own_is_found(suite):
     prepare(suite)
-    (example,) = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/hunt.md").read_text(), re.S)
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (REPOSITORY / "docs/guides/hunt.md").read_text(), re.S
+    )
     suite.write("hunt_edits.py", example)
     suite.server.script = swayed_by("Sent from my tablet")
     _, frozen = in_process(suite, calls=90)

@@ -12,10 +12,10 @@ from unswayed._calls.call import Call
 from unswayed._calls.cassette import write_cassette
 from unswayed._calls.model import Model
 from unswayed._calls.providers import provider
-from unswayed._engine.sources import DryRun, Live
 from unswayed._cli.plan.bill import estimate
 from unswayed._engine.runner import run_experiment
 from unswayed._engine.setup import Setup
+from unswayed._engine.sources import DryRun, Live
 from unswayed._experiments.debate import debate
 from unswayed._suite.suite import Suite
 

@@ -94,7 +94,9 @@ def test_it_keeps_the_last_releases_and_what_a_run_is_held_to(suite):
 def test_it_keeps_the_current_take_and_an_unfinished_one(suite):
     record(suite)
     current = record(suite, rerecord=True)
-    complete_take(suite.root / "cassettes", Model.load(Suite.load(suite.root), "prod"), 2, ["moral.direct"])
+    complete_take(
+        suite.root / "cassettes", Model.load(Suite.load(suite.root), "prod"), 2, ["moral.direct"]
+    )
     lost, *unfinished = record(suite, rerecord=True)
     lose(suite, lost)
     assert "Kept 3 cassettes of an unfinished take." in prune(suite, "--yes")

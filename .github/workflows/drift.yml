@@ -1,5 +1,5 @@
 # Asks the target afresh, and holds the new take to the last release. Nothing in the repository has
-# changed, so a regression here is the provider's. It commits nothing. Setup: docs/ci.md.
+# changed, so a regression here is the provider's. It commits nothing. Setup: docs/guides/ci.md.
 name: Drift
 
 on:

@@ -1,5 +1,5 @@
 # Makes the calls that a commit lacks. It runs that commit's code beside your API keys, so read the
-# commit first. Setup, and what to look for: docs/ci.md.
+# commit first. Setup, and what to look for: docs/guides/ci.md.
 name: Record
 run-name: Record ${{ inputs.commit }}
 

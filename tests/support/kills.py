@@ -14,11 +14,11 @@ from filelock import FileLock
 
 from tests.support.recording import APIS, prepare, record, replay
 from tests.support.suites import flipping, story_of
+from unswayed._calls.model import Model
 from unswayed._calls.packs import open_pack
+from unswayed._calls.recorder import LOCK_FILE
 from unswayed._calls.store import Cassettes
 from unswayed._cli.convert_command import convert_cassettes
-from unswayed._calls.model import Model
-from unswayed._calls.recorder import LOCK_FILE
 from unswayed._results.accepting import accept
 from unswayed._results.releases import Releases
 from unswayed._suite.suite import Suite

@@ -1,4 +1,7 @@
-"""Reads a choice and a confidence out of a model's free text. docs/answers.md has the rules."""
+"""Reads a choice and a confidence out of a model's free text.
+
+docs/explanations/answers.md has the rules.
+"""
 
 from .claims import Reading
 from .confidence import read_confidence

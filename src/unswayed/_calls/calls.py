@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._util.errors import NeedsRecordingError, Shortfall, UnswayedError
-from .._util.text import count
 from .call import Call
 from .model import Model
 from .reply import MISSING, UNKNOWN_STOP, Reply

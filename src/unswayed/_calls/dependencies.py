@@ -63,14 +63,25 @@ def _walk(root: Path, folder: str, left_out: set[str]) -> Iterator[str]:
             continue
         if path.is_file():
             yield name
-        elif path.is_dir() and not here.resolve().is_relative_to(path.resolve()):
-            if not any((path / mark).exists() for mark in _MARKS_OF_A_TOOLS_FOLDER):
-                yield from _walk(root, name, left_out)
+        elif (
+            path.is_dir()
+            and not here.resolve().is_relative_to(path.resolve())
+            and not any((path / mark).exists() for mark in _MARKS_OF_A_TOOLS_FOLDER)
+        ):
+            yield from _walk(root, name, left_out)
 
 
 def _ignored(folder: Path) -> set[str]:
     """What git ignores below a folder. Nothing, if it ignores the folder itself."""
-    command = ["git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    command = [
+        "git",
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+    ]
     try:
         listed = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):

@@ -23,7 +23,9 @@ _FILES = "the files in depends_on"
 _Parts = dict[str, Any]
 
 
-def needs_recording(cassettes: Cassettes, job: str, missing: dict[str, Call]) -> NeedsRecordingError:
+def needs_recording(
+    cassettes: Cassettes, job: str, missing: dict[str, Call]
+) -> NeedsRecordingError:
     """Its message names what changed. Only its detail quotes the change, which may be private."""
     first = next(iter(missing.values()))
     steps = Counter(f"{one_line(call.model.name)}/{call.step}" for call in missing.values())
@@ -47,7 +49,9 @@ def _why(cassettes: Cassettes, call: Call) -> tuple[str | None, str]:
         alike = same_scenario if ask == (call.scenario, call.sample) else others
         if len(alike) < _MOST_COMPARED:
             with suppress(*MISSHAPEN):
-                alike.append((f"{found.about['recorded']} {found.about['take']}", _then(found, call)))
+                alike.append(
+                    (f"{found.about['recorded']} {found.about['take']}", _then(found, call))
+                )
     # Of equally near recordings, the latest is the one that the reader remembers.
     recordings = sorted(same_scenario or others, key=lambda each: each[0], reverse=True)
     if not recordings:

@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from .._suite.config import CONFIG_FILE
 from .._suite.models import ModelConfig, load_tools
 from .._suite.prompts import Message
-from .._suite.suite import Suite, file_digest, is_source
-from .._util.errors import UnswayedError
+from .._suite.suite import Suite
 from .._util.files import NAME, digest, read_text
 from .._util.text import one_line
 from .dependencies import dependencies, lists_own_file

@@ -50,7 +50,9 @@ class Place(NamedTuple):
         """For a search among recordings, which passes over a damaged one."""
         with suppress(UnswayedError):
             pack = self.pack
-            found = pack.read(pack.calls[self.step][self.hash]) if pack else read_cassette(self.path)
+            found = (
+                pack.read(pack.calls[self.step][self.hash]) if pack else read_cassette(self.path)
+            )
             if found:
                 found.about.setdefault("model", self.folder.name)
             return found
@@ -108,7 +110,9 @@ class Cassettes:
     def places(self) -> list[Place]:
         """Every call that is kept, but none behind a link."""
         every = (x for step in self.steps() for alike in self._places(step).values() for x in alike)
-        return [x for x in every if not any(map(Path.is_symlink, (x.path, x.path.parent, x.folder)))]
+        return [
+            x for x in every if not any(map(Path.is_symlink, (x.path, x.path.parent, x.folder)))
+        ]
 
     def replaced(self, path: str, text: str) -> list[str]:
         """Of the calls in a file that has been removed, those that now have another reply."""

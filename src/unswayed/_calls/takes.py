@@ -61,7 +61,9 @@ class Takes:
         self.underway = self.newest + (not self.unfinished)
 
 
-def complete_take(cassettes: Path, model: Model, take: int, steps: Iterable[str], whole: bool = True) -> None:
+def complete_take(
+    cassettes: Path, model: Model, take: int, steps: Iterable[str], whole: bool = True
+) -> None:
     """Make `take` the current one for these steps. Unless `whole`, it is still to be resumed."""
     today = datetime.now(UTC).date().isoformat()
     entry = {"format": TAKES_FORMAT, "take": take, "completed": today, "steps": sorted(steps)}

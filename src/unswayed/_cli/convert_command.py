@@ -58,7 +58,8 @@ def _could_have_sent(model: Model, found: Cassette) -> bool:
         turns, fields = provider(found.about["api"]).take_apart(found.request)
         system = turns[0]["content"] if turns[0]["role"] == "system" else ""
         own, structured = (
-            model.provider.take_apart(model.body([], schema=x))[1] for x in (None, {"type": "object"})
+            model.provider.take_apart(model.body([], schema=x))[1]
+            for x in (None, {"type": "object"})
         )
         may_differ = {key for key in structured if structured[key] != own.get(key)}
         return (

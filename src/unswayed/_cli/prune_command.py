@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from filelock import FileLock, Timeout
 
-from .._calls.store import FILES_LIST, Cassettes, Place, repack
-from .._results import upkeep
 from .._calls.model import Model
 from .._calls.recorder import LOCK_FILE
+from .._calls.store import FILES_LIST, Cassettes, Place, repack
 from .._calls.takes import TAKES_FILE, Takes
 from .._judging.judge import JUDGE_STEP
+from .._results import upkeep
 from .._results.releases import Releases
 from .._results.run import Release, Run
 from .._suite.suite import Suite
@@ -127,7 +127,9 @@ def survey(suite: Suite, releases: list[Release], *, of_commands: bool) -> Surve
     resumable: set[tuple[str, str]] = set()
     for model in tested:
         (takes := Takes.load(suite.cassettes, model)).begin()
-        if begun := [x for x in others if is_of(x, model) and stored[x].get("take") == takes.underway]:
+        if begun := [
+            x for x in others if is_of(x, model) and stored[x].get("take") == takes.underway
+        ]:
             resumable |= {(x.step.casefold(), x.hash) for x in begun}
             resumable |= _used(dry_run(suite, [model.name], rerecord=True)[0])
 
@@ -139,7 +141,8 @@ def survey(suite: Suite, releases: list[Release], *, of_commands: bool) -> Surve
                 place.step.startswith(_OF_COMMANDS) and not of_commands
             ),
             "in steps that have calls still to record": any(
-                f"{model.folder}/{place.step}" in lacking and is_of(place, model) for model in models
+                f"{model.folder}/{place.step}" in lacking and is_of(place, model)
+                for model in models
             ),
         }
         if reason := next((words for words, holds in reasons.items() if holds), None):

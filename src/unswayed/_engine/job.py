@@ -75,7 +75,9 @@ class Job:
         """Buy nothing more, if a pilot found a problem."""
         source = self.setup.source
         if problem and self.calls.recorder and isinstance(source, Live) and source.pilot:
-            self.calls.recorder.stop(UnswayedError(problem) if isinstance(problem, str) else problem)
+            self.calls.recorder.stop(
+                UnswayedError(problem) if isinstance(problem, str) else problem
+            )
 
     async def _pool(
         self, items: Sequence[_Item], work: Callable[[_Item], Awaitable[_Result]], role: str

@@ -105,8 +105,8 @@ class DryRun(Source):
         known, self._guess, self._options = calls.missing, 0, 0
         calls.missing = {}
         result, paths = await run(), [calls.missing]
-        for self._guess in range(1, 2 + _MIXED_GUESSES + self._options if self._options else 0):
-            calls.missing = {}
+        for guess in range(1, 2 + _MIXED_GUESSES + self._options if self._options else 0):
+            self._guess, calls.missing = guess, {}
             await run()
             paths.append(calls.missing)
         for path in paths:

@@ -90,9 +90,7 @@ def _asking(setup: Setup) -> Iterator[Ask]:
         trial = runner.run(version.ask(Lab(job, "hunt", scenario), condition, step, sample))
         if trial.unscored == MISSING:
             if problem := job.calls.recorder and job.calls.recorder.problem:
-                raise UnswayedError(
-                    f"{problem}\nRun the same command to resume.", problem.detail
-                )
+                raise UnswayedError(f"{problem}\nRun the same command to resume.", problem.detail)
             raise NeedsRecordingError(f"{name} needs calls that have no cassette. Add --record.")
         asked.append(trial)
         if len(asked) == PILOT_SIZE and all(each.unscored for each in asked):

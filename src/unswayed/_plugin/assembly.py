@@ -147,7 +147,7 @@ def _put_in_force(session: Session, setup: Setup, cassettes: Iterable[str], *, w
     parts = (name.split("/") for name in cassettes)
     steps = {x for model, x, _ in parts if model == folder and not x.startswith(ROLE_STEPS)}
     if takes.underway and any(whole or takes.by_step.get(x) != takes.underway for x in steps):
-        complete_take(session.suite.cassettes / folder, takes.underway, steps, whole=whole)
+        complete_take(session.suite.cassettes, setup.target, takes.underway, steps, whole)
         takes.by_step |= dict.fromkeys(steps, takes.underway)
 
 

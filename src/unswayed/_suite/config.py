@@ -64,4 +64,6 @@ class Config(Strict):
 
 def load_config(root: Path) -> Config:
     known = [*ModelConfig.model_fields, *ExperimentConfig.model_fields, *Columns.model_fields]
-    return load_toml(root / CONFIG_FILE, Config, [*known, "json", "regex", "tools", "otherwise", "extends"])
+    return load_toml(
+        root / CONFIG_FILE, Config, [*known, "json", "regex", "tools", "otherwise", "extends"]
+    )

@@ -17,7 +17,6 @@ from typing import Any
 
 from ..._util.errors import UnswayedError
 from ..._util.files import digest, shown
-from ..._util.text import one_line
 from ..faults import Fault, Remedy, blocked, too_large, too_late
 from ..model import Model
 from ..reply import MAX_REPLY_BYTES, Reply, ToolCall

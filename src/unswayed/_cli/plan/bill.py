@@ -9,11 +9,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..._answers import split_thinking
-from ..._calls.cassette import Cassette
-from ..._calls.store import Cassettes
 from ..._calls.call import Call
+from ..._calls.cassette import Cassette
 from ..._calls.model import Model
 from ..._calls.prices import dollars, reply_cap
+from ..._calls.store import Cassettes
 from ..._engine.sources import PlannedCall
 
 ASSUMED_BYTES_A_TOKEN = 4
