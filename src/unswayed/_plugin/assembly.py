@@ -42,6 +42,16 @@ class Gathered:
     #: The digests of the suite's files when the run began.
     files: dict[str, str] = field(default_factory=dict)
 
+    def details(self) -> dict[str, str]:
+        """By error, the foreign text that goes with it. No file may hold that."""
+        return {x.error[0]: x.detail for x in self.evidence.values() if x.error and x.detail}
+
+    def for_terminal(self, errors: Sequence[str]) -> list[str]:
+        details = self.details()
+        whole = ["\n".join(filter(None, [each, details.pop(each, "")])) for each in errors]
+        # The rest belong to misses that were merged into the last error.
+        return [*whole, *dict.fromkeys(details.values())]
+
 
 def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_early: bool) -> Run:
     settings = session.settings

@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Generator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +119,8 @@ class Controller:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.run and self._writes and self.run.exit_code != ExitCode.NO_TESTS:
             report = f"Report: {report_path(self._config)}"
-            write_summary(terminalreporter, self.run, self.run.next_step or report)
+            run = replace(self.run, errors=self.gathered.for_terminal(self.run.errors))
+            write_summary(terminalreporter, run, self.run.next_step or report)
 
     def _finish(self, exit_status: int, stopped_early: bool) -> Run:
         session = self._session

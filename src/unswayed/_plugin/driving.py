@@ -38,11 +38,13 @@ def drive(
         raise KeyboardInterrupt
     if status == ExitCode.NO_TESTS:
         raise UnswayedError("No test in behaviors/ was selected.")
-    if not run or (controller and controller.gathered.broken):
+    if not controller or not run or controller.gathered.broken:
         # pytest prints errors first. The failing checks after them may rest on stand-ins.
         errors = re.split(r"^=+ (FAILURES|short test summary)", output.getvalue(), flags=re.M)[0]
         raise UnswayedError(f"The suite could not run:\n{errors.rstrip()}")
     if run.errors:
         needs_recording = status == ExitCode.NEEDS_RECORDING
-        raise (NeedsRecordingError if needs_recording else UnswayedError)("\n".join(run.errors))
+        kind = NeedsRecordingError if needs_recording else UnswayedError
+        details = dict.fromkeys(controller.gathered.details().values())
+        raise kind("\n".join(run.errors), "\n".join(details))
     return run

@@ -48,6 +48,7 @@ def pytest_runtest_makereport(
     error = call.excinfo and call.excinfo.value
     if isinstance(error, UnswayedError):
         evidence_of(item).error = (printable(str(error)), int(error.exit_code))
+        evidence_of(item).detail = printable(error.detail)
         if isinstance(error, NeedsRecordingError):
             evidence_of(item).shortfall = error.shortfall
         # The message is all there is to say, and formatting a traceback is slow.

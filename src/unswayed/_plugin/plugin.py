@@ -14,7 +14,7 @@ from .._suite.suite import Suite
 from .._util.errors import ExitCode, UnswayedError
 from .._util.files import shown
 from .._util.text import printable
-from . import counterexamples, fixtures, outcomes
+from . import counterexamples, fixtures, neighbours, outcomes
 from .controller import SCREEN_WIDTH, SHARED_FOLDER, Controller
 from .selection import Selection
 from .session import SESSION, Session
@@ -53,6 +53,7 @@ def start(config: pytest.Config, root: Path) -> None:
     manager.register(fixtures, PLUGIN_NAME)
     manager.register(counterexamples, "unswayed-counterexamples")
     manager.register(outcomes, "unswayed-outcomes")
+    manager.register(neighbours, "unswayed-neighbours")
     manager.register(selection := Selection(session), "unswayed-selection")
     if worker:
         from .sharing import SharedResults

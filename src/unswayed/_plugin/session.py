@@ -31,6 +31,8 @@ from .settings import Settings
 if TYPE_CHECKING:
     from .sharing import SharedResults
 
+NO_TIME_LIMIT = "A whole experiment is recorded within one test, so add --timeout=0."
+
 
 @dataclass
 class Evidence:
@@ -43,6 +45,8 @@ class Evidence:
     pins: dict[str, str] = field(default_factory=dict)
     #: Why it could not run, and the exit code for that.
     error: tuple[str, int] | None = None
+    #: What goes with that error in the terminal, and into no file.
+    detail: str = ""
     #: The cassettes that it lacked, if that is why.
     shortfall: Shortfall | None = None
     #: Whether its checks are all that it failed on, as against an assertion of its own.
@@ -141,6 +145,12 @@ class Session:
             if isinstance(setup.source, Live):
                 setup.source, self._recording_errors[target] = Source(), error
             raise
+        except pytest.fail.Exception as failure:
+            if not (isinstance(setup.source, Live) and str(failure).startswith("Timeout")):
+                raise
+            late = UnswayedError(f"pytest-timeout stopped the recording. {NO_TIME_LIMIT}")
+            setup.source, self._recording_errors[target] = Source(), late
+            raise late from None
 
     def _require_sole_owner(self, experiment: Experiment[Any]) -> None:
         """Results go by name, so a namesake would be given those of whichever ran first."""

@@ -31,7 +31,8 @@ class SharedResults:
             if not slim.exists() and not error.exists():
                 if isinstance(found := compute(), UnswayedError):
                     lack = adapter(Shortfall | None).dump_json(getattr(found, "shortfall", None))
-                    error.write_text(json.dumps([str(found), found.exit_code, lack.decode()]))
+                    said = [str(found), found.detail, found.exit_code, lack.decode()]
+                    error.write_text(json.dumps(said))
                 else:
                     if reported:
                         slim.with_suffix(".whole").write_bytes(results.dump_json(found))
@@ -60,9 +61,9 @@ def _result(path: Path) -> ExperimentResult:
 
 
 def _error(path: Path) -> UnswayedError:
-    message, exit_code, shortfall = json.loads(path.read_text())
+    message, detail, exit_code, shortfall = json.loads(path.read_text())
     if exit_code != NeedsRecordingError.exit_code:
-        return UnswayedError(message)
-    error = NeedsRecordingError(message)
+        return UnswayedError(message, detail)
+    error = NeedsRecordingError(message, detail)
     error.shortfall = adapter(Shortfall | None).validate_json(shortfall)
     return error

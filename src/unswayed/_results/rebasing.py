@@ -38,7 +38,7 @@ def can_be_asked(suite: Suite, stored: ModelSnapshot) -> bool:
 
 
 def _actor(suite: Suite, stored: ModelSnapshot) -> Actor:
-    model = _as_configured(suite, stored) or Model.restore(stored.name, stored.snapshot)
+    model = _as_configured(suite, stored) or Model.restore(stored.name, stored.snapshot, suite)
     return Actor(model, Takes(dict(stored.takes)))
 
 
