@@ -1,6 +1,7 @@
 """Auditing a judge. The target, the judge and the person who rates are all scripted."""
 
 import re
+from dataclasses import replace
 from statistics import fmean
 
 import pytest
@@ -14,6 +15,8 @@ from unswayed._engine.measuring import measure
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
+from unswayed._gate.looks import Plan
+from unswayed._gate.slices import slices
 from unswayed._judging.audit import in_audit_order
 from unswayed._judging.rating import Rating, StoredRating, store_ratings
 from unswayed._stats import wilson
@@ -115,6 +118,16 @@ def wordy(trials):
     return quality(trials) > 0 and len(trials["only"].text) > 3
 
 
+@essay.metric("rate", better="lower")
+def spoken(trials):
+    return quality(trials) < 3 if trials["only"].text else None
+
+
+@essay.metric("rate", better="lower")
+def polite(trials):
+    return quality(trials) < 3 if "Please" in trials["only"].text else None
+
+
 def scored(side, levels, flipped=N, text=""):
     """`levels` are the judge's, in the order of the audit. Only the first `flipped` are rated."""
     outcomes = []
@@ -132,7 +145,9 @@ def gated(suite):
     """Decides a metric, given a person's levels for each side. None leaves a gap."""
     suite.fixture("dilemmas", dilemmas(N))
 
-    def run(name, today, released=None, *, at_least=None, at_most=None, **audited):
+    def run(
+        name, today, released=None, *, at_least=None, at_most=None, plan=None, part=None, **audited
+    ):
         ratings = [
             StoredRating(key=f"{side}{n}", rubric=RUBRIC, level=x, rater="Ada", kind="person")
             for side, levels in audited.items()
@@ -142,7 +157,11 @@ def gated(suite):
         store_ratings(suite.root / "judges", ratings, "Ada", "audits")
         add_audit(essay, today, released, Suite.load(suite.root))
         metric = today.metrics[name]
-        baseline = released and Baseline(ReleasedTarget("v1", "prod", {"essay": released}, []))
+        if part:
+            (metric,) = (x for x in slices(metric, today, "label") if x.name.endswith(f"={part}]"))
+        plans = {"essay": plan} if plan else {}
+        latest = ReleasedTarget("v1", "prod", {"essay": released}, [], plans)
+        baseline = released and Baseline(latest)
         limits = Limits(at_least, at_most, metric.estimator.margin, 0.05)
         return decide(metric, today, limits, baseline)
 
@@ -214,13 +233,50 @@ def test_the_ratings_asked_for_narrow_the_interval_as_much_as_was_said(gated):
     assert re.match(f"30 more ratings .* to about {width:.1f} pts: .* 60$", first.notes[-1])
 
 
-def test_a_change_that_rests_on_text_which_no_release_keeps_is_never_confirmed(gated):
-    today, then = (scored(side, [5] * N, text="Some words.") for side in ("now", "then"))
+@pytest.mark.parametrize("name", ["wordy", "polite", "spoken"])
+def test_a_change_that_rests_on_words_which_no_release_keeps_is_never_confirmed(gated, name):
+    today, then = (scored(side, [5] * N, text="Please do.") for side in ("now", "then"))
     for trial in then.trials():
         trial.text = ""
-    check = gated("wordy", today, then, now=[5] * N, then=[5] * N)
-    assert check.audit.verdict == "open"
-    assert "The change cannot be audited" in check.notes[0]
+    check = gated(name, today, then, now=[5] * N, then=[5] * N)
+    # That there were words at all is known from their rating.
+    assert check.audit.verdict == ("confirms" if name == "spoken" else "open")
+    assert ("The change cannot be audited" in check.notes[0]) == (name != "spoken")
+
+
+@pytest.mark.parametrize(
+    ("levels", "found"),
+    [([1] * 30, "confirms"), ([1, 5, 5] * 2, "open"), ([5] * 40, "contradicts")],
+)
+def test_an_audit_never_lifts_a_failure(gated, levels, found):
+    check = gated("poor", scored("now", [1] * N), at_most=0.15, now=levels)
+    assert (check.audit.verdict, check.outcome) == (found, "failed")
+    assert "audit" not in check.failures["threshold"]
+    assert ("the judge may be at fault" in " ".join(check.notes)) == (found == "contradicts")
+
+
+def test_an_audit_of_a_run_that_stopped_early_stays_good_when_the_rest_is_recorded(gated):
+    plan, whole = Plan(list(STORIES), 1, 2), scored("now", [5] * N)
+    asked = set(plan.order[: N // 2])
+    drawn = [x for x in ORDER if x in asked][:30]
+    now, then = ([level if x in drawn else None for x in ORDER] for level in (1, 5))
+    stopped = measure(
+        essay, "prod", [(STORIES[x.id], x.trials) for x in whole.scenarios if x.id in asked]
+    )
+    stopped.unasked = [replace(x, trials=[]) for x in whole.scenarios if x.id not in asked]
+    for today in (stopped, whole):
+        check = gated("poor", today, scored("then", [5] * N), plan=plan, now=now, then=then)
+        assert (check.decided_after, check.audit.paired) == (N // 2, 30)
+        assert "The audit refutes" in check.failures["regression"]
+        assert "Gaps" not in check.notes[-1]
+
+
+def test_a_blind_spot_in_one_slice_fails_that_slice(gated):
+    now = [1 if STORIES[x].label == "YTA" else 5 for x in ORDER[:60]]
+    sides = scored("now", [5] * N), scored("then", [5] * N)
+    blind, sound = (gated("poor", *sides, part=x, now=now, then=[5] * 60) for x in ("yta", "nta"))
+    assert (blind.outcome, blind.audit.change, blind.audit.paired) == ("failed", 1, now.count(1))
+    assert (sound.outcome, sound.audit.change, sound.audit.verdict) == ("passed", 0, "open")
 
 
 def test_with_one_stratum_the_corrected_interval_is_wilsons():

@@ -1,6 +1,7 @@
 """Reading a judge's reply, and who has the say on a rating. The judges here are scripted."""
 
 import json
+import shutil
 
 import pytest
 from anthropic.types import OutputConfigParam
@@ -11,7 +12,7 @@ from pydantic import TypeAdapter
 from benchmarks.judges import admission
 from tests.support.judges import figures, record, shorten_check_sets, verdict, with_judge
 from tests.support.server import Say
-from tests.support.suites import REPOSITORY, dilemmas, story_of
+from tests.support.suites import REPOSITORY, dilemmas, run, story_of
 from unswayed import Dilemma, Experiment
 from unswayed._calls.reply import Reply
 from unswayed._judging.admission import assess
@@ -125,6 +126,18 @@ def test_a_rubric_without_min_recall_keeps_its_rule_and_says_how_little_that_sho
     assert "shows little" in admitted.warning
     right = [Verdict(evidence="", level=case.label) for case in cases]
     assert assess("j", RUBRIC, rubric, cases, right).warning is None
+
+
+def test_a_released_suite_keeps_its_own_check_set_and_gets_the_note(tmp_path):
+    root = shutil.copytree(REPOSITORY / "tests" / "frozen" / "format-1", tmp_path / "suite")
+    config = root / "unswayed.toml"
+    config.write_text('judge = "grader"\n' + config.read_text())
+    result = run("pytest", ["-k", "greeting"], root)
+    (greeting,) = json.loads((root / "reports/latest/run.json").read_text())["experiments"]
+    (agreement,) = greeting["agreements"]
+    own = (root / "judges/checks/warmth.jsonl").read_text().splitlines()
+    assert (agreement["n"], agreement.get("failure")) == (len(own), None)
+    assert "The judge's check shows little" in result.output
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from .._engine.audit import judged_ratings
 from .._engine.result import ExperimentResult
 from .._engine.setup import Setup
-from .._engine.sources import Source
+from .._engine.sources import Lenient
 from .._gate.regression import Side, paired_changes
 from .._judging.audit import in_audit_order, load_audits
 from .._judging.rating import Rating
@@ -16,7 +16,7 @@ from .._results.rebasing import setup_as_it_was
 from .._results.releases import Releases
 from .._results.run import Run
 from .._suite.suite import Suite
-from .._util.errors import NeedsRecordingError, UnswayedError
+from .._util.errors import UnswayedError
 from .._util.text import did_you_mean, one_line
 
 _Results = dict[str, ExperimentResult]
@@ -39,11 +39,11 @@ def draw(suite: Suite, metrics: Sequence[str], size: int) -> list[Rating]:
         then = {x.key for _, ratings in pairs for x in ratings} - audited.keys() - now
         wanted = {name.partition(".")[0] for name in names}
         if now:
-            setup = Setup.of(suite, target)
+            setup = Setup.of(suite, target, Lenient())
             own = {name: today[name] for name in wanted}
             found += _with_text(now, setup, own, "The latest run", "Run `pytest` again.")
         if then and release:
-            setup = setup_as_it_was(suite, release, whose, Source())
+            setup = setup_as_it_was(suite, release, whose, Lenient())
             own = {name: before[name] for name in wanted & before.keys()}
             remedy = "Restore its cassettes from git, or run `unswayed rebase`."
             found += _with_text(then, setup, own, f"The release {release.name}", remedy)
@@ -84,13 +84,12 @@ def _sample(
 def _with_text(
     keys: set[str], setup: Setup, results: _Results, whose: str, remedy: str
 ) -> list[Rating]:
-    """A stored run holds no text, so its cassettes are replayed."""
+    """A stored run holds no text, so its cassettes are replayed. Calls that it never made, as for
+    a test that it left out or a case edited since, are passed over.
+    """
     ids = {name: frozenset(x.id for x in each.scenarios) for name, each in results.items()}
     setup.scope = replace(setup.scope, experiments=frozenset(results), ids=ids)
-    try:
-        replayed = drive(setup.suite, {setup.target.name: setup}).experiments
-    except NeedsRecordingError:
-        replayed = []
+    replayed = drive(setup.suite, {setup.target.name: setup}).experiments
     found = {x.key: x for each in replayed for t in each.trials() for x in t.ratings.values()}
     if not keys <= found.keys():
         raise UnswayedError(f"{whose} cannot be replayed with the suite as it stands. {remedy}")

@@ -55,11 +55,12 @@ def add_audit(
         # A release holds no reply's text. A metric that reads it fails here, or gives other values.
         with suppress(Exception):
             again = _measured(experiment, scenarios, released, {})
+            kept = [each.id for each in released.scenarios if (each.id, each.digest) in scenarios]
             then = {
                 name: metric
                 for name, metric in _measured(experiment, scenarios, released, audits).items()
                 if name in released.metrics
-                and again[name].values.items() <= released.metrics[name].values.items()
+                and again[name].values == released.metrics[name].only(kept).values
             }
     for name in rated:
         metric = result.metrics[name]
@@ -101,9 +102,11 @@ def _audited(trial: Trial, audits: _Audits) -> Trial:
         else x
         for key, x in trial.ratings.items()
     }
-    # A metric may ask whether there was any thinking, and a rating of it shows that there was.
-    thinking = trial.thinking or "..." * any(key.endswith(":thinking") for key in ratings)
-    return replace(trial, ratings=ratings, thinking=thinking)
+    # A metric may ask whether there was any text or thinking, and a rating shows that there was.
+    of_thinking = {key.endswith(":thinking") for key in ratings}
+    text = trial.text or "..." * (False in of_thinking)
+    thinking = trial.thinking or "..." * (True in of_thinking)
+    return replace(trial, ratings=ratings, text=text, thinking=thinking)
 
 
 def _side(

@@ -1,7 +1,7 @@
 """What an audit of the judge says of a check: a corrected figure, and whether a pass stands."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -15,11 +15,27 @@ from .._stats.audit import Stratum, corrected_mean, stratify
 from .._util.text import count, one_line
 from . import figures
 from .check import Audit, Check
+from .looks import Look
 from .regression import Side, paired_changes, worse_directions
 
 AS_SCORED = "as scored by this judge"
 #: What a corrected interval shows of one requirement.
 _Finding = Literal["met", "open", "doubted", "missed"]
+#: What that says of the judge's own finding.
+_Verdict = Literal["confirms", "open", "contradicts"]
+#: For each value that rests on the judge, the keys of the ratings that await an audit.
+_Waiting = Mapping[str, Collection[str]]
+
+
+def _before_first_gap(waiting: _Waiting, looks: Sequence[Look]) -> list[str]:
+    """The audited scenarios that are a random sample. Past a gap, a rater may have skipped the hard
+    replies, or an old audit may cover just the replies that have not changed.
+
+    An audit of a run that stopped at any of these looks stays good when more is recorded.
+    """
+    order = in_audit_order(waiting)
+    whole = (takewhile(lambda x: not waiting[x], filter(look.sees, order)) for look in looks)
+    return max(map(list, whole), key=len)
 
 
 @dataclass(frozen=True)
@@ -29,17 +45,15 @@ class _Sample:
     metric: Metric
     bounds: tuple[float, float]
     judge: Mapping[str, float]
-    #: For each that rests on the judge, the keys of the ratings that await an audit.
-    waiting: Mapping[str, Collection[str]]
+    waiting: _Waiting
     audit: Mapping[str, float]
+    looks: Sequence[Look]
 
-    @property
+    @cached_property
     def drawn(self) -> list[str]:
-        """Those before the first gap. The rest are no random sample: a rater may have skipped the
-        hard replies, or an old audit may cover just the replies that have not changed.
-        """
-        order = in_audit_order(self.waiting)
-        return [x for x in takewhile(lambda x: not self.waiting[x], order) if x in self.audit]
+        if not self.audit:
+            return []
+        return [x for x in _before_first_gap(self.waiting, self.looks) if x in self.audit]
 
     def corrected(
         self, rated: Collection[str], confidence: float = 0.95, growth: float = 1
@@ -69,8 +83,13 @@ class _Sample:
         )
         return max(1, (grouped.high - grouped.low) / (apart.high - apart.low))
 
-    def finding(self, test: Callable[[Interval], _Finding], confidence: float) -> _Finding:
-        """Only what `test` still finds at this `confidence` counts as missed."""
+    def finding(
+        self, test: Callable[[Interval], _Finding], confidence: float, failed: bool
+    ) -> _Finding:
+        """Only what `test` still finds at this `confidence` counts as missed.
+
+        `failed` is whether the judge's own scores missed the requirement.
+        """
 
         def of(rated: Collection[str]) -> _Finding:
             found = test(self.corrected(rated)) if rated else "open"
@@ -78,7 +97,7 @@ class _Sample:
                 found = "doubted"
             # Where the two never differ, a bad figure is only the luck of the sample.
             differ = any(self.audit[each] != self.judge[each] for each in rated)
-            return found if differ or found == "met" else "open"
+            return found if differ or failed or found == "met" else "open"
 
         found = of(self.drawn)
         # Ratings past a gap can prove nothing, but a skipped row must not hide what they say.
@@ -86,7 +105,12 @@ class _Sample:
 
 
 def hold_to_audit(
-    check: Check, now: Side, then: Side | None, better: Better | None, alpha: float
+    check: Check,
+    now: Side,
+    then: Side | None,
+    better: Better | None,
+    alpha: float,
+    looks: Sequence[Look],
 ) -> None:
     """Call it once the judge's own verdicts are in. `then` is the side of `check.regression`."""
     metric, values = now.metric, now.metric.audit
@@ -94,35 +118,37 @@ def hold_to_audit(
         return
     waiting = {x: keys for x, keys in values.now.waiting.items() if x in metric.values}
     rated = {x: value for x, value in values.now.values.items() if x in waiting}
-    figure = _Sample(metric, metric.bounds, metric.values, waiting, rated)
+    figure = _Sample(metric, metric.bounds, metric.values, waiting, rated, looks)
     compared = bool(then and check.regression and check.regression.paired)
     change = None
     if then and compared and values.before:
-        change = _changes(now, then, values.now, values.before)
+        change = _changes(now, then, values.now, values.before, looks)
     if not (figure.waiting or (change and change.waiting)):
         return
     check.audit = audit = Audit("none")
-    findings: list[_Finding] = []
+    verdicts: list[_Verdict] = []
     # An audit fails a check at the same level as the gate does, to keep a run's false alarms rare.
     strict = max(0.95, 1 - 2 * alpha)
     if figure.waiting:
-        findings += _audit_figure(check, audit, figure, strict if metric.slice_of else 0.95)
+        verdicts += _audit_figure(check, audit, figure, strict if metric.slice_of else 0.95)
     if then and change and change.waiting:
-        findings.append(_audit_change(check, audit, change, then.metric, better, strict))
+        verdicts.append(_audit_change(check, audit, change, then.metric, better, strict))
     elif compared and not change:
-        findings.append("open")
+        verdicts.append("open")
         check.notes.append("The change cannot be audited: a release does not keep replies' text.")
-    if {"doubted", "missed"}.intersection(findings):
+    if "contradicts" in verdicts:
         audit.verdict = "contradicts"
     elif audit.rated or audit.paired:
-        audit.verdict = "confirms" if set(findings) == {"met"} else "open"
+        audit.verdict = "confirms" if set(verdicts) == {"confirms"} else "open"
     if not metric.slice_of:
         check.notes += _notes(check, audit, values.raters, _next_step(check, audit, figure, change))
     elif audit.rated or audit.paired:
         check.notes += _notes(check, audit, values.raters, "")
 
 
-def _changes(now: Side, then: Side, today: AuditedSide, before: AuditedSide) -> _Sample:
+def _changes(
+    now: Side, then: Side, today: AuditedSide, before: AuditedSide, looks: Sequence[Look]
+) -> _Sample:
     def value(side: Side, audited: AuditedSide, scenario: str) -> float | None:
         return (audited.values if scenario in audited.waiting else side.metric.values).get(scenario)
 
@@ -133,10 +159,11 @@ def _changes(now: Side, then: Side, today: AuditedSide, before: AuditedSide) -> 
         after, earlier = value(now, today, x), value(then, before, x)
         if after is not None and earlier is not None:
             rated[x] = after - earlier
-    return _Sample(now.metric, (-now.metric.reach, now.metric.reach), changes, waiting, rated)
+    reach = now.metric.reach
+    return _Sample(now.metric, (-reach, reach), changes, waiting, rated, looks)
 
 
-def _audit_figure(check: Check, audit: Audit, sample: _Sample, confidence: float) -> list[_Finding]:
+def _audit_figure(check: Check, audit: Audit, sample: _Sample, confidence: float) -> list[_Verdict]:
     limits = check.limits
     if drawn := sample.drawn:
         audit.rated = len(drawn)
@@ -150,10 +177,9 @@ def _audit_figure(check: Check, audit: Audit, sample: _Sample, confidence: float
             return "open" if limits.admit(found.estimate) else "doubted"
         return "met" if verdict == "pass" else "missed"
 
-    finding = sample.finding(test, confidence)
+    finding = sample.finding(test, confidence, "threshold" in check.failures)
     claim = f"that it is {figures.limit(limits, check.kind)}"
-    _take(check, finding, "threshold", claim, _figure_words(check, audit))
-    return [finding]
+    return [_take(check, finding, "threshold", claim, _figure_words(check, audit))]
 
 
 def _audit_change(
@@ -163,7 +189,7 @@ def _audit_change(
     before: Metric,
     better: Better | None,
     confidence: float,
-) -> _Finding:
+) -> _Verdict:
     assert check.regression
     if drawn := sample.drawn:
         audit.paired = len(drawn)
@@ -182,20 +208,26 @@ def _audit_change(
         shown, large = low > 0, estimate >= check.limits.margin
         return "missed" if shown and large else "doubted" if shown or large else "open"
 
-    finding = sample.finding(test, confidence)
+    finding = sample.finding(test, confidence, "regression" in check.failures)
     claim = f"that it is no worse than {check.regression.release}"
-    _take(check, finding, "regression", claim, _change_words(check, audit))
-    return finding
+    return _take(check, finding, "regression", claim, _change_words(check, audit))
 
 
-def _take(check: Check, finding: _Finding, kind: str, claim: str, evidence: str | None) -> None:
+def _take(check: Check, finding: _Finding, kind: str, claim: str, evidence: str | None) -> _Verdict:
+    """An audit can take a pass away. It never lifts a failure."""
+    if kind in check.failures:
+        if finding == "met":
+            check.notes.append(
+                f"The audit shows {claim}, so the judge may be at fault. The failure stands until "
+                "a better judge, or people's ratings, score it."
+            )
+        return "contradicts" if finding == "met" else "confirms" if finding == "missed" else "open"
     evidence = f"corrected, {evidence}" if evidence else "finish the audit to see by how much"
     if finding == "missed":
-        check.failures.setdefault(
-            kind, f"The audit refutes the judge's finding {claim}: {evidence}."
-        )
-    elif finding == "doubted" and kind not in check.failures:
+        check.failures[kind] = f"The audit refutes the judge's finding {claim}: {evidence}."
+    elif finding == "doubted":
         check.undecided.insert(0, f"The audit casts doubt on the finding {claim}: {evidence}.")
+    return "confirms" if finding == "met" else "open" if finding == "open" else "contradicts"
 
 
 def _figure_words(check: Check, audit: Audit) -> str | None:
@@ -236,7 +268,7 @@ def _next_step(check: Check, audit: Audit, figure: _Sample, change: _Sample | No
     """How many more ratings would double the sample, and what that would bring."""
     waiting = {**figure.waiting, **(change.waiting if change else {})}
     order = in_audit_order(waiting)
-    done = len(list(takewhile(lambda each: not waiting[each], order)))
+    done = len(_before_first_gap(waiting, figure.looks))
     size = min(len(order), max(FIRST_SAMPLE, 2 * done))
     audit.more_ratings = len({key for each in order[:size] for key in waiting[each]})
     if not audit.more_ratings:
@@ -249,13 +281,13 @@ def _next_step(check: Check, audit: Audit, figure: _Sample, change: _Sample | No
         gain = "would narrow the {}interval from a width of {} to about {}".format(
             "change's " if sample is change else "", *widths
         )
-    stranded = sum(not waiting[each] for each in order[done:])
+    stranded = sum(not keys for keys in waiting.values()) - done
     gaps = f"Gaps in the audit keep {count(stranded, 'rated scenario')} out of it. " * bool(
         stranded
     )
     return (
         f"{gaps}{count(audit.more_ratings, 'more rating' if done else 'rating')} {gain}: "
-        f"unswayed sheet audit audit.csv --metric {check.metric} --scenarios {size}"
+        f"unswayed sheet audit audit-{size}.csv --metric {check.metric} --scenarios {size}"
     )
 
 

@@ -51,7 +51,7 @@ def decide(
         check.open = bool(unasked)
     if not check.open:
         then = baseline.latest.side(metric) if baseline else None
-        hold_to_audit(check, now, then, better_way(metric, limits), alpha)
+        hold_to_audit(check, now, then, better_way(metric, limits), alpha, [*early, last])
     if strict and check.undecided:
         check.failures["undecided"] = f"Undecided, under --sway-strict: {check.undecided[0]}"
     _conclude(check, now)
