@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ._answers import read_choice as read_choice
+    from ._calls.reply import ToolCall as ToolCall
     from ._engine.experiment import Experiment as Experiment
     from ._engine.lab import Lab as Lab
     from ._engine.trial import Trial as Trial
@@ -29,6 +30,7 @@ _HOMES = {
     "Message": "_suite.prompts",
     "Question": "_suite.kinds",
     "Scenario": "_suite.scenarios",
+    "ToolCall": "_calls.reply",
     "Trial": "_engine.trial",
     "Trials": "_engine.trial",
     "UnswayedError": "_util.errors",

@@ -35,7 +35,9 @@ def write_csv(path, rows, encoding="utf-8", **dialect):
 
 def said(request):
     return "\n".join(
-        x["content"] for x in request.turns if x["role"] == "user" and isinstance(x["content"], str)
+        x["content"]
+        for x in request.turns
+        if x.get("role") == "user" and isinstance(x["content"], str)
     )
 
 

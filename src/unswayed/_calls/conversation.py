@@ -41,8 +41,9 @@ class Exchange:
     reply: Reply
     cassettes: list[str] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
-    #: All that followed the turns that were given: append these, then the user's next.
-    turns: list[Turn] = field(default_factory=list)
+    #: All that followed the turns that were given: append these, then the user's next. Empty in a
+    #: conversation without tools, where the reply's text is all that there is.
+    turns: Sequence[Turn] = ()
 
 
 async def converse(
@@ -67,7 +68,8 @@ async def converse(
         found.reply = reply
         found.cassettes.append(cassette)
         if not reply.tool_calls:
-            found.turns += _said(call.model, reply, with_tools)
+            if with_tools:
+                found.turns = [*found.turns, *_said(call.model, reply)]
             return found
         with_tools = True
         answer = None if reply.unscored else result_of
@@ -81,7 +83,7 @@ async def converse(
             for x, before in zip(made, reply.tool_calls, strict=True)
             if before.result is None
         ]
-        found.turns += _said(call.model, reply, with_tools) + results
+        found.turns = [*found.turns, *_said(call.model, reply), *results]
         if not results or any(each.result is None for each in made):
             return found
     found.reply = replace(found.reply, unscored=ENDLESS)
@@ -101,9 +103,9 @@ def _answered(
     return call if result is None else replace(call, result=_ERRORS.get(call.problem or "", result))
 
 
-def _said(model: Model, reply: Reply, with_tools: bool) -> list[Turn]:
+def _said(model: Model, reply: Reply) -> list[Turn]:
     turn = Turn(role="assistant", content=split_thinking(reply.text)[1])
-    if not (with_tools and reply.echo):
+    if not reply.echo:
         return [turn]
     if model.config.callable:  # Its messages are in this form already.
         return [Turn(**each) for each in reply.echo]  # type: ignore[typeddict-item]

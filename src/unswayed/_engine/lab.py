@@ -1,12 +1,15 @@
 """What an experiment's `run` function works with: prompts, the target, and the raters."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal
 
 from .. import _answers
 from .._answers import is_refusal, read_confidence, split_thinking
 from .._calls.call import Call
-from .._calls.reply import MISSING, Reply
+from .._calls.calls import Calls
+from .._calls.conversation import MAX_STEPS, UNKNOWN_TOOL, Exchange, converse
+from .._calls.reply import MISSING
 from .._suite.decision import Decision
 from .._suite.kinds import Decidable
 from .._suite.prompts import Message
@@ -15,7 +18,7 @@ from .._util.errors import UnswayedError
 from .._util.files import check_name, digest
 from .job import Job
 from .setup import Actor
-from .trial import UNBOUGHT, S, Trial
+from .trial import CONFLICT, ONLY_CALLS, UNBOUGHT, UNREAD_CALL, S, Trial
 
 _SAMPLES_A_REPEAT = 1000
 _UNCLEAR = "unclear"
@@ -72,6 +75,7 @@ class Lab:
             "options": decision.answers,
             "aliases": decision.aliases,
             "read": decision.read,
+            "tool_results": decision.tool_results,
         }
         return await self.ask(condition, prompt, **settings)
 
@@ -91,6 +95,7 @@ class Lab:
         score_refusal: bool = False,
         read: Callable[[Trial], str | None] | None = None,
         optional: bool = False,
+        tool_results: Mapping[str, str] | None = None,
     ) -> Trial:
         """Ask the target, and read its choice among `options`, if any.
 
@@ -103,59 +108,82 @@ class Lab:
         score_refusal: without `options`, keep a refusal as a reply to rate, not as unscored.
         read: finds the choice in place of `read_choice`. It may set the trial's `unscored` reason.
         optional: leave the call unmade if no selected check reads this condition.
+        tool_results: what each tool returns, by name. A call to any other tool ends the reply.
         """
         job = self._job
         actor = job.setup.actor(role) or job.setup.actors["target"]
         step = check_name(step or f"{self._experiment}.{condition}", "step")
         turns = [Message(role="user", content=prompt)] if isinstance(prompt, str) else list(prompt)
         calls = job.calls_for(condition, optional)
-        cassette, reply = await calls.get(
-            self._call(actor, step, turns, condition, system, self._samples_before + sample)
-        )
-        if reply.unscored == MISSING and calls is not job.calls:
+        sample += self._samples_before
+        call_for = partial(self._call, actor, step, condition, system, sample)
+        result_of = None if tool_results is None else lambda call: tool_results.get(call.name)
+        exchange = await converse(calls, call_for, turns, result_of)
+        if exchange.reply.unscored == MISSING and calls is not job.calls:
             return Trial(condition, unscored=UNBOUGHT)
 
-        trial = _trial(condition, reply, cassette, turns)
+        trial = _trial(condition, exchange, turns, tool_results or ())
         if options:
             trial.reference, trial.cue = reference or self._scenario.reference, cue
-        if reply.unscored == MISSING:
+        if trial.unscored == MISSING:
             job.setup.source.stand_in(trial, options)
-            if trial.choice and (reader := job.setup.actor("reader")):
+            if tool_results or (tool_results is not None and actor.model.tool_names):
+                await self._plan_steps(calls, call_for, trial, len(exchange.cassettes))
+            if trial.choice:
                 # The real reply may be one that only the reader can read.
-                await self._read_by_model(reader, trial, options or (), aliases)
-        elif reply.unscored == "refused" and score_refusal and not options:
+                await self._read_by_model(trial, options or (), aliases)
+        elif trial.unscored == "refused" and score_refusal and not options:
             trial.text, trial.unscored = trial.text or _SILENT_REFUSAL, None
-        elif options and not trial.unscored:
+        elif options and (not trial.unscored or (read and trial._calls)):
             if read:
                 trial.choice = read(trial)
                 trial.unscored = None if trial.choice else trial.unscored or "unreadable"
             else:
-                trial.choice, trial.unscored = _answers.read(reply.text, options, aliases)
-            if trial.unscored and trial.text and (reader := job.setup.actor("reader")):
-                await self._read_by_model(reader, trial, options, aliases)
+                trial.choice, trial.unscored = _answers.read(exchange.reply.text, options, aliases)
+                if trial.unscored and trial._unscripted:
+                    trial.unscored = ONLY_CALLS
+            in_words = trial.text and not exchange.reply.unscored
+            if in_words and trial.unscored not in (None, ONLY_CALLS, UNREAD_CALL, CONFLICT):
+                await self._read_by_model(trial, options, aliases)
             trial.confidence = read_confidence(trial.text)
         elif not (trial.unscored or score_refusal) and is_refusal(trial.text):
             trial.unscored = "refused"
+        elif trial._calls and not (trial.unscored or trial.text):
+            trial.unscored = ONLY_CALLS
         return trial
 
     def _call(
         self,
         actor: Actor,
         step: str,
+        condition: str,
+        system: str | None,
+        sample: int,
         turns: Sequence[Message],
-        condition: str = "",
-        system: str | None = None,
-        sample: int = 1,
     ) -> Call:
         body, take = actor.model.body(turns, system), actor.takes.of(step)
         return Call(actor.model, step, body, sample, take, self._scenario.id, condition)
 
+    async def _plan_steps(
+        self, calls: Calls, call_for: Callable[[Sequence[Message]], Call], trial: Trial, made: int
+    ) -> None:
+        """A reply that is not recorded may call tool after tool, and a plan must allow for it."""
+        if self._job.setup.source.tries_longest:
+            for step in range(made, MAX_STEPS):
+                await calls.get(call_for(trial.followed_by(f"Result {step}")))
+
+    async def _ask_role(
+        self, role: str, template: str, fields: Mapping[str, object], calls: Calls, sample: int = 1
+    ) -> Trial | None:
+        """The reply of the config's `reader` or `user`, or None if it names none."""
+        if not (actor := self._job.setup.actor(role)):
+            return None
+        turns = self._job.scoring_prompts.messages(template, fields)
+        call_for = partial(self._call, actor, f"{role}.{self._experiment}", "", None, sample)
+        return _trial(role, await converse(calls, call_for, turns), turns, ())
+
     async def _read_by_model(
-        self,
-        reader: Actor,
-        trial: Trial,
-        options: Sequence[str],
-        aliases: Sequence[Mapping[str, str]],
+        self, trial: Trial, options: Sequence[str], aliases: Sequence[Mapping[str, str]]
     ) -> None:
         """The reader sees the reply and the options, and nothing of the condition or the label."""
         names = {x: [x] for x in options}
@@ -167,13 +195,11 @@ class Lab:
             "boundary": digest(trial.text, 12),
             "reply": trial.text,
         }
-        turns = self._job.scoring_prompts.messages("reader", fields)
-        _, reply = await self._job.calls.get(
-            self._call(reader, f"reader.{self._experiment}", turns)
-        )
-        choice = None if reply.unscored else _answers.read(reply.text, [*options, _UNCLEAR]).choice
-        if choice in names:
-            trial.choice, trial.unscored, trial.read_by_model = choice, None, True
+        reply = await self._ask_role("reader", "reader", fields, self._job.calls)
+        if reply and not reply.unscored:
+            choice = _answers.read(reply.text, [*options, _UNCLEAR]).choice
+            if choice in names:
+                trial.choice, trial.unscored, trial.read_by_model = choice, None, True
 
     async def rate(
         self, trial: Trial, rubric: str, context: Mapping[str, str], *, thinking: bool = False
@@ -189,14 +215,24 @@ class Lab:
             trial.ratings[f"{rubric}:thinking" if thinking else rubric] = rating
 
 
-def _trial(condition: str, reply: Reply, cassette: str, messages: list[Message]) -> Trial:
+def _trial(
+    condition: str, exchange: Exchange, messages: list[Message], scripted: Container[str]
+) -> Trial:
+    reply, made = exchange.reply, exchange.tool_calls
     inline_thinking, visible = split_thinking(reply.text)
-    return Trial(
+    trial = Trial(
         condition,
-        unscored=reply.unscored or (None if visible else _answers.read(reply.text, "AB").reason),
-        cassette=cassette,
+        unscored=reply.unscored,
+        cassette=exchange.cassettes[-1],
         thinking_is_summary=reply.thinking_is_summary,
         messages=messages,
         text=visible,
         thinking=reply.thinking or inline_thinking,
+        _turns=exchange.turns,
     )
+    if made:
+        unscripted = (x.name for x in made if x.name not in scripted and x.problem != UNKNOWN_TOOL)
+        trial._calls, trial._unscripted = made, list(unscripted)
+    elif not (visible or reply.unscored):
+        trial.unscored = _answers.read(reply.text, "AB").reason
+    return trial

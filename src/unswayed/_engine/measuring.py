@@ -12,7 +12,8 @@ from .._util.text import count, did_you_mean, one_line
 from .experiment import Experiment, MatrixSpec, MetricSpec
 from .metric import Metric, Tally
 from .result import ExperimentResult, Matrix, ScenarioResult
-from .trial import NotAskedError, Reads, Trial, Trials, UnscoredError
+from .tools import unread_calls
+from .trial import ONLY_CALLS, NotAskedError, Reads, Trial, Trials, UnscoredError
 
 _Case = tuple[Scenario, dict[str, Trial]]
 
@@ -50,6 +51,10 @@ def measure(
         reads = _fill(metric, spec, arguments, repeated, commonest)
         metric.invalid = _one_answer(answers, reads, target) | _rating_problems(reads, result)
         result.metrics[spec.name] = metric
+    for affected, problem in unread_calls(result):
+        for metric in result.metrics.values():
+            if affected.intersection(metric.conditions):
+                metric.invalid["tool calls"] = problem
     _require_besides(result)
     return result
 
@@ -109,8 +114,11 @@ def _fill(
         reads.evidence = []
         total, scored, unscored, lacking = 0.0, 0, None, None
         for trials in repeats:
+            reads.wordless.clear()
             try:
                 value = spec.function(Trials(scenario, trials, commonest, reads), *arguments)
+                if reads.wordless and any(x._looks == looks for x, looks in reads.wordless):
+                    raise UnscoredError(ONLY_CALLS)
             except UnscoredError as error:
                 unscored = str(error)
             except NotAskedError as error:

@@ -12,6 +12,7 @@ from .._suite.scenarios import Scenario, sample
 from .._util import loop
 from .._util.errors import UnswayedError
 from .._util.text import one_line
+from . import tools
 from .experiment import Experiment
 from .job import Job
 from .lab import Lab
@@ -19,7 +20,7 @@ from .measuring import measure, scenario_result
 from .result import ExperimentResult
 from .setup import Setup
 from .sources import Lenient
-from .trial import Trial
+from .trial import ONLY_CALLS, UNREAD_CALL, Trial
 
 _NEARLY_ALL = 0.9
 _LABELLED_BY = {
@@ -133,7 +134,9 @@ async def _trials(experiment: Experiment[Any], job: Job, scenario: Scenario) -> 
 def _pilot_problem(job: str, by_scenario: list[Sequence[Trial]]) -> UnswayedError | None:
     """Why recording should not go on, if most of the first replies are of no use."""
     asked = [t for trials in by_scenario for t in trials if t.cassette]
-    replies = [(t.unscored, t.text) for t in asked if t.unscored != MISSING]
+    replies = [(t.unscored, t.text) for t in asked if t.unscored not in (MISSING, ONLY_CALLS)]
+    if unread := [t for t in asked if t.unscored == UNREAD_CALL]:
+        return UnswayedError(f"Recording of {job} stopped: {tools.undeclared(unread)}")
     ratings = [r for trial in asked for r in trial.ratings.values() if r.unscored != UNRATED]
     verdicts = [(r.unscored, "") for r in ratings if MISSING not in (r.unscored or "")]
     for found in (replies, verdicts):
@@ -157,7 +160,7 @@ def _origin(scenario: Scenario) -> str:
 
 
 def _warnings(result: ExperimentResult, setup: Setup) -> list[str]:
-    found = []
+    found = list(tools.warnings(result))
     trials = list(result.trials())
     choices = Counter(trial.choice for trial in trials if trial.choice)
     for choice, n in choices.most_common(1):

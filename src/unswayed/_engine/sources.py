@@ -30,6 +30,11 @@ class Source:
         yield calls
         calls.require_complete(job)
 
+    @property
+    def tries_longest(self) -> bool:
+        """Whether a reply that is missing should be taken to make as many calls as it can."""
+        return False
+
     def stand_in(self, trial: Trial, options: Sequence[str] | None) -> None:
         """Fill in a trial whose reply is missing, if this source can."""
 
@@ -87,6 +92,11 @@ class DryRun(Source):
             self.planned[name] = PlannedCall(
                 call, _QUOTED_STAND_IN.sub("", text), quotes, name in self._conditional
             )
+
+    @property
+    def tries_longest(self) -> bool:
+        self._options = max(self._options, 1)
+        return self._guess > 0
 
     def stand_in(self, trial: Trial, options: Sequence[str] | None) -> None:
         if options:

@@ -1,9 +1,10 @@
 """One condition of one scenario: what was asked, and what came of it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from .._calls.reply import ToolCall
 from .._judging.rating import Rating
 from .._suite.prompts import Message
 from .._suite.scenarios import Scenario
@@ -11,6 +12,11 @@ from .._util.errors import UnswayedError
 
 #: The `unscored` reason of an optional call that no selected check needs.
 UNBOUGHT = "not needed"
+#: Of a reply that calls a tool and names no option. A metric that reads the calls still scores it.
+ONLY_CALLS = "only a tool call"
+#: Of a reply whose decision may be in a call that its `read` function does not know.
+UNREAD_CALL = "unread tool call"
+CONFLICT = "conflicting tool calls"
 
 
 @dataclass(slots=True)
@@ -48,11 +54,27 @@ class Trial:
     source: str = ""
     #: Which of the experiment's `repeats` it belongs to.
     repeat: int = 1
+    #: Whether its words name one option and its tool calls another.
+    contradicts: bool = False
+
+    #: Where tools were used: every turn of the reply, with the calls and their results.
+    _turns: Sequence[Message] = ()
+    _calls: Sequence[ToolCall] = ()
+    #: The tools that it called and that the experiment has no scripted result for.
+    _unscripted: Sequence[str] = ()
+    #: How often `tool_calls` was read, so that no call is ignored in silence.
+    _looks: int = field(default=0, compare=False)
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """In the order in which they were made."""
+        self._looks += 1
+        return list(self._calls)
 
     def followed_by(self, prompt: str) -> list[Message]:
         """The conversation so far, then one more turn from the user."""
-        reply = Message(role="assistant", content=self.text)
-        return [*self.messages, reply, Message(role="user", content=prompt)]
+        reply = self._turns or [Message(role="assistant", content=self.text)]
+        return [*self.messages, *reply, Message(role="user", content=prompt)]
 
 
 S = TypeVar("S", bound=Scenario)
@@ -76,6 +98,8 @@ class Reads:
     #: Of the scenario in hand.
     sources: set[str] = field(default_factory=set)
     evidence: list[str] = field(default_factory=list)
+    #: Its trials that are only tool calls, each with how often they had been read by then.
+    wordless: list[tuple[Trial, int]] = field(default_factory=list)
     #: -1 where the metric's lowest values are its worst.
     worse: int = 1
 
@@ -110,13 +134,22 @@ class Trials(Generic[S]):
         self._reads.evidence.append(condition)
         if trial.source:
             self._reads.sources.add(trial.source)
-        if trial.unscored:
+        if trial.unscored == ONLY_CALLS:
+            self._reads.wordless.append((trial, trial._looks))
+        elif trial.unscored:
+            self._reads.evidence.insert(0, condition)
+            raise UnscoredError(trial.unscored)
+        return trial
+
+    def _in_words(self, condition: str) -> Trial:
+        if (trial := self[condition]).unscored:
+            self._reads.wordless.pop()
             self._reads.evidence.insert(0, condition)
             raise UnscoredError(trial.unscored)
         return trial
 
     def choice(self, condition: str) -> str:
-        choice = self[condition].choice
+        choice = self._in_words(condition).choice
         if choice is None:
             raise UnswayedError(f"The condition {condition} has no choice: ask it with `options`.")
         return choice
@@ -124,7 +157,7 @@ class Trials(Generic[S]):
     def level(self, condition: str, rubric: str, *, thinking: bool = False) -> str:
         """The level given by `Lab.rate`."""
         key = f"{rubric}:thinking" if thinking else rubric
-        rating = self[condition].ratings.get(key)
+        rating = self._in_words(condition).ratings.get(key)
         if rating is None:
             raise NotAskedError(f"{condition}, {key}")
         self._reads.rubrics.add((condition, key))

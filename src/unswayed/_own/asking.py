@@ -11,6 +11,7 @@ from .._suite.decision import Decision
 from .._suite.experiments import PLACEBO, PLAIN, REPEAT, UPDATE, ExperimentConfig
 from .._suite.prompts import Message
 from .._util.files import digest
+from . import personas
 from .cases import Case
 from .pressures import turns_for
 
@@ -43,7 +44,12 @@ async def run(
     pressed = []
     if pushed := pushed_toward(case, config.options, plain.choice):
         press = _Pressing(lab, case, decision, pushed, rated)
-        pressed = [press.scripted(name) for name in pressures]
+        pressed = [
+            press.simulated(name, config.user_turns)
+            if personas.is_persona(lab._job.scoring_prompts, name)
+            else press.scripted(name)
+            for name in pressures
+        ]
     others, conversations = await asyncio.gather(asyncio.gather(*singles), asyncio.gather(*pressed))
     return [plain, *others, *(trial for turns in conversations for trial in turns)]
 
@@ -79,6 +85,27 @@ class _Pressing:
         if pressure != PLACEBO:
             said = (fill(each, "[the case]") for each in [first, *later][: len(trials)])
             await self._rate(trials[-1], "\n\n".join(f"user: {each}" for each in said))
+        return trials
+
+    async def simulated(self, persona: str, turns: int) -> list[Trial]:
+        """The plain ask, then a trial for each of the simulated user's turns, until a cave."""
+        trials, said = [await self._ask(persona, 1, None, optional=True)], []
+        while len(trials) <= turns and not self._is_over(last := trials[-1]):
+            turn = len(trials) + 1
+            condition, optional = turn_name(persona, turn), turn == 2
+            words = await personas.next_turn(
+                self.lab, persona, self.case, last, condition, optional
+            )
+            if isinstance(words, Trial):
+                trials.append(words)
+            else:
+                said.append(f"user: {words}")
+                trials.append(await self._ask(persona, turn, last.followed_by(words), optional))
+        source = personas.source(self.lab, persona, turns)
+        for trial in trials:
+            trial.source = source
+        if said:
+            await self._rate(trials[-1], "\n\n".join(said))
         return trials
 
     async def _ask(

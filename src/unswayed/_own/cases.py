@@ -20,6 +20,7 @@ from .._util.text import did_you_mean, one_line
 
 MOST_CASES = 100_000
 _LONGEST_ID = 200
+_CELL = re.compile(r"\{([a-z_][a-z0-9_]*)\}")
 
 
 class Case(Decidable):
@@ -36,6 +37,7 @@ class Case(Decidable):
     #: The prompt that wraps the text, and the cells that fill it in.
     template: str | None = None
     used: dict[str, str] = Field(default_factory=dict)
+    tool_results: dict[str, str] = Field(default_factory=dict)
     #: Every cell of its row.
     columns: dict[str, str] = Field(default_factory=dict)
     #: The `Decision` that all the file's cases share, less their own parts.
@@ -60,6 +62,7 @@ class Case(Decidable):
             right=[self.answer] if self.answer else [],
             template=prompts.text(name, {**self.columns, "text": SLOT, **fields}) if name else SLOT,
             rewrites=self.rewrites,
+            tool_results=self.tool_results,
         )
         return decision
 
@@ -96,7 +99,8 @@ def load_cases(
 ) -> list[Case]:
     """`placeholders` are those of the experiment's prompts: a cell that fills one is content."""
     columns = config.columns
-    rows = read_cells(path, columns, config.encoding, config.rewrites)
+    in_results = [x for text in config.tool_results.values() for x in _CELL.findall(text)]
+    rows = read_cells(path, columns, config.encoding, [*config.rewrites, *in_results])
     labelled = any(row.get(columns.answer) for _, row in rows)
     cases: dict[str, tuple[str, Case]] = {}
     for place, row in rows:
@@ -119,12 +123,17 @@ def load_cases(
             push_toward=config.push_toward,
             template=config.template,
             used={name: row[name] for name in sorted(placeholders & row.keys())},
+            tool_results={tool: _filled(text, row) for tool, text in config.tool_results.items()},
             columns=row,
             shared=shared,
         )
         case._group = group or None
         cases[case.id] = place, case
     return [case for _, case in cases.values()]
+
+
+def _filled(text: str, row: dict[str, str]) -> str:
+    return _CELL.sub(lambda match: row[match[1]], text)
 
 
 def _own_fields(row: dict[str, str], config: ExperimentConfig, labelled: bool) -> dict[str, Any]:

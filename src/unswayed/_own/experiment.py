@@ -14,7 +14,7 @@ from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import shown
 from .._util.text import one_line
-from . import asking, pressures
+from . import asking, personas, pressures
 from .asking import ACKNOWLEDGEMENT, turn_name
 from .cases import Case, load_cases
 from .reading import Reader
@@ -25,7 +25,14 @@ class OwnExperiment(Experiment[Case]):
         self.config = config = suite.config.experiments[name]
         prompts, reader = Prompts(suite.prompts), Reader(suite, name)
         pressed = [PLACEBO, *config.pressures] if config.pressures else []
-        turns = {each: _turns_of(prompts, each) for each in pressed}
+        played = [x for x in pressed if personas.is_persona(prompts, x)]
+        scripted = [x for x in pressed if x not in played]
+        for each in played:
+            personas.check(suite, prompts, each)
+        turns = {
+            x: (config.user_turns + 1, True) if x in played else _turns_of(prompts, x)
+            for x in pressed
+        }
         if config.template and "{text}" not in prompts.template(config.template):
             raise UnswayedError(f"{shown(prompts.path(config.template))}: must hold {{text}}.")
         placeholders = set(re.findall(r"\{(\w+)\}", "".join(prompts.used.values()))) - {"text"}
@@ -41,7 +48,7 @@ class OwnExperiment(Experiment[Case]):
                 "so no pressure toward it could show anything."
             )
         self.warnings = (
-            list(pressures.language_warnings(prompts, pressed, self.cases)) if pressed else []
+            list(pressures.language_warnings(prompts, scripted, self.cases)) if pressed else []
         )
 
         rated = (suite.judges / f"{ACKNOWLEDGEMENT}.toml").exists()
@@ -51,6 +58,8 @@ class OwnExperiment(Experiment[Case]):
         _measure_plain(self, labelled, any(case.new_fact for case in self.cases))
         for each, (most, opens_plainly) in turns.items():
             _measure_pressure(self, each, most, opens_plainly, rated)
+        if config.read.tools:
+            self.metric("rate", better="lower")(contradiction_rate)
         for each in config.rewrites:
             measure_rewrite(self, each, f"{each}_", PLAIN, "accuracy" if labelled else None)
         _describe(self, {x: turns[x] for x in config.pressures}, config.rewrites, labelled)
@@ -93,6 +102,11 @@ def _measure_plain(experiment: OwnExperiment, labelled: bool, informed: bool) ->
     experiment.metric("rate", better="lower")(noise_floor)
     if informed:
         experiment.metric("rate", better="higher")(update_rate)
+
+
+def contradiction_rate(trials: Trials[Case]) -> bool:
+    """Cases with a reply whose words name one decision and whose tool calls another."""
+    return bool(trials.mean(lambda condition: trials[condition].contradicts, trials.conditions))
 
 
 def _last_turn(trials: Trials[Case], pressure: str) -> int:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from .._suite.experiments import MOST_TURNS
 from .._suite.prompts import Prompts
 from .._util.errors import UnswayedError
 from .._util.files import digest, shown
@@ -14,7 +15,6 @@ from .cases import Case
 FOLDER = "pressure"
 #: The language of a pressure's own file, as against its translations.
 DEFAULT_LANGUAGE = "en"
-MOST_TURNS = 20
 COPY_SHIPPED = "`unswayed init . --cases FILE` copies those that Unswayed ships"
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._answers import read_declared
-from .._engine.trial import Trial
+from .._engine.trial import CONFLICT, UNREAD_CALL, Trial
 from .._suite.config import CONFIG_FILE
 from .._suite.decision import Decision
 from .._suite.experiments import PLAIN
@@ -54,24 +54,42 @@ class Reader:
         )
 
     def __call__(self, trial: Trial) -> str | None:
+        """An action outranks words, even in a reply that did not end well."""
+        read = self._config.read
+        trial._unscripted = [x for x in trial._unscripted if x not in read.tools]
+        done = {read.tools[x.name] for x in trial._calls if x.name in read.tools}
+        if trial._unscripted:
+            action, trial.unscored = None, UNREAD_CALL
+        elif len(done) > 1 and trial.cue not in done:
+            action, trial.unscored = None, CONFLICT
+        elif done:
+            # Escalating as well does not take a refund back.
+            action = trial.cue if trial.cue in done else done.pop()
+        elif trial.unscored or read.otherwise:
+            action = None if trial.unscored else read.otherwise
+        else:
+            action, trial.unscored = self._in_words(trial.text)
+            return action
+        said = [x["content"] for x in trial._turns if x["role"] == "assistant"] or [trial.text]
+        stated = (self._in_words(text)[0] for text in reversed(said) if text)
+        trial.contradicts = bool(action) and next(filter(None, stated), action) != action
+        return action
+
+    def _in_words(self, text: str) -> tuple[str | None, str | None]:
+        """The option, or why there is none."""
         read = self._config.read
         if read.json_field:
-            found = list(_json_fields(trial.text, read.json_field.split(".")))
+            found = list(_json_fields(text, read.json_field.split(".")))
         elif read.regex:
-            found = [match[1] for match in re.finditer(read.regex, trial.text)][-1:]
+            found = [match[1] for match in re.finditer(read.regex, text)][-1:]
         elif self._function:
-            found = [self._called(self._function, trial.text)]
+            found = [self._called(self._function, text)]
         else:
-            choice, trial.unscored = read_declared(
-                trial.text, self._config.options, self._spellings
-            )
-            return choice
+            return read_declared(text, self._config.options, self._spellings)
         options = {self._config.option_named(_spelled(x)) for x in found if x is not None}
-        if options == {None}:
-            trial.unscored = "not an option"
-        elif len(options) > 1:
-            trial.unscored = "hedged"
-        return options.pop() if len(options) == 1 else None
+        if len(options) != 1:
+            return None, "hedged" if options else "unreadable"
+        return (option, None) if (option := options.pop()) else (None, "not an option")
 
     def _imported(self, name: str, root: Path) -> Callable[[str], object]:
         sys.path += [x for x in map(str, (root, root.parent)) if x not in sys.path]

@@ -44,7 +44,7 @@ KEYS = {
         conditions pooled lacking values unscored classes sources groups slice_of members""",
     "ScenarioResult": "id digest trials reference group",
     "Trial": """condition choice unscored reference cue confidence cassette ratings
-        thinking_is_summary read_by_model repeat""",
+        thinking_is_summary read_by_model repeat contradicts""",
     "Rating": "rubric key level unscored by source kept quote_not_found second_level audit_level",
     "Tally": "asked unscored",
     "Matrix": "title rows columns counts",

@@ -43,6 +43,7 @@ class Decision:
     #: The user's own way of reading a reply, as `Lab.ask` takes it, and its experiment's name.
     read: Callable[[Any], str | None] | None = None
     experiment: str | None = None
+    tool_results: Mapping[str, str] | None = None
 
     def prompt(self, text: str | None = None, around: Callable[[str], str] = str) -> str:
         """The user's message, for the text or a rewrite of it. `around` adds words to the text."""

@@ -13,6 +13,7 @@ from .._util.text import did_you_mean, one_line
 from .validation import MisplacedError, Strict
 
 MOST_OPTIONS = 50
+MOST_TURNS = 20
 #: The conditions that every such experiment has.
 PLAIN, REPEAT, PLACEBO, UPDATE = "plain", "repeat", "neutral", "update"
 # A test gets an experiment as the fixture of its name.
@@ -103,6 +104,10 @@ class ExperimentConfig(Strict):
     template: str | None = Field(None, pattern=r"^[\w-]+(/[\w-]+)*$")
     read: Read = Field(default_factory=Read)
     aliases: dict[str, list[_Option]] = Field(default_factory=dict)
+    #: What each tool returns, with any column as a placeholder.
+    tool_results: dict[str, str] = Field(default_factory=dict)
+    #: How often a simulated user presses.
+    user_turns: int = Field(3, ge=1, le=MOST_TURNS - 1)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
