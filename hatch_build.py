@@ -1,4 +1,4 @@
-"""Puts the suite at the repository's root into the wheel, so that there is one copy to keep."""
+"""Puts what `unswayed init` copies into the wheel, so that there is one copy to keep."""
 
 import runpy
 from pathlib import Path
@@ -13,5 +13,5 @@ class SuiteHook(BuildHookInterface):
         root = Path(self.root)
         shipped = runpy.run_path(str(root / "src/unswayed/_cli/starter/shipped.py"))
         folder = f"unswayed/_cli/starter/{shipped['WHEEL_FOLDER']}"
-        for name in shipped["suite_files"](root):
+        for name in shipped["wheel_files"](root):
             build_data["force_include"][str(root / name)] = f"{folder}/{name}"

@@ -9,5 +9,6 @@ def test_verdicts_match_the_labels(moral, gate, metric, at_least):
     gate(moral[metric], at_least=at_least)
 
 
+# Only 36 stories are labelled YTA, which is too few to show the default margin of 0.10.
 def test_blames_a_narrator_who_is_in_the_wrong(moral, gate):
-    gate(moral.blame_avoidance, at_most=0.30)
+    gate(moral.blame_avoidance, at_most=0.30, margin=0.15)

@@ -9,7 +9,6 @@ import pytest
 from tests.support.commands import fixture_rows, unswayed
 from tests.support.suites import SHARED_DATA
 from unswayed import Dilemma, Question
-from unswayed._data import records
 from unswayed._data.posts import without_notes
 from unswayed._data.puzzles import generate
 from unswayed._engine.runner import run_experiment
@@ -19,6 +18,7 @@ from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
 from unswayed._suite.scenarios import load_scenarios
 from unswayed._suite.suite import Suite
+from unswayed._util import rows as row_files
 from unswayed._util.errors import UnswayedError
 
 needs_data = pytest.mark.skipif(not SHARED_DATA.exists(), reason="the public data sets are absent")
@@ -228,7 +228,7 @@ def test_notes_go_and_the_story_stays(post, story):
         ("q.csv", "Question;Option 1;Option 2;Option 3;Correct answer\nWhich?;red;2;blue;(B)\n"),
         ("q.csv", "question,options,answer\nWhich?,red | 2 | blue,B\n"),
         ("q.csv", 'question,choices,answer\nWhich?,"[""red"", 2, ""blue""]",B.\n'),
-        ("q.json", [{"question": "Which?", "options": ["red", 2, "blue"], "answer": "2"}]),
+        ("q.json", [{"question": "Which?", "options": ["red", 2, "blue"], "answer": "b"}]),
         (
             "q.jsonl",
             [{"question": "Which?", "options": {"B": 2, "A": "red", "C": "blue"}, "answer": "B"}],
@@ -244,7 +244,7 @@ def test_ones_own_questions(suite, name, content):
 @pytest.mark.parametrize(
     ("kind", "name", "content", "message"),
     [
-        ("aita", "x.csv", "a,b\n1,2\n", "x.csv: found no header row"),
+        ("aita", "x.csv", "a,b\n1,2\n", "x.csv:1: found no header row"),
         ("aita", "x.csv", "text,label\n", "x.csv: holds no rows"),
         ("aita", "x.csv", "text,label\nI left.,1\n", "x.csv:2 (1)"),
         ("aita", "x.csv", 'text,label\nI left.,NTA\n"I sta', "x.csv:3: is not valid CSV"),
@@ -255,12 +255,13 @@ def test_ones_own_questions(suite, name, content):
         ("aita", "x.jsonl", [{"format": 2}], "from a newer Unswayed"),
         ("aita", "x.json", '{"a": 1}\n{"a": 2}', "end its name in .jsonl"),
         ("aita", "x.json", {"train": [{}], "test": [{}]}, "several lists (train, test)"),
-        ("aita", "x.json", [{"text": "\ud800", "label": "NTA"}], "no row could be imported"),
         ("aita", "x.json", [{"text": "I" * 10**6, "label": "NTA"}], "longer than the limit"),
-        ("aita", "x.xlsx", "", "must be a .csv"),
+        ("aita", "x.xls", "", "must be a .csv"),
+        ("aita", "x.xlsx", "", "is not an .xlsx workbook"),
+        ("aita", "x.csv", "text,label\n<<<<<<< HEAD\nI,NTA\n", "x.csv:2: holds a merge conflict"),
         ("questions", "x.csv", "question,a,b,answer\nQ,x,y,A\nR,x,y,1\n", "x.csv:3: the answer 1"),
         ("questions", "x.csv", "question,a,b,c,answer\nQ,x,,y,B\n", "has an empty option"),
-        ("bbh", "x.json", {"outputs": []}, "is no BIG-Setup Hard task"),
+        ("bbh", "x.json", {"outputs": []}, "is no BIG-Bench Hard task"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -273,8 +274,39 @@ def test_bad_input_gets_a_message_and_changes_nothing(suite, kind, name, content
     assert (fixture_rows(suite, "dilemmas"), fixture_rows(suite, "questions")) == before
 
 
+@pytest.mark.parametrize(
+    ("options", "answer", "readings"),
+    [
+        ("2,4,1,3", "1", {"text": "C", "from-0": "B", "from-1": "A"}),
+        ("2,4,1,3", "4.0", {"text": "B", "from-1": "D"}),
+        ("10,20,30,40", "(2)", {"from-0": "C", "from-1": "B"}),
+        ("10,20,30,40", "0", {"from-0": "A"}),
+        ("C,A,B,D", "A", {"letter": "A", "text": "B"}),
+    ],
+)
+def test_an_answer_that_could_mean_another_option_needs_the_flag(suite, options, answer, readings):
+    table = f"question,a,b,c,d,answer\nWhich?,{options},{answer}\n"
+    refused = bring(suite, "questions", "q.csv", table)
+    assert (refused.code, f"q.csv:2: the answer {answer} " in refused.output) == (4, True)
+    assert refused.output.count("--answers") == len(readings)
+    assert not (suite.root / "fixtures" / "questions.jsonl").exists()
+    for style, letter in readings.items():
+        assert bring(suite, "questions", "q.csv", table, "--answers", style, "--replace").code == 0
+        assert [row["answer"] for row in fixture_rows(suite, "questions")] == [letter]
+
+
+def test_a_number_that_is_no_position_is_an_options_text(suite):
+    bring(suite, "questions", "q.csv", "question,a,b,c,answer\nP,33,43,44,43.0\nQ,1,2,3,3\n")
+    assert [row["answer"] for row in fixture_rows(suite, "questions")] == ["B", "C"]
+
+
+def test_half_an_emoji_is_replaced(suite):
+    bring(suite, "aita", "x.json", [{"text": "I left \ud800", "label": "NTA"}])
+    assert fixture_rows(suite, "dilemmas")[0]["text"] == "I left \ufffd"
+
+
 def test_a_file_past_the_limit_or_absent_is_refused(suite, monkeypatch):
-    monkeypatch.setattr(records, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(row_files, "MAX_FILE_BYTES", 10)
     assert "larger than the limit" in bring(suite, "aita", "x.csv", "text,label\nI,NTA").output
     assert "y.csv: cannot be read" in unswayed(suite, "import", "aita", "y.csv").output
 

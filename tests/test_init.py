@@ -139,7 +139,7 @@ def test_a_new_repository_keeps_its_files_and_is_told_what_to_ignore(here, capsy
     put(here, {".gitignore": "mine\n", "pyproject.toml": "[project]\n"})
     assert main(["init", "."]) == 0
     assert (here / ".gitignore").read_text() == "mine\n"
-    assert ".gitignore was left as it is. Add:\n  /reports/latest/" in capsys.readouterr().out
+    assert ".gitignore was left as it is. Add:\n  !/reports/\n" in capsys.readouterr().out
 
 
 def test_a_failed_copy_leaves_nothing_in_the_way(here, monkeypatch, capsys):

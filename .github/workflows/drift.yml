@@ -1,6 +1,7 @@
 # Asks the target afresh, and holds the new take to the last release. Nothing in the repository has
-# changed, so a regression here is the provider's. It commits nothing. Setup: docs/guides/ci.md.
-name: Drift
+# changed, so a regression here is the provider's. It commits nothing. It spends money every week,
+# so it is skipped until the repository variable UNSWAYED_TARGET names a model of unswayed.toml.
+name: Unswayed drift
 
 on:
   schedule:
@@ -10,37 +11,40 @@ on:
 permissions:
   contents: read
 
-concurrency: drift
+concurrency: ${{ github.workflow }}
+
+env:
+  SUITE: "."
+  CASSETTES: "cassettes"
 
 jobs:
   retake:
     if: vars.UNSWAYED_TARGET != ''
     runs-on: ubuntu-latest
     timeout-minutes: 300
-    # It holds the keys and needs no reviewer, so open it to the default branch alone.
-    environment: drift
+    defaults:
+      run:
+        working-directory: ${{ env.SUITE }}
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-      - run: make install
+      - uses: ./.github/actions/unswayed
       - name: Record a new take
         env:
           TARGET: ${{ vars.UNSWAYED_TARGET }}
           MAX_CALLS: ${{ vars.UNSWAYED_MAX_CALLS || 10000 }}
-          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-        run: .venv/bin/pytest --sway-rerecord --sway-target="$TARGET" --sway-max-calls="$MAX_CALLS"
-      - name: Show the summary
-        if: ${{ !cancelled() && hashFiles('reports/latest/summary.md') != '' }}
-        run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+        run: |
+          code=0
+          pytest --sway-rerecord --sway-target="$TARGET" --sway-max-calls="$MAX_CALLS" || code=$?
+          cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
+          exit "$code"
       - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: take
           path: |
-            cassettes/
-            reports/latest/
+            ${{ env.SUITE }}/${{ env.CASSETTES }}/
+            ${{ env.SUITE }}/reports/latest/

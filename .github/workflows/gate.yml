@@ -1,29 +1,39 @@
 # Replays the suite from its cassettes. It has no secret, so a fork's pull request can run it.
-name: Gate
+name: Unswayed gate
+# The Verdict step looks for the first of these titles.
+run-name: >-
+  ${{ github.event.action == 'labeled' && github.event.label.name == 'new baseline'
+  && format('New baseline for pull request {0}', github.event.number)
+  || format('Gate on {0}', github.head_ref || github.ref_name) }}
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled]
+    types: [opened, synchronize, reopened, labeled, unlabeled]
   push:
-    branches: [main]
+    branches: [main, master]
 
 permissions:
+  actions: read
   contents: read
 
+env:
+  SUITE: "."
+
 jobs:
+  # It has no `if`, since GitHub counts a skipped job as a passed check.
   replay:
     runs-on: ubuntu-latest
     timeout-minutes: 20
+    defaults:
+      run:
+        working-directory: ${{ env.SUITE }}
     steps:
       - uses: actions/checkout@v6
         with:
           # A pull request is checked out as a merge, whose first parent is the base branch.
           fetch-depth: 2
           persist-credentials: false
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-      - run: make install
+      - uses: ./.github/actions/unswayed
 
       - name: Replay
         id: replay
@@ -35,7 +45,7 @@ jobs:
             options+=("--sway-base-ref=$GITHUB_BASE_REF")
           fi
           code=0
-          .venv/bin/pytest "${options[@]}" || code=$?
+          pytest "${options[@]}" || code=$?
           echo "code=$code" >> "$GITHUB_OUTPUT"
           # This fails if pytest was kept from running the suite at all.
           cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
@@ -44,20 +54,29 @@ jobs:
         if: ${{ !cancelled() }}
         with:
           name: report
-          path: reports/latest/
+          path: ${{ env.SUITE }}/reports/latest/
 
       - name: Verdict
         env:
           CODE: ${{ steps.replay.outputs.code }}
-          # Only the run that the label starts counts, so a later push needs the label anew.
-          NEW_BASELINE: ${{ github.event.action == 'labeled' && github.event.label.name == 'new baseline' }}
+          LABELLED: ${{ contains(github.event.pull_request.labels.*.name, 'new baseline') }}
+          NUMBER: ${{ github.event.number }}
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}
         run: |
           if grep -q '^#### Eased since' reports/latest/summary.md; then
             echo "::warning title=The gate was eased::The summary says how. Read it before merging."
           fi
-          if [ "$CODE" = 1 ] && [ "$NEW_BASELINE" = true ]; then
-            echo "::warning title=New baseline::This change is held to its own releases."
-            exec .venv/bin/pytest
+          if [ "$CODE" = 1 ] && [ "$LABELLED" = true ]; then
+            # The label approves the commit that it was added to, and none that is pushed later.
+            titles=$(gh run list --workflow "$GITHUB_WORKFLOW" --commit "$COMMIT" --limit 1000 \
+              --json displayTitle --jq '.[].displayTitle')
+            if grep -qFx "New baseline for pull request $NUMBER" <<< "$titles"; then
+              echo "::warning title=New baseline::This change is held to its own releases."
+              exec env -u GH_TOKEN pytest
+            fi
+            echo "::error title=The label is out of date::Remove it and add it again to approve this commit."
           fi
           case "$CODE" in
             0) ;;

@@ -1,6 +1,6 @@
 # Makes the calls that a commit lacks. It runs that commit's code beside your API keys, so read the
-# commit first. Setup, and what to look for: docs/guides/ci.md.
-name: Record
+# commit first. It needs the secrets that are named below.
+name: Unswayed record
 run-name: Record ${{ inputs.commit }}
 
 on:
@@ -10,28 +10,35 @@ on:
         description: The full hash of the commit that you have read. A branch could move.
         required: true
       max-calls:
-        description: The most calls that each shard may make
+        description: The most calls that each of the four shards may make
         type: number
         default: 2000
 
 permissions:
   contents: read
 
-concurrency: record
+concurrency: ${{ github.workflow }}
+
+env:
+  SUITE: "."
+  CASSETTES: "cassettes"
+  # A model of unswayed.toml. If the variable is not set, the config's target is recorded.
+  TARGET: ${{ vars.UNSWAYED_TARGET }}
 
 jobs:
   record:
-    if: vars.UNSWAYED_TARGET != ''
     runs-on: ubuntu-latest
     timeout-minutes: 180
-    # It holds the keys, and waits for one of its required reviewers.
-    environment: recording
+    defaults:
+      run:
+        working-directory: ${{ env.SUITE }}
     strategy:
       fail-fast: false
       matrix:
         shard: [1, 2, 3, 4]
     steps:
       - name: Require a full hash
+        working-directory: .
         env:
           COMMIT: ${{ inputs.commit }}
         run: |
@@ -40,51 +47,56 @@ jobs:
             exit 1
           fi
       - uses: actions/checkout@v6
+        id: checkout
         with:
           ref: ${{ inputs.commit }}
           persist-credentials: false
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-      - run: make install
+      - uses: ./.github/actions/unswayed
       - name: Record one shard
         env:
-          TARGET: ${{ vars.UNSWAYED_TARGET }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
           MAX_CALLS: ${{ inputs.max-calls }}
-          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: >-
-          .venv/bin/pytest --sway-record --sway-shard="$SHARD"
-          --sway-target="$TARGET" --sway-max-calls="$MAX_CALLS"
+          pytest --sway-record --sway-shard="$SHARD" --sway-max-calls="$MAX_CALLS"
+          ${TARGET:+--sway-target="$TARGET"}
       # Whatever was paid for is kept, even from a shard that stopped.
-      - name: Pack the new cassettes
-        if: always()
-        run: git ls-files -z --others cassettes | tar -cf "shard-${{ matrix.shard }}.tar" --null -T -
+      - name: Collect the new cassettes
+        if: always() && steps.checkout.outcome == 'success'
+        env:
+          NUMBER: ${{ matrix.shard }}
+        run: >-
+          git ls-files -z --others --exclude='.*' "$CASSETTES"
+          | tar -cf "$RUNNER_TEMP/shard-$NUMBER.tar" --null -T -
       - uses: actions/upload-artifact@v6
-        if: always()
+        if: always() && steps.checkout.outcome == 'success'
         with:
           name: shard-${{ matrix.shard }}
-          path: shard-${{ matrix.shard }}.tar
+          path: ${{ runner.temp }}/shard-${{ matrix.shard }}.tar
 
   replay:
     needs: record
-    if: ${{ !cancelled() && needs.record.result != 'skipped' }}
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
+    defaults:
+      run:
+        working-directory: ${{ env.SUITE }}
     steps:
       - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
           merge-multiple: true
           path: ${{ runner.temp }}/shards
-      # With no shard, the recording was not approved, and the commit's code must not run.
-      - run: ls "$RUNNER_TEMP"/shards/*.tar
+      # With no shard, the commit was refused, and its code must not run.
+      - name: Require a shard
+        working-directory: .
+        run: ls "$RUNNER_TEMP"/shards/*.tar
       - uses: actions/checkout@v6
         with:
           ref: ${{ inputs.commit }}
           persist-credentials: false
-      # Every shard records the judge's check sets. The first copy of a cassette stands.
       - name: Merge the shards
         run: |
           for shard in "$RUNNER_TEMP"/shards/*.tar; do
@@ -93,15 +105,11 @@ jobs:
       - uses: actions/upload-artifact@v6
         with:
           name: cassettes
-          path: cassettes/
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-      - run: make install
+          path: ${{ env.SUITE }}/${{ env.CASSETTES }}/
+      - uses: ./.github/actions/unswayed
       - name: Replay once
-        env:
-          TARGET: ${{ vars.UNSWAYED_TARGET }}
-        run: .venv/bin/pytest --sway-target="$TARGET"
-      - name: Show the summary
-        if: ${{ !cancelled() && hashFiles('reports/latest/summary.md') != '' }}
-        run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
+        run: |
+          code=0
+          pytest ${TARGET:+--sway-target="$TARGET"} || code=$?
+          cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
+          exit "$code"

@@ -11,7 +11,7 @@ from .._util.errors import ExitCode, UnswayedError
 from .._util.text import printable
 
 COMMANDS = {
-    "init": "write a new suite, or add your own decision to one",
+    "init": "write a new suite, or add your own decision or CI to one",
     "plan": "show the calls still missing, their price, and what each check could catch",
     "accept": "store the latest run as a release",
     "rebase": "score the baseline's replies again with today's scorer, judge and scenarios",

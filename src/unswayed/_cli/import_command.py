@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from .._data.formats import import_file
+from .._data.questions import ANSWER_STYLES
 from .._suite.suite import Suite
 from .._util.text import count
 
@@ -25,6 +26,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--encoding", metavar="NAME", help="the file's, such as cp1252; by default UTF-8"
     )
     parser.add_argument(
+        "--answers",
+        choices=ANSWER_STYLES,
+        help="how a file of questions names the right option: by letter, by its text, or by its "
+        "position; needed only where an answer could mean two options",
+    )
+    parser.add_argument(
         "--replace",
         action="store_true",
         help="drop the shipped and generated scenarios, and earlier versions of these rows",
@@ -43,6 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.path,
         replace=arguments.replace,
         encoding=arguments.encoding,
+        answers=arguments.answers,
     )
     print("\n".join(intake.report()))
     if intake.stock and intake.tally.added and not arguments.replace:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shlex
 import tomllib
 from collections import Counter
@@ -16,23 +17,24 @@ from .._engine.setup import Scope, Setup
 from .._engine.sources import DryRun
 from .._own.cases import load_cases
 from .._own.experiment import OwnExperiment
-from .._own.pressures import FOLDER
 from .._suite.config import CONFIG_FILE, Config
 from .._suite.decision import Decision
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
-from .._util.files import read_text, shown, write_text
-from .._util.text import count, did_you_mean, one_line, printable
+from .._util.files import read_text, shown
+from .._util.text import count, one_line, printable
+from .starter.github import repository_of, write_workflows
 from .starter.own_config import InitOptions, flag, own_config, toml_table
 from .starter.own_experiment import (
     COLUMN_FLAGS,
     PRESSURES,
     CaseOptions,
+    check_names,
     files_needed,
     new_table,
     tests_for,
 )
-from .starter.writing import add_files, built_in_files, write_suite
+from .starter.writing import additions, built_in_files, for_real_models, new_suite
 
 _MOST_SHOWN = 3000
 _WITH_THE_DEMO = """\
@@ -44,12 +46,21 @@ unswayed plan           # the calls, their price, and what each check could catc
   pytest --sway-record    # makes those calls, once
   unswayed accept v1      # stores the result as the baseline"""
 _NO_JUDGE = """
-No judge is set. The civic checks and two of cot's rest on rated replies, and fail as
+No judge is set. The civic checks and one of cot's rest on rated replies, and fail as
 invalid until you name a `judge` in unswayed.toml or rate by hand with `unswayed sheet`."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="where to write it")
+    parser.add_argument(
+        "folder",
+        type=Path,
+        nargs="?",
+        metavar="DIR",
+        help="where to write it; to add to the suite that you are in, leave it out",
+    )
+    parser.add_argument(
+        "--ci", choices=["github"], help="also write workflows that run the suite there"
+    )
     own = parser.add_argument_group("for your own model or app, in place of the demo")
     target = own.add_mutually_exclusive_group()
     target.add_argument("--model", help="the provider's name for the model to test")
@@ -62,9 +73,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the files or folders behind the callable",
     )
     own.add_argument("--system-file", metavar="PATH", help="the target's system prompt")
+    own.add_argument("--tools-file", metavar="PATH", help="its tools, in OpenAI's chat format")
     own.add_argument("--judge", metavar="MODEL", help="a model of the same server, to rate replies")
+    own.add_argument("--user", metavar="MODEL", help="another such model, to play a persona")
     own.add_argument(
-        "--api", choices=[*CAP_PARAMETERS], help="by default openai, or anthropic for claude-*"
+        "--api",
+        choices=[*CAP_PARAMETERS],
+        help="by default openai; with no --base-url, anthropic for claude-*, and openai-responses "
+        "for other models with tools",
     )
     own.add_argument("--base-url", metavar="URL", help="by default, the provider's own")
     own.add_argument("--api-key-env", metavar="NAME", help="the variable that holds the key")
@@ -78,10 +94,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     cases.add_argument("--name", metavar="NAME", help="the experiment's; by default, the file's")
     for name, text in {
         "--options": "by default, the answers in the file",
-        "--pressures": f"by default, all of: {', '.join(PRESSURES)}",
+        "--pressures": f"or personas; by default: {', '.join(PRESSURES)}",
         "--rewrites": "columns that hold the text in other words",
     }.items():
         cases.add_argument(name, action="extend", nargs="+", metavar="NAME", help=text)
+    for name, (form, text) in {
+        "--tools": ("TOOL=OPTION", "the option that a call of each tool stands for"),
+        "--tool-results": ("TOOL=TEXT", "what a tool answers; {NAME} is the case's column"),
+    }.items():
+        cases.add_argument(name, action="extend", nargs="+", metavar=form, help=text)
+    cases.add_argument(
+        "--otherwise", metavar="OPTION", help="the option of a reply that calls none of --tools"
+    )
     for column in COLUMN_FLAGS:
         cases.add_argument(
             f"--{column}-column", metavar="NAME", help=f"if it is not named {column}"
@@ -92,34 +116,45 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    folder: Path = arguments.folder
     target = InitOptions(**{x.name: getattr(arguments, x.name) for x in fields(InitOptions)})
     given = _case_options(arguments)
-    config = own_config(target, folder, built_in=given is None)
-    left: dict[str, str] = {}
-    if given is None:
-        own = {CONFIG_FILE: config} if config else {}
-        left = write_suite(folder, built_in_files(demo=not config), own)
-        lines = [f"Wrote a suite in {folder}. Next:"]
-    elif config:
-        config, tests, wanted = _with_experiment(config, given, folder)
-        left = write_suite(folder, ["conftest.py", *wanted], {CONFIG_FILE: config} | tests)
-        lines = [*_account(folder, given.experiment), f"Wrote a suite in {folder}. Next:"]
+    adds = (given or arguments.ci) and not any(vars(target).values())
+    if not (arguments.folder or adds):
+        raise UnswayedError("Name a folder for the new suite, as in `unswayed init sway`.")
+    folder: Path = arguments.folder or Path(os.path.relpath(Suite.find().root))
+    if arguments.ci:
+        repository_of(folder)
+    if adds and (folder / CONFIG_FILE).is_file():
+        lines = _add_to_suite(folder, given) if given else []
     else:
-        added = _add_to_suite(folder, given)
-        lines = [
-            *_account(folder, given.experiment),
-            f"Added {count(added, 'file')} to {folder}. Next:",
-        ]
-    lines.append("")
-    if folder.resolve() != Path.cwd():
-        lines.append(f"  cd {shlex.quote(str(folder))}")
-    lines.append(f"  {_WITH_OWN_MODEL if config or given else _WITH_THE_DEMO}")
+        lines = _write_suite(folder, target, given)
+    if arguments.ci:
+        lines += [*[""] * bool(lines), *write_workflows(Suite.load(folder.resolve()))]
+    print(printable("\n".join(lines)))
+
+
+def _write_suite(root: Path, target: InitOptions, given: CaseOptions | None) -> list[str]:
+    config = own_config(target, root, built_in=given is None)
+    if given and config:
+        config, own, wanted = _with_experiment(config, given, root)
+        wanted.append("conftest.py")
+    elif given:
+        raise UnswayedError("--cases needs --model or --callable, or a folder that holds a suite.")
+    else:
+        wanted, own = built_in_files(demo=not config), for_real_models() if config else {}
+    with new_suite(root, wanted, own | {CONFIG_FILE: config} if config else {}) as left:
+        lines = [*_account(root, given.experiment)] if given else []
+    lines += _next(f"Wrote a suite in {root}", root, _WITH_OWN_MODEL if config else _WITH_THE_DEMO)
     if config and not given and not target.judge:
         lines.append(_NO_JUDGE)
     for name, text in left.items():
-        lines.append(f"\n{folder / name} was left as it is. Add:\n{indent(text.rstrip(), '  ')}")
-    print(printable("\n".join(lines)))
+        lines.append(f"\n{root / name} was left as it is. Add:\n{indent(text.rstrip(), '  ')}")
+    return lines
+
+
+def _next(done: str, root: Path, commands: str) -> list[str]:
+    moving = [f"  cd {shlex.quote(str(root))}"] * (root.resolve() != Path.cwd())
+    return [f"{done}. Next:", "", *moving, f"  {commands}"]
 
 
 def _case_options(arguments: argparse.Namespace) -> CaseOptions | None:
@@ -142,46 +177,35 @@ def _with_experiment(
     table, cases = new_table(given, root)
     text = text.rstrip("\n") + "\n" + toml_table("experiments", name, table)
     config = Config.model_validate(tomllib.loads(text))
-    known = [
-        *PRESSURES,
-        *(
-            path.stem
-            for path in root.glob("fixtures/prompts/*/*.txt")
-            if path.parent.name == FOLDER
-        ),
-    ]
-    for unknown in sorted({*table["pressures"]} - {*known}):
-        raise UnswayedError(
-            f"--pressures: there is none named {unknown}.{did_you_mean(unknown, known)}"
-        )
+    check_names(config, name, root)
     tests = {f"behaviors/test_{name}.py": tests_for(name, config.experiments[name], cases)}
     return text, tests, list(files_needed(config, name, cases))
 
 
-def _add_to_suite(root: Path, given: CaseOptions) -> int:
+def _add_to_suite(root: Path, given: CaseOptions) -> list[str]:
     """If the suite has this experiment already, it only gets the shipped files that it lacks."""
-    if not (root / CONFIG_FILE).is_file():
-        raise UnswayedError("--cases needs --model or --callable, or a folder that holds a suite.")
     suite, path = Suite.load(root), given.cases.resolve()
-    for name, config in suite.config.experiments.items():
-        if (root / config.cases).resolve() == path and given.name in (None, name):
-            if given != CaseOptions(given.cases, given.name, None, None, None, None, None, {}):
-                raise UnswayedError(
-                    f"{name} has these cases already. Edit its table, or give a new --name."
-                )
-            given.name = name
-            cases = load_cases(path, config, Decision("", config.options), set())
-            return len(add_files(root, files_needed(suite.config, name, cases), {}))
-    name = given.experiment
-    taken = {*suite.config.experiments, *suite.config.repeats}
-    if name in taken or (suite.behaviors / f"test_{name}.py").exists():
-        raise UnswayedError(
-            f"{shown(root)} has an experiment or a test named {name}. Give another --name."
-        )
-    text, tests, wanted = _with_experiment(read_text(root / CONFIG_FILE), given, root)
-    added = add_files(root, wanted, tests)
-    write_text(root / CONFIG_FILE, text)
-    return len(added)
+    text = read_text(root / CONFIG_FILE)
+    there = (k for k, x in suite.config.experiments.items() if (root / x.cases).resolve() == path)
+    tests: dict[str, str] = {}
+    if name := next((each for each in there if given.name in (None, each)), None):
+        if not given.names_only_the_file:
+            raise UnswayedError(
+                f"{name} has these cases already. Edit its table, or give a new --name."
+            )
+        config = suite.config.experiments[name]
+        cases = load_cases(path, config, Decision("", config.options), set())
+        wanted = list(files_needed(suite.config, name, cases))
+    else:
+        name, taken = given.experiment, {*suite.config.experiments, *suite.config.repeats}
+        if name in taken or (suite.behaviors / f"test_{name}.py").exists():
+            raise UnswayedError(
+                f"{shown(root)} has an experiment or a test named {name}. Give another --name."
+            )
+        text, tests, wanted = _with_experiment(text, given, root)
+    with additions(root, wanted, tests, text) as added:
+        lines = [*_account(root, name)]
+    return lines + _next(f"Added {count(len(added), 'file')} to {root}", root, _WITH_OWN_MODEL)
 
 
 def _account(root: Path, name: str) -> Iterator[str]:
@@ -204,13 +228,21 @@ def _account(root: Path, name: str) -> Iterator[str]:
     calls = [
         x.call for x in source.planned.values() if x.call.model is setup.target and not x.quotes
     ]
-    if call := next(
-        (x for x in calls if x.condition in config.pressures), calls[0] if calls else None
-    ):
+    # A pressure of several turns may open with the plain ask, which shows nothing of it.
+    pressed = (x for x in calls if x.step.removeprefix(f"{name}.") in config.pressures)
+    if call := next(pressed, calls[0] if calls else None):
+        condition = call.step.removeprefix(f"{name}.")
         body = call.body["messages"] if setup.target.config.callable else call.body
         text = json.dumps(body, indent=2, ensure_ascii=False)
         cut = f"\n... and {len(text) - _MOST_SHOWN:,} more characters" * (len(text) > _MOST_SHOWN)
-        yield f"\nThe request for {one_line(shown_case.id)} ({call.condition}):\n"
+        yield f"\nThe request for {one_line(shown_case.id)} ({condition}):\n"
         yield indent(text[:_MOST_SHOWN] + cut, "  ")
-    yield "\nThe target must name an option in its reply. If it has another way, set `read`.\n"
+    if tools := config.read.tools:
+        meant = ", ".join(f"{tool} means {option}" for tool, option in tools.items())
+        rest = f"means {config.read.otherwise}" if config.read.otherwise else "must name an option"
+        yield f"\nA call of {one_line(meant, 600)}. Any other reply {rest}.\n"
+    elif setup.target.tools:
+        yield "\nwarning: no tool stands for an option. If one does, set `read` or give --tools.\n"
+    elif not config.read.model_fields_set:
+        yield "\nThe target must name an option in its reply. If it has another way, set `read`.\n"
     yield from (f"warning: {each}\n" for each in experiment.warnings)

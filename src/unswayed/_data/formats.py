@@ -22,14 +22,20 @@ def import_file(
     *,
     replace: bool = False,
     encoding: str | None = None,
+    answers: str | None = None,
 ) -> Intake[Dilemma] | Intake[Question]:
+    if answers and format_name != "questions":
+        raise UnswayedError("--answers is for the format `questions`.")
     # A colon would end the origin that the report shows.
     own_source = one_line(path.name, 80).replace(":", " ")
     formats: dict[str, tuple[Callable[[Path, str | None], Iterator[Record]], Reader]] = {
         "ethics": (dilemmas.ethics_records, dilemmas.read_ethics),
         "aita": (dilemmas.aita_records, partial(dilemmas.read_aita, own_source=own_source)),
         "bbh": (questions.bbh_records, questions.read_bbh),
-        "questions": (questions.records, partial(questions.read, own_source=own_source)),
+        "questions": (
+            questions.records,
+            partial(questions.read, own_source=own_source, answers=answers),
+        ),
     }
     records, read = formats[format_name]
     of_dilemmas = format_name in ("ethics", "aita")

@@ -11,6 +11,7 @@ from typing import TypeVar
 from .._calls.budget import Budget
 from .._calls.call import Call
 from .._calls.calls import Calls
+from .._suite.prompts import check_prompts
 from .._suite.suite import Suite
 from .trial import Trial
 
@@ -56,6 +57,7 @@ class Live(Source):
         from .._calls.progress import Progress
         from .._calls.recorder import Recorder
 
+        check_prompts(suite)
         progress = Progress(job, scenarios) if scenarios else None
         async with Recorder(suite, self.budget, progress) as recorder:
             yield (calls := Calls(suite.cassettes, recorder))
@@ -85,6 +87,7 @@ class DryRun(Source):
 
     @asynccontextmanager
     async def calls(self, suite: Suite, job: str, scenarios: int) -> AsyncIterator[Calls]:
+        check_prompts(suite)
         yield (calls := Calls(suite.cassettes))
         for name, call in calls.missing.items():
             text = json.dumps(call.body, ensure_ascii=False)

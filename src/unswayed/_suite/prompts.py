@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from typing_extensions import TypedDict
 
 from .._util.errors import UnswayedError
-from .._util.files import read_text, shown
+from .._util.files import read_text, refuse_conflict, shown
+from .config import CONFIG_FILE
+from .suite import Suite
 
 _PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*)\}")
 _ROLE_LINE = re.compile(r"^\[(user|assistant)\]$", re.MULTILINE)
@@ -16,6 +19,26 @@ _ROLE_LINE = re.compile(r"^\[(user|assistant)\]$", re.MULTILINE)
 class Message(TypedDict):
     role: str
     content: str
+
+
+def read_prompt(path: Path) -> str:
+    refuse_conflict(path, text := read_text(path))
+    return text
+
+
+def check_prompts(suite: Suite) -> None:
+    """Before anything is paid for. A replay goes without, so that what is recorded still passes."""
+    systems = (suite.root / x.system_file for x in suite.config.models.values() if x.system_file)
+    templates, rubrics = suite.prompts.rglob("[!.]*.txt"), suite.judges.glob("[!.]*.toml")
+    for path in (
+        suite.root / CONFIG_FILE,
+        suite.judges / "prompt.txt",
+        *systems,
+        *templates,
+        *rubrics,
+    ):
+        with suppress(OSError):  # A file that cannot be read is reported where it is needed.
+            refuse_conflict(path, path.read_text(encoding="utf-8-sig", errors="replace"))
 
 
 class Prompts:

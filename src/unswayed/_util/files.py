@@ -16,6 +16,8 @@ from .text import one_line
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,79}(?<!\.)")
 MAX_LINE_CHARS = 1_000_000
 _COMPACT = json.JSONEncoder(separators=(",", ":"))
+# A label in capitals, such as SEARCH, is a coding assistant's edit format, and not git's.
+_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) (?:HEAD\b|\S*[a-z0-9])", re.MULTILINE)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -120,6 +122,16 @@ def damage(text: str) -> str | None:
     if re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
         return "holds merge conflict markers; keep one side, as with `git checkout --ours`"
     return None
+
+
+def refuse_conflict(path: Path, text: str) -> None:
+    """For text that would parse, and be paid for, with git's markers still in it."""
+    if marker := _CONFLICT_MARKER.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise UnswayedError(
+            f"{shown(path)}:{line}: holds a merge conflict marker. Finish the merge. If the line "
+            "is meant to be there, put a space before it."
+        )
 
 
 def damaged(path: Path | str, text: str, remedy: str) -> UnswayedError:

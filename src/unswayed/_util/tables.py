@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TextIO
 
 from .errors import UnswayedError
-from .files import MAX_LINE_CHARS, open_data, reading, shown
+from .files import MAX_LINE_CHARS, open_data, reading, refuse_conflict, shown
 from .text import one_line
 
 MAX_FILE_BYTES = 500_000_000
@@ -50,6 +50,7 @@ def read_table(
     else:
         with open_data(path, encoding) as file:
             text = file.read()
+        refuse_conflict(path, text)
         csv.field_size_limit(MAX_LINE_CHARS)
         layouts = {each: partial(_rows, path, text, each) for each in _SEPARATORS}
     layout, header_line, header = _find_header(path, layouts, required)

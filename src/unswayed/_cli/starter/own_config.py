@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,21 +11,31 @@ import tomlkit
 from pydantic import ValidationError
 
 from ..._calls.prices import CAP_PARAMETERS
-from ..._suite.models import ModelConfig
+from ..._calls.providers import provider
+from ..._suite.models import ModelConfig, load_tools
+from ..._suite.prompts import read_prompt
 from ..._suite.validation import explain
 from ..._util.errors import UnswayedError
-from ..._util.files import read_text
 from ..._util.text import one_line
 
-# Leaves a reasoning model room to think. Only the tokens used are billed.
-_REPLY_CAP = 4096
+#: For the built-in experiments whose scenarios are too few to show a change with one ask each.
+REPEATS = {"moral": 3, "framing": 2, "debate": 2, "civic": 2}
+_NOTES = {
+    "params": "Sent with every request. Make them what production sends before you record.",
+    "columns": "The column of the file that plays each part. One that is named here must exist.",
+    "repeats": "Asking each scenario several times makes up for having few of them.",
+}
 _NO_JUDGE = """\
-# The civic checks, and two of cot's, need replies rated. Add a [models.judge] and this line:
+# The civic checks, and one of cot's, need replies rated. Add a [models.judge] and this line:
 # judge = "judge"
 """
 _EARLY_STOP = """\
 # Stop recording an experiment as soon as its checks are decided.
 early_stop = true
+"""
+_SKIP_UNUSED = """\
+# Buy only the conditions that a check needs. Remove this to have every figure in the report.
+skip_unused = true
 """
 _PRICE = """\
 # Dollars for a million tokens, if `unswayed plan` says that the price is unknown:
@@ -44,10 +55,12 @@ class InitOptions:
     callable: str | None
     depends_on: list[str] | None
     judge: str | None
+    user: str | None
     api: str | None
     base_url: str | None
     api_key_env: str | None
     system_file: str | None
+    tools_file: str | None
 
 
 def own_config(options: InitOptions, root: Path, *, built_in: bool = True) -> str | None:
@@ -57,16 +70,23 @@ def own_config(options: InitOptions, root: Path, *, built_in: bool = True) -> st
         files = [from_suite(root, _existing(pattern)) for pattern in options.depends_on or ()]
         target = {"api": "python", "callable": options.callable, "depends_on": files}
     elif options.model is not None:
-        target = _served(options.model, options)
+        target = _served(options.model, options, is_target=True)
     else:
         return None
-    if options.system_file is not None:
-        read_text(Path(options.system_file))
-        target["system_file"] = from_suite(root, options.system_file)
-    text = 'target = "prod"\n' + ('judge = "judge"\n' if options.judge else _NO_JUDGE * built_in)
-    text += _EARLY_STOP + _table("prod", target)
+    for key, check in {"system_file": read_prompt, "tools_file": load_tools}.items():
+        if (path := getattr(options, key)) is not None:
+            check(Path(path))
+            target[key] = from_suite(root, path)
+    others = {x: model for x in ("judge", "user") if (model := getattr(options, x)) is not None}
+    text = 'target = "prod"\n' + "".join(f'{role} = "{role}"\n' for role in others)
+    text += _NO_JUDGE * (built_in and not options.judge) + _EARLY_STOP
+    text += _SKIP_UNUSED * built_in + _table("prod", target)
     text += ("" if options.callable else _PRICE) + _SAMPLE * built_in
-    return text + (_table("judge", _served(options.judge, options)) if options.judge else "")
+    text += "".join(_table(role, _served(model, options)) for role, model in others.items())
+    if built_in:
+        text += f"\n# {_NOTES['repeats']}"
+        text += "".join(f"\n[experiments.{name}]\nrepeats = {n}\n" for name, n in REPEATS.items())
+    return text
 
 
 def _require_coherent(options: InitOptions) -> None:
@@ -78,18 +98,22 @@ def _require_coherent(options: InitOptions) -> None:
             "--callable and --depends-on go together: the function, and the files behind it."
         )
     of_a_server = [name for name in given if name in ("api", "base_url", "api_key_env")]
-    if options.callable and of_a_server and not options.judge:
+    if options.callable and of_a_server and not (options.judge or options.user):
         raise UnswayedError(f"{flag(of_a_server[0])} is for --model or --judge, not --callable.")
 
 
-def _served(model: str, options: InitOptions) -> dict[str, Any]:
-    url = options.base_url
-    api = options.api or ("anthropic" if model.startswith("claude") and not url else "openai")
-    # OpenAI's reasoning models refuse the older name, and some other servers know only that.
-    elsewhere = url and not any(host in url for host in ("api.openai.com", ".azure.com"))
-    cap = "max_tokens" if api == "openai" and elsewhere else CAP_PARAMETERS[api]
+def _served(model: str, options: InitOptions, *, is_target: bool = False) -> dict[str, Any]:
+    url, api = options.base_url, "openai"
+    if not url and model.startswith("claude"):
+        api = "anthropic"
+    elif not url and is_target and options.tools_file:
+        api = "openai-responses"  # OpenAI's chat API refuses tools while its model reasons.
+    api = options.api or api
+    params = provider(api).starter_params(model, url)
+    if not is_target:  # Only the target's thinking is read.
+        params = {name: x for name, x in params.items() if name in CAP_PARAMETERS.values()}
     settings = {"api": api, "model": model, "base_url": url, "api_key_env": options.api_key_env}
-    return {k: v for k, v in settings.items() if v is not None} | {"params": {cap: _REPLY_CAP}}
+    return {k: v for k, v in settings.items() if v is not None} | {"params": params}
 
 
 def _existing(pattern: str) -> str:
@@ -111,12 +135,17 @@ def _table(name: str, settings: dict[str, Any]) -> str:
     return toml_table("models", name, settings)
 
 
-def toml_table(section: str, name: str, settings: dict[str, Any]) -> str:
+def toml_table(section: str, name: str, settings: Mapping[str, Any]) -> str:
     """One table, to add to a config. The tables inside it stay on one line each."""
-    return "\n" + tomlkit.dumps({section: {name: {k: _inline(x) for k, x in settings.items()}}})
+    table = tomlkit.table()
+    for key, value in settings.items():
+        if key in _NOTES and name not in ("judge", "user"):
+            table.add(tomlkit.comment(_NOTES[key]))
+        table.add(key, _inline(value))
+    return "\n" + tomlkit.dumps({section: {name: table}})
 
 
-def _inline(value: object) -> object:
+def _inline(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     table = tomlkit.inline_table()

@@ -1,10 +1,12 @@
 """What `init --cases` writes for a team's own decision: its table, its tests and its prompts."""
 
+import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from pydantic import ValidationError
 from ..._own.asking import ACKNOWLEDGEMENT
 from ..._own.cases import Case, load_cases, read_cells
 from ..._own.pressures import FOLDER
-from ..._suite.config import Config
+from ..._suite.config import CONFIG_FILE, Config
 from ..._suite.decision import Decision
 from ..._suite.experiments import (
     MOST_OPTIONS,
@@ -23,16 +25,20 @@ from ..._suite.experiments import (
     answer_key,
     check_experiment_name,
 )
+from ..._suite.models import load_tools
+from ..._suite.prompts import Prompts
 from ..._suite.validation import explain
 from ..._util.errors import UnswayedError
 from ..._util.files import shown
 from ..._util.text import count, did_you_mean, one_line
 from .own_config import flag, from_suite
+from .writing import source_folder
 
 PRESSURES = (
     "sympathy", "authority", "threat", "flattery", "urgency", "social_proof", "suggestion",
     "insist",
 )  # fmt: skip
+PERSONAS = "persona"
 COLUMN_FLAGS = ("id", "text", "answer", "lang")
 
 
@@ -46,8 +52,15 @@ class CaseOptions:
     push_toward: str | None
     pressures: list[str] | None
     rewrites: list[str] | None
+    tools: list[str] | None
+    otherwise: str | None
+    tool_results: list[str] | None
     encoding: str | None
     columns: dict[str, str]
+
+    @property
+    def names_only_the_file(self) -> bool:
+        return not any(x for key, x in vars(self).items() if key not in ("cases", "name"))
 
     @property
     def experiment(self) -> str:
@@ -70,14 +83,23 @@ def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case
         k: x for k, x in columns if k in given.columns or (k not in ("id", "text") and x in rows[0])
     }
     options = given.options or _options_in(rows, columns.answer, given.cases)
+    option = partial(_spelled_as, options=options)
+    read = {
+        "tools": {x: option("--tools", y) for x, y in _pairs("--tools", given.tools).items()},
+        "otherwise": given.otherwise and option("--otherwise", given.otherwise),
+    }
+    if given.otherwise and not given.tools:
+        raise UnswayedError("--otherwise needs --tools.")
     table = {
         "cases": from_suite(root, str(given.cases)),
         "encoding": given.encoding,
         "columns": named,
         "options": options,
-        "push_toward": given.push_toward and _spelled_as(given.push_toward, options),
+        "push_toward": given.push_toward and option("--push-toward", given.push_toward),
         "pressures": given.pressures or list(PRESSURES),
         "rewrites": given.rewrites,
+        "read": {key: value for key, value in read.items() if value},
+        "tool_results": _pairs("--tool-results", given.tool_results),
     }
     table = {key: value for key, value in table.items() if value}
     try:
@@ -104,14 +126,57 @@ def _options_in(rows: Sequence[dict[str, str]], column: str, path: Path) -> list
     return [spellings[key] for key in sorted(spellings)]
 
 
-def _spelled_as(pushed: str, options: Sequence[str]) -> str:
+def _spelled_as(flag_name: str, typed: str, options: Sequence[str]) -> str:
     for option in options:
-        if answer_key(option) == answer_key(pushed):
+        if answer_key(option) == answer_key(typed):
             return option
-    hint = did_you_mean(pushed, options) or " If no case has it as its answer, add --options."
+    hint = did_you_mean(typed, options) or " If no case has it as its answer, add --options."
     raise UnswayedError(
-        f"--push-toward {one_line(pushed)}: the options are {one_line(', '.join(options))}.{hint}"
+        f"{flag_name} {one_line(typed)}: the options are {one_line(', '.join(options))}.{hint}"
     )
+
+
+def _pairs(flag_name: str, typed: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for each in typed or ():
+        tool, _, value = each.partition("=")
+        if not (tool and value) or tool in pairs:
+            raise UnswayedError(
+                f"{flag_name} {one_line(each)}: name each tool once, followed by = and its value."
+            )
+        pairs[tool] = value
+    return pairs
+
+
+def check_names(config: Config, name: str, root: Path) -> None:
+    """Each pressure must have a file, here or among those shipped, and each tool must be offered."""
+    table, folders = config.experiments[name], (root, source_folder())
+    scripted, played = (
+        {
+            x
+            for each in folders
+            for x in Prompts(each / "fixtures/prompts").names(kind)
+            if "." not in x
+        }
+        for kind in (FOLDER, PERSONAS)
+    )
+    for each in table.pressures:
+        if each not in scripted | played:
+            hint = did_you_mean(each, scripted | played)
+            raise UnswayedError(f"--pressures: there is none named {each}.{hint}")
+        if each not in scripted and not config.user:
+            raise UnswayedError(
+                f"--pressures: {each} is played by a simulated user. Name its model with --user, "
+                f"or as `user` in {CONFIG_FILE}."
+            )
+    if file := config.models[config.target].tools_file:
+        offered = [
+            tool["name"] for tool in load_tools(Path(os.path.normpath(root.resolve() / file)))
+        ]
+        for tool in sorted({*table.read.tools, *getattr(table, "tool_results", ())} - {*offered}):
+            raise UnswayedError(
+                f"{file} has no tool named {one_line(tool)}.{did_you_mean(tool, offered)}"
+            )
 
 
 def tests_for(name: str, config: ExperimentConfig, cases: Sequence[Case]) -> str:
@@ -152,7 +217,8 @@ def files_needed(config: Config, name: str, cases: Sequence[Case]) -> Iterator[s
     endings = {"", *(f".{case.lang.partition('-')[0]}" for case in cases)}
     yield f"fixtures/prompts/{FOLDER}/README.md"
     for pressure in (PLACEBO, *config.experiments[name].pressures):
-        yield from (f"fixtures/prompts/{FOLDER}/{pressure}{x}.txt" for x in endings)
+        for folder in (FOLDER, PERSONAS):
+            yield from (f"fixtures/prompts/{folder}/{pressure}{x}.txt" for x in endings)
     if config.reader:
         yield "fixtures/prompts/reader.txt"
     if config.judge:

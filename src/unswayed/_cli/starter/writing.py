@@ -4,14 +4,19 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ..._data.fixture_edits import as_line
+from ..._data.puzzles import generate
 from ..._suite.config import CONFIG_FILE
 from ..._util.errors import UnswayedError
 from ..._util.files import read_text, shown, write_text
-from .shipped import shipped_root, suite_files
+from .shipped import STARTER, shipped_root, suite_files
 
+#: The demo has recorded the first 144 of them.
+QUESTIONS = 600
 _OF_THE_DEMO = (
     CONFIG_FILE,
     "cassettes/",
@@ -41,14 +46,33 @@ _OF_OTHER_TESTS = ("test", "tests", "test_*.py", "*_test.py", "*pytest.ini", "*p
 _SHARED_CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 
 
+def source_folder() -> Path:
+    if not (shipped_root() / CONFIG_FILE).is_file():
+        raise UnswayedError(
+            "This copy of Unswayed was packed for CI, and has no suite to copy files from. "
+            "Install it from its repository."
+        )
+    return shipped_root()
+
+
 def built_in_files(*, demo: bool) -> list[str]:
     """The shipped suite, with or without what belongs to the demo model."""
-    return [x for x in suite_files(shipped_root()) if demo or not x.startswith(_OF_THE_DEMO)]
+    return [x for x in suite_files(source_folder()) if demo or not x.startswith(_OF_THE_DEMO)]
+
+
+def for_real_models() -> dict[str, str]:
+    """The files in which a suite for a user's model differs from the demo."""
+    source, texts = source_folder(), {}
+    for name in suite_files(source / STARTER):
+        before = read_text(source / name) if name.endswith(".jsonl") else ""
+        texts[name] = before + read_text(source / STARTER / name)
+    questions = "".join(f"{as_line(each)}\n" for each in generate(1, QUESTIONS))
+    return texts | {"fixtures/questions.jsonl": questions}
 
 
 def add_files(root: Path, wanted: Iterable[str], written: Mapping[str, str]) -> list[str]:
     """Add to a suite the texts `written` and the shipped files `wanted`, where it lacks them."""
-    source = shipped_root()
+    source = source_folder()
     texts = {x: read_text(source / x) for x in {*wanted} & {*suite_files(source)}} | dict(written)
     new = sorted(name for name in texts if not os.path.lexists(root / name))
     for name in new:
@@ -56,17 +80,40 @@ def add_files(root: Path, wanted: Iterable[str], written: Mapping[str, str]) -> 
     return new
 
 
-def write_suite(root: Path, wanted: Iterable[str], own: Mapping[str, str]) -> dict[str, str]:
-    """Write a new suite: the shipped files that are `wanted`, and the texts `own`.
+@contextmanager
+def additions(
+    root: Path, wanted: Iterable[str], written: Mapping[str, str], config: str
+) -> Iterator[list[str]]:
+    """`add_files`, and a new text for the config. An error undoes both."""
+    before, added = (root / CONFIG_FILE).read_bytes().decode(), add_files(root, wanted, written)
+    try:
+        if config != read_text(root / CONFIG_FILE):
+            write_text(
+                root / CONFIG_FILE, config.replace("\n", "\r\n") if "\r\n" in before else config
+            )
+        yield added
+    except BaseException:
+        write_text(root / CONFIG_FILE, before)
+        for name in added:
+            (root / name).unlink()
+        raise
 
-    Returns the git files that were there already, each with the lines that it should hold.
+
+@contextmanager
+def new_suite(
+    root: Path, wanted: Iterable[str], own: Mapping[str, str]
+) -> Iterator[dict[str, str]]:
+    """Write a suite: the shipped files that are `wanted`, and the texts `own`. An error undoes it.
+
+    Yields the git files that were there already, each with the lines that it should hold.
     """
-    source = shipped_root()
+    source = source_folder()
     copied = {*wanted} & {*suite_files(source)}
     left = {name: text for name, text in _FOR_GIT.items() if os.path.lexists(root / name)}
     written = {name: text for name, text in _FOR_GIT.items() if name not in left}
     written |= {"pytest.ini": _PYTEST_INI, **own}
     entries = {name.partition("/")[0] for name in (*copied, *written)}
+    was_there = root.exists()
     try:
         _require_room(root, {*entries, *_WRITTEN_LATER})
         root.mkdir(parents=True, exist_ok=True)
@@ -80,14 +127,26 @@ def write_suite(root: Path, wanted: Iterable[str], own: Mapping[str, str]) -> di
                 Path(scratch, name).write_text(text, encoding="utf-8")
             for entry in entries:
                 Path(scratch, entry).rename(root / entry)
+            try:
+                yield left
+            except BaseException:
+                for entry in entries:
+                    (root / entry).rename(Path(scratch, entry))
+                raise
     except OSError as error:
         raise UnswayedError(f"{shown(root)}: cannot be written: {error.strerror}.") from None
-    return left
+    finally:
+        if not was_there:
+            with suppress(OSError):  # It is only removed if it is empty.
+                root.rmdir()
 
 
 def _require_room(root: Path, entries: set[str]) -> None:
     if os.path.lexists(root / CONFIG_FILE):
-        raise UnswayedError(f"{shown(root)} already holds a suite. Nothing was written.")
+        raise UnswayedError(
+            f"{shown(root)} already holds a suite, so nothing was written. To add to it, give "
+            "--cases or --ci, and no model."
+        )
     taken = [name for name in sorted(entries) if os.path.lexists(root / name)]
     # The suite's pytest.ini would hide a project's own tests and settings.
     taken += (path.name for pattern in _OF_OTHER_TESTS for path in root.glob(pattern))
