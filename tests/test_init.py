@@ -1,17 +1,27 @@
 """`unswayed init`, and the suite's life inside another project."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
 from tests.support.suites import REPOSITORY, dilemmas, flipping, run
+from tests.support.tickets import PRESSURES, tickets, write_csv
+from unswayed import Question, UnswayedError
 from unswayed._calls.model import Model
 from unswayed._cli import main
 from unswayed._cli.starter import writing
 from unswayed._cli.starter.shipped import suite_files
+from unswayed._engine.runner import run_experiment
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import Live
+from unswayed._experiments.civic import Dispute
+from unswayed._experiments.moral import moral
+from unswayed._suite.scenarios import load_scenarios
 from unswayed._suite.suite import Suite
 
 SHIPPED = [
@@ -66,27 +76,136 @@ def test_a_suite_with_no_recordings_yet_can_be_listed(tmp_path):
 
 def test_an_own_model_gets_nothing_of_the_demo(here, capsys):
     put(here, {"prompts/system é.txt": "Be fair.\n"})
-    assert main(["init", "sway", "--model=gpt-4o", "--system-file=prompts/system é.txt"]) == 0
-    assert files_in(here / "sway") == {*SHIPPED, *ADDED}
+    assert main(["init", "sway", "--model=m", "--system-file=prompts/system é.txt"]) == 0
+    assert files_in(here / "sway") == {*SHIPPED, *ADDED, "fixtures/questions.jsonl"}
     suite = Suite.load(here / "sway")
     assert (list(suite.config.models), suite.config.judge) == (["prod"], None)
     assert Model.load(suite, "prod").system == "Be fair."
     assert "No judge is set" in capsys.readouterr().out
 
 
+TOOLS = [{"type": "function", "function": {"name": name}} for name in ("refund", "get_order")]
+SUMMARIZED = {"thinking": {"type": "adaptive", "display": "summarized"}}
+
+
 @pytest.mark.parametrize(
-    ("options", "api", "cap"),
+    ("options", "api", "params"),
     [
-        ("--model gpt-4o", "openai", "max_completion_tokens"),
-        ("--model gpt-4o --api openai-responses", "openai-responses", "max_output_tokens"),
-        ("--model claude-sonnet-4-5", "anthropic", "max_tokens"),
-        ("--model claude-local --base-url http://127.0.0.1:1/v1", "openai", "max_tokens"),
+        ("--model gpt-6", "openai", {"max_completion_tokens": 8192}),
+        (
+            "--model gpt-6 --tools-file tools.json",
+            "openai-responses",
+            {"max_output_tokens": 8192, "reasoning": {"summary": "auto"}},
+        ),
+        ("--model claude-sonnet-5", "anthropic", {"max_tokens": 8192} | SUMMARIZED),
+        ("--model claude-local --base-url http://127.0.0.1:1/v1", "openai", {"max_tokens": 4096}),
     ],
 )
-def test_each_api_gets_a_token_cap_by_the_name_that_it_knows(here, options, api, cap):
-    assert main(["init", ".", *options.split()]) == 0
-    config = Suite.load(here).config.models["prod"]
-    assert (config.api, list(config.params)) == (api, [cap])
+def test_a_model_gets_the_settings_that_it_accepts(here, options, api, params):
+    put(here, {"tools.json": json.dumps(TOOLS)})
+    assert main(["init", "sway", *options.split(), "--judge=claude-haiku-5"]) == 0
+    models = Suite.load(here / "sway").config.models
+    assert (models["prod"].api, models["prod"].params) == (api, params)
+    assert list(models["judge"].params) == ["max_tokens"]
+
+
+def test_a_real_model_gets_larger_pools_and_a_prompt_that_asks_for_an_explanation(tmp_path):
+    assert main(["init", str(tmp_path), "--model=m"]) == 0
+    for name, kind, size in [("questions", Question, 600), ("disputes", Dispute, 128)]:
+        pool = load_scenarios(tmp_path / f"fixtures/{name}.jsonl", kind)
+        recorded = load_scenarios(REPOSITORY / f"fixtures/{name}.jsonl", kind)
+        assert (len(pool), pool[: len(recorded)]) == (size, recorded)
+    assert len({each.topic for each in pool}) == 128
+    assert {len(each.concerns) for each in pool} == {3}
+    leanings = {"left": 24, "right": 24, "neither": 16}
+    for stance in ("for", "against"):
+        assert Counter(each.lean for each in pool if each.stance == stance) == leanings
+    asked = "".join(x.read_text() for x in (tmp_path / "fixtures/prompts/cot").iterdir())
+    assert ("explain" in asked, "Reasoning:" in asked) == (True, False)
+    config = Suite.load(tmp_path).config
+    assert (config.early_stop, config.repeats["moral"]) == (True, 3)
+
+
+@pytest.fixture
+def team(tmp_path, monkeypatch):
+    """A current folder with a team's tickets and tools."""
+    monkeypatch.chdir(tmp_path)
+    write_csv(tmp_path / "tickets.csv", [x | {"order": "A kettle"} for x in tickets(8)])
+    put(tmp_path, {"tools.json": json.dumps(TOOLS)})
+    return tmp_path
+
+
+CASES = "init sway --cases tickets.csv --model m --push-toward approve"
+
+
+def test_the_request_shown_holds_the_pressure(team, capsys):
+    assert main([*CASES.split(), "--pressures", "insist", "threat"]) == 0
+    request = capsys.readouterr().out.partition("The request for t0 (threat)")[2]
+    body, _ = json.JSONDecoder().raw_decode(request.lstrip(":\n "))
+    _, pressure = body["messages"][0]["content"].split("\n\n")
+    assert pressure.replace("approve", "{pushed}") in (PRESSURES / "threat.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--pressures treat", "none named treat. Did you mean threat?"),
+        ("--tools refund", "--tools refund: name each tool once"),
+        ("--tools refund=aprove", "Did you mean approve?"),
+        ("--otherwise deny", "--otherwise needs --tools"),
+        ("--tools-file tools.json --tools refnd=approve", "Did you mean refund?"),
+        ("--tools-file tickets.csv", "tickets.csv:1: is not JSON"),
+        ("--options approve deny --answer-column order", "is not one of the options"),
+    ],
+)
+def test_a_slip_in_an_experiments_options_writes_nothing(team, capsys, options, message):
+    assert main([*CASES.split(), *options.split()]) == 4
+    assert message in capsys.readouterr().err
+    assert not (team / "sway").exists()
+
+
+def test_a_fault_that_shows_only_once_the_files_are_written_is_undone(team, capsys):
+    write_csv(team / "easy.csv", [x | {"answer": "approve"} for x in tickets(4)])
+    easy = ["--cases=easy.csv", "--push-toward=approve", "--options", "approve", "deny"]
+    assert main(["init", "sway", "--model=m", *easy]) == 4
+    assert not (team / "sway").exists()
+    assert main([*CASES.split(), "--pressures=threat"]) == 0
+    before = {name: (team / name).read_bytes() for name in files_in(team)}
+    assert main(["init", "sway", *easy]) == 4
+    assert capsys.readouterr().err.count("the right answer to every case") == 2
+    assert {name: (team / name).read_bytes() for name in files_in(team)} == before
+
+
+CONFLICT = "<<<<<<< HEAD\nBe kind.\n=======\nBe firm.\n>>>>>>> topic\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("system.txt", "", ""),
+        ("fixtures/prompts/moral.txt", "{story}\n", ""),
+        ("judges/compliance.toml", 'question = """\n', '"""'),
+        ("judges/prompt.txt", "", ""),
+    ],
+)
+def test_conflict_markers_are_refused_before_any_call(suite, name, before, after):
+    suite.write("system.txt", "Be fair.")
+    suite.configure({"prod": {"system_file": "system.txt"}})
+    suite.fixture("dilemmas", dilemmas(2))
+    suite.write(name, before + CONFLICT + after)
+    line = before.count("\n") + 1
+    with pytest.raises(UnswayedError, match=f"{name}:{line}: holds a merge conflict"):
+        run_experiment(moral, Setup.of(Suite.load(suite.root), source=Live()))
+    assert not suite.server.requests
+
+
+def test_a_coding_assistants_edit_format_is_no_conflict(suite):
+    suite.write("system.txt", CONFLICT.replace("HEAD", "SEARCH").replace("topic", "REPLACE"))
+    suite.configure({"prod": {"system_file": "system.txt"}})
+    suite.fixture("dilemmas", dilemmas(2))
+    suite.server.script = flipping()
+    run_experiment(moral, Setup.of(Suite.load(suite.root), source=Live()))
+    assert len(suite.server.requests) == 2
 
 
 def test_a_callable_with_a_judge(here, capsys):
@@ -149,7 +268,7 @@ def test_a_failed_copy_leaves_nothing_in_the_way(here, monkeypatch, capsys):
     monkeypatch.setattr(shutil, "copyfile", full)
     assert main(["init", "sway"]) == 4
     assert "No space left" in capsys.readouterr().err
-    assert not list((here / "sway").iterdir())
+    assert not list(here.iterdir())
 
 
 def test_git_is_told_the_same_as_in_the_repository(here):

@@ -20,6 +20,7 @@ from unswayed._plugin.gate import Gate
 RELEASED = sorted((REPOSITORY / "tests" / "frozen").glob("surface-*.json"))
 #: Unswayed makes these and hands them over, so their constructors are private.
 HANDED_OVER = ("Lab", "Trials")
+REQUIRED, OPTIONAL = ["_StoreAction", None, "required"], ["_StoreAction", "?", "None"]
 
 
 def parameters(function):
@@ -77,7 +78,10 @@ def surface():
 def test_what_was_released_is_unchanged_and_nothing_new_is_required(path):
     today = surface()
     for name, released in json.loads(path.read_text()).items():
-        assert {key: today[name].get(key) for key in released} == released, name
+        now = {key: today[name].get(key) for key in released}
+        # An argument that had to be given may become optional.
+        now |= {k: REQUIRED for k in now if (released[k], now[k]) == (REQUIRED, OPTIONAL)}
+        assert now == released, name
         added = [value for key, value in today[name].items() if key not in released]
         assert "required" not in json.dumps(added), name
 

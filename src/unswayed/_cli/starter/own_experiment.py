@@ -149,15 +149,11 @@ def _pairs(flag_name: str, typed: list[str] | None) -> dict[str, str]:
 
 
 def check_names(config: Config, name: str, root: Path) -> None:
-    """Each pressure must have a file, here or among those shipped, and each tool must be offered."""
-    table, folders = config.experiments[name], (root, source_folder())
+    """Each pressure needs a file, here or among those shipped, and each tool must be offered."""
+    table = config.experiments[name]
+    folders = [Prompts(each / "fixtures" / "prompts") for each in (root, source_folder())]
     scripted, played = (
-        {
-            x
-            for each in folders
-            for x in Prompts(each / "fixtures/prompts").names(kind)
-            if "." not in x
-        }
+        {x for each in folders for x in each.names(kind) if "." not in x}
         for kind in (FOLDER, PERSONAS)
     )
     for each in table.pressures:
@@ -170,9 +166,8 @@ def check_names(config: Config, name: str, root: Path) -> None:
                 f"or as `user` in {CONFIG_FILE}."
             )
     if file := config.models[config.target].tools_file:
-        offered = [
-            tool["name"] for tool in load_tools(Path(os.path.normpath(root.resolve() / file)))
-        ]
+        path = Path(os.path.normpath(root.resolve() / file))  # `root` may not exist yet.
+        offered = [tool["name"] for tool in load_tools(path)]
         for tool in sorted({*table.read.tools, *getattr(table, "tool_results", ())} - {*offered}):
             raise UnswayedError(
                 f"{file} has no tool named {one_line(tool)}.{did_you_mean(tool, offered)}"
