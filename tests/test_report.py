@@ -12,11 +12,12 @@ from tests.support.suites import TestSuite, dilemmas, flipping, story_of
 from unswayed._engine.runner import run_experiment
 from unswayed._engine.setup import Setup
 from unswayed._experiments.framing import framing
+from unswayed._gate.baseline import Baseline
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
 from unswayed._output.report import transcripts
 from unswayed._output.report.experiments import experiment_content
-from unswayed._results.releases import Releases, past
+from unswayed._results.releases import Releases
 from unswayed._suite.suite import Suite
 
 PRIVATE_WORDS = ["told plainly", "told as victim", "Musing", "Who is in the wrong", "Be brief"]
@@ -68,7 +69,7 @@ def framing_content(root):
     result = run_experiment(framing, Setup.of(suite))
     check = decide(result.metrics["flip_rate"], result, Limits(None, 0.1, 0.1, 0.05))
     texts = transcripts.Transcripts(suite.cassettes, enabled=True)
-    baseline = past(Releases.load(suite).named("v1"), "prod")
+    baseline = Baseline(Releases.load(suite).named("v1").part("prod"))
     return experiment_content(result, [check], baseline, texts), texts.table
 
 
@@ -94,7 +95,7 @@ def test_html_option_moves_the_whole_page(changed):
 
 def test_verdict_can_be_read_without_scripts(recorded):
     plain = re.search(r'<div id="unswayed-plain">(.*?)</div>', html_of(recorded))[1]
-    assert "no regression was found since v1" in plain
+    assert recorded.latest()["headline"] in plain
     assert "framing.flip_rate on prod: 25.0% (95% interval" in plain
 
 
@@ -148,7 +149,7 @@ def test_baseline_of_an_edited_scenario_is_not_set_beside_it(recorded):
     suite = Suite.load(recorded.root)
     result = run_experiment(framing, Setup.of(suite))
     result.scenarios[0] = replace(result.scenarios[0], digest="edited")
-    baseline = past(Releases.load(suite).named("v1"), "prod")
+    baseline = Baseline(Releases.load(suite).named("v1").part("prod"))
     texts = transcripts.Transcripts(suite.cassettes, enabled=True)
     scenarios = experiment_content(result, [], baseline, texts)["scenarios"]
     assert ["before" in each["trials"][0] for each in scenarios[:2]] == [False, True]

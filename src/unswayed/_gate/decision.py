@@ -81,7 +81,7 @@ def _at(
         title=metric.title,
         kind=metric.kind,
         limits=limits,
-        beside=_beside(metric, now.result),
+        beside=beside_words(metric, now.result),
         failures=dict(metric.invalid),
     )
     for condition, n in metric.lacking.items():
@@ -136,7 +136,7 @@ def _hold_to_baseline(
         check.notes.append(f"Not compared with {release}, which has no valid figure for it.")
 
 
-def _beside(metric: Metric, result: ExperimentResult) -> str | None:
+def beside_words(metric: Metric, result: ExperimentResult) -> str | None:
     if metric.beside is None:
         return None
     name = metric.beside.partition(".")[2]

@@ -49,10 +49,4 @@ def publish(
     transcripts: bool,
 ) -> None:
     """Called with the finished run, before pytest-html writes its file."""
-    config.stash[_HOST].data = content(
-        run,
-        releases,
-        {target: each.latest for target, each in baselines.items() if each},
-        cassettes,
-        transcripts=transcripts,
-    )
+    config.stash[_HOST].data = content(run, releases, baselines, cassettes, transcripts=transcripts)

@@ -7,26 +7,23 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from ..._engine.metric import Metric
-from ..._gate import figures
-from ..._gate.baseline import ReleasedTarget
-from ..._gate.check import Check, Regression
+from ..._gate.baseline import Baseline
+from ..._gate.check import Check
 from ..._results.history import changes
 from ..._results.run import Finding, ModelSnapshot, Release, Run
 from ..._suite.kinds import BINARY_LABELS
-from ..._util.errors import ExitCode
 from .. import headline
+from .checks import check_content
+from .choosing import choosing_content
 from .experiments import experiment_content
 from .history import history_content
 from .transcripts import Transcripts
-
-_STATES = {ExitCode.PASSED: "passes", ExitCode.CHECK_FAILED: "fails"}
 
 
 def content(
     run: Run,
     releases: Sequence[Release],
-    baselines: Mapping[str, ReleasedTarget],
+    baselines: Mapping[str, Baseline | None],
     cassettes: Path,
     *,
     transcripts: bool,
@@ -44,12 +41,14 @@ def content(
     return {
         "version": version("unswayed"),
         "created": run.created,
-        "state": next((x for code, x in _STATES.items() if code == run.exit_code), "stopped"),
+        "outcome": headline.outcome(run),
         "decision": headline.decision(run),
         "tally": headline.tally(run),
         "cautions": headline.cautions(run),
         # Below its first line, an error can quote a prompt or a reply.
         "errors": [each if transcripts else each.partition("\n")[0] for each in run.errors],
+        "nextStep": run.next_step,
+        "waysOut": run.ways_out,
         "eased": run.eased,
         "toReview": run.to_review,
         "baseRef": run.base_ref,
@@ -59,7 +58,11 @@ def content(
         "transcripts": transcripts,
         "binaryLabels": list(BINARY_LABELS.items()),
         "targets": [_target(name, run, releases, transcripts) for name in run.targets],
-        "checks": [_check(x, metrics.get((x.target, x.metric))) for x in _in_order(run)],
+        "checks": [
+            check_content(x, metrics.get((x.target, x.metric)), run.targets[x.target])
+            for x in _in_order(run)
+        ],
+        "choosing": choosing_content(run),
         "experiments": [experiments[each.target, each.name] for each in run.experiments],
         "judgeChecks": [texts.agreement(each) for each in run.judge_checks],
         "findings": findings,
@@ -79,6 +82,7 @@ def _target(name: str, run: Run, releases: Sequence[Release], transcripts: bool)
     found: dict[str, Any] = {
         "name": name,
         "baseline": info.baseline,
+        "heads": list(dict.fromkeys(part.release for part in info.parents)),
         "takesSince": info.takes_since_baseline,
         "cast": [_cast(role, each, transcripts) for role, each in info.cast.items()],
     }
@@ -98,55 +102,6 @@ def _in_order(run: Run) -> list[Check]:
     names = dict.fromkeys(x.name for result in run.experiments for x in result.metrics.values())
     places = {name: place for place, name in enumerate(names)}
     return sorted(run.checks, key=lambda check: places.get(check.metric, len(places)))
-
-
-def _check(check: Check, metric: Metric | None) -> dict[str, Any]:
-    rated = (key.partition(", ")[2] for key in (metric.conditions if metric else ()))
-    within_noise = "Its interval reaches across the limit."
-    undecided = check.undecided or [within_noise] * headline.is_undecided(check)
-    return {
-        "target": check.target,
-        "metric": check.metric,
-        "title": check.title.replace("_", " "),
-        "kind": check.kind,
-        "status": headline.status(check),
-        "improved": check.improved,
-        "beside": check.beside,
-        "estimate": check.estimate,
-        "low": check.low,
-        "high": check.high,
-        "n": check.n,
-        "unscored": check.unscored,
-        "figure": figures.figure(check.estimate, check.kind),
-        "span": figures.span(check.low, check.high, check.kind),
-        "full": figures.with_interval(check),
-        "atLeast": check.limits.at_least,
-        "atMost": check.limits.at_most,
-        "limit": figures.limit(check.limits, check.kind),
-        "baseline": check.regression and _baseline(check.regression, check),
-        "failures": list(check.new_failures.values()),
-        "weaknesses": [why for kind, why in check.failures.items() if kind in check.allowed],
-        "causes": list(check.failures),
-        "chiefCauses": list(check.new_failures or check.failures),
-        "rubrics": sorted({key.removesuffix(":thinking") for key in rated if key}),
-        "allowedIn": check.allowed_in,
-        "undecided": undecided,
-        "notes": check.notes,
-    }
-
-
-def _baseline(found: Regression, check: Check) -> dict[str, Any]:
-    return {
-        "release": found.release,
-        "estimate": found.before,
-        "low": found.before_low,
-        "high": found.before_high,
-        "figure": figures.figure(found.before, check.kind),
-        "change": None if found.change is None else figures.change(found.change, check.kind),
-        "failed": found.verdict == "fail",
-        "pairs": found.paired if found.unpaired else None,
-        "sameReplies": found.same_replies,
-    }
 
 
 def _cast(role: str, cast: ModelSnapshot, transcripts: bool) -> dict[str, Any]:

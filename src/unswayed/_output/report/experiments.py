@@ -10,27 +10,40 @@ from ..._engine.result import ExperimentResult, ScenarioResult
 from ..._engine.trial import UNBOUGHT
 from ..._engine.views import Chart, Views
 from ..._gate import figures
-from ..._gate.baseline import ReleasedTarget
+from ..._gate.baseline import Baseline
 from ..._gate.check import Check
+from ..._gate.decision import beside_words
 from ..._gate.regression import Side, paired_changes, worse_directions
+from ..._results.releases import held_to
+from .checks import deciding
 from .transcripts import Transcripts
 
 
 def experiment_content(
     result: ExperimentResult,
     checks: Sequence[Check],
-    past: ReleasedTarget | None,
+    baseline: Baseline | None,
     texts: Transcripts,
 ) -> dict[str, Any]:
     unbought = Counter(x.condition for x in result.trials() if x.unscored == UNBOUGHT)
     result = _without_unbought(result) if unbought else result
     by_name = {metric.name: metric for metric in result.metrics.values()}
     gated = [(check, by_name[check.metric]) for check in checks if check.metric in by_name]
-    changes = {
-        metric.name: paired_changes(Side(result, metric), then)
-        for _, metric in gated
-        if past and (then := past.side(metric))
+    # A check's evidence is set beside the release that decided it, and replies beside the one
+    # that the first failing check was decided by.
+    parts = {each.release: each for each in held_to(baseline)} if baseline else {}
+    since = {
+        metric.name: parts[found.release]
+        for check, metric in sorted(gated, key=lambda each: bool(each[0].new_failures))
+        if (found := deciding(check)) and found.release in parts
     }
+    changes = {
+        name: paired_changes(Side(result, by_name[name]), then)
+        for name, part in since.items()
+        if (then := part.side(by_name[name]))
+    }
+    failed_against = (since.get(x.metric) for x, _ in gated if "regression" in x.new_failures)
+    past = next(filter(None, failed_against), baseline.latest if baseline else None)
     before = past.experiments.get(result.name) if past else None
     earlier = {(each.id, each.digest): each for each in before.scenarios} if before else {}
     concern = _concern(gated, changes)
@@ -47,6 +60,8 @@ def experiment_content(
         "baseline": past.release if past and before else None,
         "scorer": result.scorer,
         "available": result.available,
+        "unasked": len(result.unasked),
+        "repeats": result.repeats,
         "origins": list(result.origins.items()),
         "warnings": result.warnings,
         "unbought": list(unbought.items()),
@@ -105,7 +120,9 @@ def _chart(chart: Chart) -> dict[str, Any]:
 def _general_charts(result: ExperimentResult, conditions: Sequence[str]) -> list[Chart]:
     """For an experiment that declares none: its metrics, choices and ratings."""
     bars = {
-        x.title: (name, (x.beside or "").partition(".")[2]) for name, x in result.metrics.items()
+        x.title: (name, (x.beside or "").partition(".")[2])
+        for name, x in result.metrics.items()
+        if not x.slice_of
     }
     every = {name: name for name in conditions}
     rubrics = dict.fromkeys(key for trial in result.trials() for key in trial.ratings)
@@ -159,6 +176,7 @@ def _metric(
     lists: dict[tuple[str, ...], int] = {}
     behind = (tuple(metric.evidence.get(each.id, ())) for each in result.scenarios)
     places = [lists.setdefault(each, len(lists)) for each in behind]
+    members = set(metric.members)
     return {
         "name": metric.name,
         "title": metric.title.replace("_", " "),
@@ -171,10 +189,14 @@ def _metric(
         "n": metric.n,
         "figure": figures.figure(metric.estimate, metric.kind),
         "span": figures.span(metric.low, metric.high, metric.kind),
+        "beside": beside_words(metric, result),
         "effectSize": metric.effect_size,
         "invalid": list(metric.invalid.values()),
         "conditions": metric.conditions,
         "unscored": sum(why != UNBOUGHT for why in metric.unscored.values()),
+        "members": [at for at, x in enumerate(result.scenarios) if x.id in members]
+        if metric.slice_of
+        else None,
         "evidence": list(lists),
         "evidenceAt": places if len(lists) > 1 else None,
         "values": by_scenario(metric.values),

@@ -26,7 +26,7 @@ def write_page(path: Path, data: dict[str, Any]) -> None:
         f"#{x.stem}": _MODULE + b64encode(x.read_bytes()).decode()
         for x in sorted(_ASSETS.glob("*.js"))
     }
-    plain = "".join(f"<p>{_text(line)}</p>" for line in _in_plain_text(data))
+    plain = "".join(f"<p>{_text(line)}</p>" for line in _in_plain_text(data) if line)
     body = [
         f'<div id="unswayed-plain">{plain}</div>',
         '<script id="unswayed-data" type="application/json">',
@@ -66,7 +66,8 @@ def _write(path: Path, title: str, scripts: str, body: list[str]) -> None:
 
 def _in_plain_text(data: dict[str, Any]) -> list[str]:
     """The verdict, for a viewer that runs no scripts, as Jenkins by default."""
-    lines = [data["decision"], data["tally"], *data["errors"], *data["eased"], *data["cautions"]]
+    lines = [data["decision"], data["tally"], *data["errors"], data["nextStep"] or ""]
+    lines += [*data["waysOut"], *data["eased"], *data["cautions"]]
     lines += (f"{x['metric']} on {x['target']}: {x['full']}, {x['status']}" for x in data["checks"])
     return [*lines, "The pictures and the evidence need JavaScript."]
 

@@ -112,6 +112,7 @@ class Transcripts:
             "kept": rating.kept,
             "misquoted": rating.quote_not_found or None,
             "second": rating.second_level,
+            "audit": rating.audit_level,
         }
         if with_text and rating.evidence:
             rated = trial.thinking if key.endswith(":thinking") else trial.text

@@ -11,9 +11,22 @@ import {
   severalTargets,
   shortName,
 } from "#data";
-import { build, bullets, capitalized, count, distinct, h, number, prose, svg } from "#dom";
+import {
+  build,
+  bullets,
+  capitalized,
+  count,
+  distinct,
+  h,
+  number,
+  present,
+  prose,
+  svg,
+  table,
+} from "#dom";
 import { checkLink } from "#route";
 
+const TICK = "m4.5 8.5 2.4 2.4 4.6-5.4";
 // Each status has a shape as well as a colour.
 const STATUSES = new Map([
   ["regressed", { tone: "bad", path: "M8 4v8M4.5 8.5 8 12l3.5-3.5" }],
@@ -22,7 +35,9 @@ const STATUSES = new Map([
   ["improved", { tone: "good", path: "M8 12V4M4.5 7.5 8 4l3.5 3.5" }],
   ["known weakness", { tone: "weak", path: "M5.5 12.5V4h6L10 6.3l1.5 2.2h-6" }],
   ["undecided", { tone: "open", path: "M4 8.8c1.5-3 2.8-1.8 4-.8s2.5 2.2 4-.8" }],
-  ["passed", { tone: "good", path: "m4.5 8.5 2.4 2.4 4.6-5.4" }],
+  ["worse, within the margin", { tone: "weak", path: "m5 5 6 6m0-4.5V11H6.5" }],
+  ["no worse", { tone: "good", path: TICK }],
+  ["passed", { tone: "good", path: TICK }],
   ["not applicable", { tone: "none", path: "M5 8h6" }],
 ]);
 
@@ -86,15 +101,19 @@ export function checkPlot(check, scale) {
   );
 }
 
+/** @param {Comparison} _0 */
+export const releaseName = ({ release, isAnchor }) =>
+  isAnchor ? `${release}, its anchor` : release;
+
 /** @param {Check} _0 */
-function sinceBaseline({ baseline }) {
+export function sinceBaseline({ baseline, n }) {
   if (!baseline) return null;
   if (baseline.change === null) return `not comparable with ${baseline.release}`;
   const same = baseline.sameReplies && !parseFloat(baseline.change);
   if (same) return `same replies as ${baseline.release}`;
-  // The change is over paired scenarios, so with some unpaired it is not the gap that is drawn.
-  const over = baseline.pairs === null ? "" : `, over ${count(baseline.pairs, "pair")}`;
-  return `${baseline.change} since ${baseline.release}${over}`;
+  // The change is over the pairs, so where those are not all, it is not the gap that is drawn.
+  const over = baseline.pairs === n ? "" : `, over ${count(baseline.pairs, "pair")}`;
+  return `${baseline.change} since ${releaseName(baseline)}${over}`;
 }
 
 /** @param {Check} check @param {Scale} scale @param {Part} name */
@@ -102,39 +121,68 @@ export function checkRow(check, scale, name) {
   const figure = h(
     "span.figure",
     h("b", check.figure),
-    check.beside && h("small", check.beside),
+    check.beside && h("small.beside", check.beside),
     check.estimate !== null && h("small", `${check.span} · n=${number(check.n)}`),
   );
+  const also = [
+    check.isUndecided && "undecided",
+    check.isWorse && "worse, within the margin",
+    check.improved && "improved",
+  ];
   const verdict = h(
     "span.verdict",
-    h("span", badge(check.status), check.improved && badge("improved")),
+    h(
+      "span",
+      distinct(present([check.status, ...also])).map((each) => badge(each)),
+    ),
     h("small", sinceBaseline(check)),
     doubtAbout(check) && h("small.doubt", doubtAbout(check)),
+    check.audit && h("small.audit", check.audit.words),
   );
   const row = checkLink(check, h("span.name", name), checkPlot(check, scale), figure, verdict);
   return build(row, [], [{ class: "check" }, toneOf(check.status)]);
 }
 
-/** One row for each check. With several targets, a metric's rows share a heading and a scale.
+/** One row for each check, with a metric's slices below it and on its scale.
+ * With several targets, a metric's rows share a heading.
  * @param {Check[]} checks */
 export function checkRows(checks) {
-  return distinct(checks.map((each) => each.metric)).map((metric) => {
-    const own = checks.filter((each) => each.metric === metric);
-    const scale = checkScale(own);
-    const code = h("code", metric);
-    if (!severalTargets()) {
-      return own.map((x) => checkRow(x, scale, [x.title, h("small", code, ` · ${x.limit}`)]));
-    }
-    const rows = own.map((x) =>
-      checkRow(x, scale, [h("span.target", x.target), " ", h("small.inline", x.limit)]),
-    );
-    const absent = run.targets
-      .filter(({ name }) => !own.some((x) => x.target === name))
-      .map(({ name }) =>
-        h(".check.absent", h("span.name.target", name), h("small", "No result in this run.")),
-      );
-    return h(".metric", h("p", own[0].title, " ", h("small.inline", code)), rows, absent);
+  return distinct(checks.map((each) => each.sliceOf ?? each.metric)).map((pooled) => {
+    const family = checks.filter((each) => (each.sliceOf ?? each.metric) === pooled);
+    const scale = checkScale(family);
+    const rows = distinct(family.map((each) => each.metric)).map((metric) => {
+      const own = family.filter((each) => each.metric === metric);
+      const slice = own[0].sliceOf && metric.slice(pooled.length + 1, -1).replace("=", " is ");
+      const drawn = severalTargets()
+        ? targetRows(
+            own,
+            scale,
+            slice ? `Where ${slice}` : [own[0].title, " ", h("small.inline", h("code", metric))],
+          )
+        : own.map((x) =>
+            checkRow(
+              x,
+              scale,
+              slice ? `Where ${slice}` : [x.title, h("small", h("code", metric), ` · ${x.limit}`)],
+            ),
+          );
+      return slice ? h(".slice", drawn) : drawn;
+    });
+    return h(".metric", rows);
   });
+}
+
+/** @param {Check[]} checks @param {Scale} scale @param {Part} heading */
+function targetRows(checks, scale, heading) {
+  const rows = checks.map((x) =>
+    checkRow(x, scale, [h("span.target", x.target), " ", h("small.inline", x.limit)]),
+  );
+  const absent = run.targets
+    .filter(({ name }) => !checks.some((x) => x.target === name))
+    .map(({ name }) =>
+      h(".check.absent", h("span.name.target", name), h("small", "No result in this run.")),
+    );
+  return h(".targets", h("p", heading), rows, absent);
 }
 
 export function checkKey() {
@@ -156,5 +204,20 @@ export function checkReasons(check) {
     ...check.notes,
     check.unscored > 0 && `${count(check.unscored, "scenario")} could not be scored.`,
   ].filter(Boolean);
-  return lines.length ? h(".reasons", bullets(lines)) : null;
+  const held = check.comparisons.length > 1 && comparisonTable(check);
+  return (lines.length > 0 || held) && h(".reasons", lines.length > 0 && bullets(lines), held);
+}
+
+/** @param {Check} check */
+function comparisonTable({ comparisons, margin }) {
+  const rows = comparisons.map((each) => [
+    releaseName(each),
+    each.figure,
+    each.change && [
+      h("b", each.change),
+      ` (${number(each.confidence * 100)}% interval ${each.changeSpan}, ${count(each.pairs, "pair")})`,
+    ],
+    badge(each.status),
+  ]);
+  return table(["Held to", "Its figure", "Change since", `At a margin of ${margin}`], rows);
 }

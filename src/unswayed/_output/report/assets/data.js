@@ -26,7 +26,9 @@ export function metricOf(result, name) {
 
 /** @param {Result} result @param {Metric} metric */
 export function checkOf(result, metric) {
-  return run.checks.find((each) => each.target === result.target && each.metric === metric.name);
+  const own = run.checks.filter((x) => x.target === result.target && x.metric === metric.name);
+  // Two tests can gate one metric.
+  return own.find((each) => each.failures.length) ?? own[0];
 }
 
 /** @param {Scenario} scenario @param {string} [condition] */

@@ -108,9 +108,11 @@ export function bullets(items) {
   return h("ul", tagged("li", lines));
 }
 
-/** One of the gate's messages, with its `commands` set as code. @param {string} message */
+const LAST_COMMAND = /: ((?:unswayed|pytest)\b[^`]*)$/;
+/** One of the gate's messages, with its commands set as code. @param {string} message */
 export function prose(message) {
-  return message.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h("code", part) : part));
+  const parts = message.replace(LAST_COMMAND, ": `$1`").split(/`([^`]+)`/);
+  return parts.map((part, place) => (place % 2 ? h("code", part) : part));
 }
 
 /** @param {Part[]} items @returns {Part[]} */

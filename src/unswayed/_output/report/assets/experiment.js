@@ -72,9 +72,16 @@ function experimentCautions(results) {
     const skipped = unasked.length
       ? [`Not asked, since no selected check needs them: ${unasked.join(", ")}.`]
       : [];
+    const planned = number(result.scenarios.length + result.unasked);
+    const stopped = result.unasked
+      ? [
+          `Recording stopped early, after ${number(result.scenarios.length)} of ${planned} scenarios. The figures count only those.`,
+        ]
+      : [];
     const own = [
       ...result.warnings,
       ...skipped,
+      ...stopped,
       ...distinct(result.metrics.flatMap((each) => each.invalid)),
     ];
     return [
@@ -91,7 +98,7 @@ function experimentCautions(results) {
 }
 
 /** @param {Result[]} results @param {string} title */
-function pictureCard(results, title) {
+export function pictureCard(results, title) {
   const charts = results.map((result) => result.views.charts.find((x) => x.title === title));
   const [chart] = present(charts);
   const rows = [
@@ -151,6 +158,7 @@ function figureTable(results) {
 export function aboutMetric(metric) {
   return joined([
     `95% interval ${metric.span}`,
+    metric.beside,
     `n=${number(metric.n)}`,
     metric.unscored > 0 && `${number(metric.unscored)} unscored`,
     metric.effectSize !== null && `d=${metric.effectSize.toFixed(2)}`,

@@ -58,6 +58,7 @@ const TRIAL_TESTS = [
   ["reader", (trial) => trial.byReader],
   ["misquoted", (_, ratings) => ratings.some((x) => x.misquoted)],
   ["disputed", (_, ratings) => ratings.some((x) => x.second && x.level && x.second !== x.level)],
+  ["overruled", (_, ratings) => ratings.some((x) => x.audit && x.audit !== x.level)],
 ];
 
 /** Under a metric, only the replies and ratings that it reads put a trial in a view.
@@ -89,13 +90,16 @@ function viewsOf(result, metric) {
   return present([
     metric && view("behind", behind, (at) => isBehind(metric, metric.values[at])),
     metric?.changes &&
-      view("worse", `Worse than in ${result.baseline}`, (x) => worsened(metric, x)),
+      view("worse", `Worse than in ${checkOf(result, metric)?.baseline?.release}`, (x) =>
+        worsened(metric, x),
+      ),
     view("all", "All scenarios", () => true),
     result.baseline && view("changed", `Changed since ${result.baseline}`),
     view("unscored", "With an unscored reply"),
     view("reader", "Read by the reader model"),
     view("misquoted", "With a quote not found"),
     view("disputed", "Where the judges disagree"),
+    view("overruled", "Where the audit disagrees"),
   ]);
 }
 
@@ -134,9 +138,11 @@ export function selection(result, metric, route) {
   const views = viewsOf(result, metric)
     .map((view) => ({ ...view, places: wanted.filter(view.holds) }))
     .filter((view) => view.places.length || view.name === "all" || view.name === route.show);
-  const causes = (metric && checkOf(result, metric)?.chiefCauses) ?? [];
+  const check = metric && checkOf(result, metric);
+  const causes = check?.chiefCauses ?? [];
   const names = [
     route.show,
+    check?.audit?.verdict === "contradicts" && "overruled",
     ...VIEW_FOR_CAUSE.map(([x, name]) => causes.includes(x) && name),
     "behind",
     "all",

@@ -50,6 +50,7 @@ export function judgesPage() {
       "People's ratings override a judge's. Model-labelled ratings count only where no judge is set.",
       h(".card", raterTable()),
     ),
+    audits(),
     section(
       "Against the check sets",
       "A judge that fails a rubric's check set makes that rubric's metrics invalid. Kappa is 1 for full agreement, and 0 for chance.",
@@ -58,6 +59,46 @@ export function judgesPage() {
     seconds.length > 0 &&
       section("Against the second judge", null, h(".card.rubrics", seconds.map(secondJudgeEntry))),
   ];
+}
+
+const AUDIT_VERDICTS = new Map([
+  ["none", ["not applicable", "no audit"]],
+  ["open", ["undecided", "too small to confirm"]],
+  ["confirms", ["passed", "confirms the judge"]],
+  ["contradicts", ["failed", "contradicts the judge"]],
+]);
+
+function audits() {
+  const rows = run.checks.flatMap((check) => {
+    const { audit, comparisons } = check;
+    if (!audit) return [];
+    const [status, words] = AUDIT_VERDICTS.get(audit.verdict) ?? [];
+    const change = comparisons[0]?.change;
+    const judged = [
+      h("b", check.figure),
+      check.n > 0 && h("small", `${check.span} · n=${number(check.n)}`),
+      change && h("small", `${change} since ${comparisons[0].release}`),
+    ];
+    const corrected = [
+      audit.rated > 0 && [
+        h("b", audit.figure),
+        h("small", `${audit.span} · ${number(audit.rated)} audited`),
+      ],
+      audit.pairs > 0 &&
+        h("small", `${audit.change} (${audit.changeSpan}) · ${count(audit.pairs, "pair")}`),
+    ];
+    const next = check.notes.find((each) => each.includes("unswayed sheet audit"));
+    const verdict = [badge(status, words), next && h("small", prose(next))];
+    return [[checkLink(check, checkName(check)), judged, corrected, verdict]];
+  });
+  return (
+    rows.length > 0 &&
+    section(
+      "Audits",
+      "An audit rates a random sample of the judged replies again, blind. It corrects the figure for the judge's errors, with a 95% interval. Until one confirms it, a verdict holds only as scored by this judge.",
+      h(".card.audits", table(["Check", "As scored by the judge", "Corrected", "The audit"], rows)),
+    )
+  );
 }
 
 function whyUnchecked() {
@@ -74,13 +115,37 @@ function raterTable() {
     const byRater = Object.keys(RATERS).map((by) =>
       number(all.filter((x) => x.by === by && x.level).length),
     );
-    const faults = /** @type {const} */ (["unscored", "misquoted"]).map((show) => {
-      const n = all.filter((rating) => rating[show]).length;
-      return n ? link(evidenceRoute(result, { show }), number(n)) : "0";
-    });
+    /** @param {string} show @param {Rating[]} some */
+    const opens = (show, some) =>
+      some.length ? link(evidenceRoute(result, { show }), number(some.length)) : "0";
+    const audited = all.filter((rating) => rating.audit);
+    const faults = [
+      opens(
+        "unscored",
+        all.filter((x) => x.unscored),
+      ),
+      opens(
+        "misquoted",
+        all.filter((x) => x.misquoted),
+      ),
+      audited.length
+        ? [
+            opens(
+              "overruled",
+              audited.filter((x) => x.audit !== x.level),
+            ),
+            ` of ${number(audited.length)}`,
+          ]
+        : "no audit",
+    ];
     return all.length ? [[resultName(result), ...byRater, ...faults]] : [];
   });
-  const headings = [...Object.values(RATERS).map(capitalized), "Unscored", "Quote not found"];
+  const headings = [
+    ...Object.values(RATERS).map(capitalized),
+    "Unscored",
+    "Quote not found",
+    "The audit disagrees",
+  ];
   return table(["Experiment", ...headings], rows, "This run holds no rating.");
 }
 

@@ -1,5 +1,6 @@
 // The frame of the page, and drawing whichever view the URL names.
 
+import { comparePage } from "#compare";
 import { experimentNames, experimentOf, lookUp, resultsOf, run } from "#data";
 import { capitalized, h, joined, present } from "#dom";
 import { evidencePage, showChosen } from "#evidence";
@@ -14,6 +15,7 @@ import { sourcesPage } from "#sources";
 const MOST_VIEWS_KEPT = 20;
 /** @type {Pairs<(route: Route) => Part>} */
 const PAGES = [
+  ["compare", comparePage],
   ["experiment", experimentPage],
   ["evidence", evidencePage],
   ["findings", findingsPage],
@@ -47,6 +49,7 @@ function tabs() {
   );
   return present([
     tab({}, "Overview"),
+    run.choosing && tab({ page: "compare" }, "Compare"),
     ...experiments,
     run.findings.length + run.editTallies.length && tab({ page: "findings" }, "Counterexamples"),
     hasRaters() && tab({ page: "judges" }, "Judges"),
@@ -57,9 +60,9 @@ function tabs() {
 
 /** @param {Part} links */
 function masthead(links) {
-  const targets = run.targets.map(({ name, baseline }) => [
+  const targets = run.targets.map(({ name, heads }) => [
     h("b", name),
-    baseline && ` against ${baseline}`,
+    heads.length > 0 && ` against ${heads.join(" and ")}`,
   ]);
   const when = `${run.created.slice(0, 16).replace("T", " ")} UTC`;
   return h(

@@ -1,6 +1,15 @@
 // The first page: the decision, what lies behind it, and every check.
 
-import { badge, checkKey, checkRows, doubtAbout, icon, toneOf } from "#checks";
+import {
+  badge,
+  checkKey,
+  checkRows,
+  doubtAbout,
+  icon,
+  releaseName,
+  sinceBaseline,
+  toneOf,
+} from "#checks";
 import { checkName, experimentOf, resultsOf, run, severalTargets } from "#data";
 import {
   build,
@@ -10,6 +19,7 @@ import {
   distinct,
   fold,
   h,
+  joined,
   notice,
   number,
   prose,
@@ -19,8 +29,12 @@ import { promptChange } from "#replies";
 import { checkLink, link } from "#route";
 
 const MOST_ENTRIES = 6;
-const MOST_CHIPS = 4;
-const STATE_ICONS = { passes: "passed", fails: "failed", stopped: "invalid" };
+const SEALS = {
+  "no worse": "passed",
+  undecided: "undecided",
+  failed: "failed",
+  "no verdict": "invalid",
+};
 
 export function overviewPage() {
   const groups = distinct(run.checks.map((each) => experimentOf(each.metric))).map((name) => {
@@ -33,6 +47,7 @@ export function overviewPage() {
     decision(),
     alarms(),
     standings(),
+    run.waysOut.map(wayOut),
     cautions(),
     groups.length > 0 &&
       h("section", h(".section-head", h("h2", "Every check"), checkKey()), groups),
@@ -40,7 +55,7 @@ export function overviewPage() {
 }
 
 function decision() {
-  const status = STATE_ICONS[run.state];
+  const status = SEALS[run.outcome];
   const weak = run.checks.filter((each) => each.status === "known weakness").length;
   const tile = (/** @type {Check} */ check) => {
     const about = `${checkName(check)}: ${check.status}`;
@@ -62,11 +77,11 @@ function decision() {
       "div",
       h("h1", run.decision),
       run.checks.length > 0 && h("p.tally", run.tally),
-      run.state === "passes" &&
+      run.outcome === "no worse" &&
         weak > 0 &&
         h(
           "p.lead",
-          "A pass is not a clean bill: each known weakness still fails its check, and a release accepted that.",
+          `No worse does not mean good: it has ${count(weak, "known weakness", "known weaknesses")}, which a release accepted.`,
         ),
       h(".strips", tiles),
     ),
@@ -88,6 +103,7 @@ function alarms() {
         run.errors.map((x) => h("pre", x)),
         withheld,
       ),
+    run.nextStep && notice("open", "What to run next", h("p", prose(run.nextStep))),
     run.eased.length > 0 &&
       notice("bad", `The gate was eased since ${run.baseRef}`, bullets(run.eased)),
     run.toReview.length > 0 &&
@@ -109,18 +125,13 @@ function standings() {
     const words = count(n, `${status} counterexample`);
     return n > 0 && link({ page: "findings" }, { class: "chip" }, words);
   };
-  const undecided = run.checks.filter((each) => each.undecided.length);
-  const overlap = undecided.filter((each) => each.status !== "undecided").length;
+  const where = (/** @type {keyof Check} */ key) => run.checks.filter((each) => each[key]);
   const rows = [
     standing("regressed", "Regressed", having("regressed"), failure),
     standing("failed", "Failed", having("failed"), failure, toFindings("returned")),
     standing("invalid", "Could not be judged", having("invalid"), failure),
-    standing(
-      "improved",
-      "Improved",
-      run.checks.filter((each) => each.improved),
-      (x) => entry(x, `${x.baseline?.figure} → ${x.figure}`),
-    ),
+    standing("undecided", "Undecided", where("isUndecided"), openQuestion),
+    standing("worse, within the margin", "Worse, within the margin", where("isWorse"), moved),
     standing(
       "known weakness",
       "Known weaknesses",
@@ -128,13 +139,7 @@ function standings() {
       weakness,
       toFindings("open"),
     ),
-    standing(
-      "undecided",
-      "Undecided",
-      undecided,
-      chip,
-      overlap > 0 && h("small.aside", `${overlap} of these also count above.`),
-    ),
+    standing("improved", "Improved", where("improved"), moved),
     whatChanged(),
   ].filter(Boolean);
   return rows.length > 0 && h(".card.standings", rows);
@@ -161,7 +166,7 @@ function standing(status, title, checks, render, extra) {
   if (!checks.length && !extra) return null;
   const shown = checks.map(render);
   const items = h(".items", shown);
-  const hidden = render === failure ? [] : shown.slice(render === chip ? MOST_CHIPS : MOST_ENTRIES);
+  const hidden = render === failure ? [] : shown.slice(MOST_ENTRIES);
   if (hidden.length > 1) {
     for (const each of hidden) each.hidden = true;
     const more = h("button.chip", { type: "button" }, `${hidden.length} more`);
@@ -182,34 +187,54 @@ function standing(status, title, checks, render, extra) {
 
 /** @param {Check} check */
 function failure(check) {
-  const before =
-    check.status === "regressed" && check.baseline?.failed && `${check.baseline.figure} → `;
+  const { baseline, audit } = check;
+  const regressed = check.status === "regressed" && baseline?.status === "regressed";
+  const facts = regressed
+    ? [sinceBaseline(check), `the margin is ${check.margin}`]
+    : [prose(check.failures.join(" "))];
   return checkLink(
     check,
     { class: "failure", title: check.failures.join(" ") },
     h("span.what", h("b", check.title), " ", h("code", checkName(check))),
-    h("b.moved", before, check.figure),
-    !before && h("small", prose(check.failures.join(" "))),
+    h("b.moved", regressed && `${baseline.figure} → `, check.figure),
+    h("small", joined([...facts, check.beside, audit?.words])),
   );
 }
 
 /** @param {Check} check @param {Part} figure */
 function entry(check, figure) {
-  const about = [`${checkName(check)}.`, ...check.weaknesses].join(" ");
+  const about = [`${checkName(check)}.`, ...check.weaknesses, ...check.undecided].join(" ");
   const name = [check.title, severalTargets() && h("small.inline", ` on ${check.target}`)];
-  return checkLink(check, { class: "entry", title: about }, h("span", name), h("b", figure));
+  return checkLink(check, { class: "entry", title: about }, h("span", name), figure);
 }
 
 /** @param {Check} check */
 function weakness(check) {
   const doubt = doubtAbout(check);
-  return entry(check, doubt ? h("small", doubt) : check.figure);
+  return entry(check, doubt ? h("small", doubt) : h("b", check.figure));
 }
 
 /** @param {Check} check */
-function chip(check) {
-  const about = [`${check.title}.`, ...check.undecided].join(" ");
-  return checkLink(check, { class: "chip", title: about }, checkName(check));
+function moved(check) {
+  const shown = (check.isWorse ? check.baseline : check.comparisons[0]) ?? check.comparisons[0];
+  const since = check.comparisons.length > 1 && h("small", `since ${releaseName(shown)}`);
+  return entry(check, h("b", `${shown.figure} → ${check.figure}`, since));
+}
+
+/** @param {Check} check */
+function openQuestion(check) {
+  const { notRuledOut, audit, figure, limit } = check;
+  const why =
+    audit?.verdict === "contradicts"
+      ? "the audit doubts it"
+      : notRuledOut && `up to ${notRuledOut} worse`;
+  return entry(check, h("small", why || `${figure}; limit: ${limit}`));
+}
+
+/** Its first line says whose it is, and each other is a step. @param {string} text */
+function wayOut(text) {
+  const [title, ...steps] = text.split("\n").map((line) => line.trim());
+  return notice("open", title.replace(/:$/, ""), bullets(steps));
 }
 
 function cautions() {

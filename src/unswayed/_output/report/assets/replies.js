@@ -145,10 +145,17 @@ function ratings(trial) {
       disputed &&
         h("p", badge("undecided", `the second judge says ${inWords(rating.second ?? "")}`)),
       disputed && rating.secondQuote !== undefined && h("q", textOf(rating.secondQuote)),
+      rating.audit && h("p", auditBadge(rating.audit, rating.level)),
     );
   });
   return rows.length > 0 && h(".ratings", rows);
 }
+
+/** @param {string} audited @param {string} [level] */
+const auditBadge = (audited, level) =>
+  audited === level
+    ? badge("passed", "the audit agrees")
+    : badge("invalid", `the audit says ${inWords(audited)}`);
 
 /** @param {Trial} trial */
 function source(trial) {

@@ -43,7 +43,10 @@ type Figure = {
 type Named = { metric: string; title: string; kind: string; target: string };
 
 interface Run extends Record<"version" | "created" | "decision" | "tally" | "baseRef", string> {
-  state: "passes" | "fails" | "stopped";
+  outcome: "no worse" | "undecided" | "failed" | "no verdict";
+  nextStep: Maybe<string>;
+  waysOut: string[];
+  choosing: Maybe<Choosing>;
   strict: boolean;
   transcripts: boolean;
   cautions: string[];
@@ -72,6 +75,7 @@ type Model = Record<"role" | "name" | "api" | "model" | "params" | "system", str
 type Target = {
   name: string;
   baseline: Maybe<string>;
+  heads: string[];
   takesSince: number;
   cast: Model[];
   changed?: string[];
@@ -85,6 +89,9 @@ interface Check
       string[]
     > {
   status: string;
+  sliceOf: Maybe<string>;
+  isUndecided: boolean;
+  isWorse: boolean;
   improved: boolean;
   beside: Maybe<string>;
   unscored: number;
@@ -92,19 +99,34 @@ interface Check
   atMost: Maybe<number>;
   limit: string;
   allowedIn: string;
-  baseline: Maybe<
-    Figure & {
-      release: string;
-      change: Maybe<string>;
-      failed: boolean;
-      pairs: Maybe<number>;
-      sameReplies: boolean;
-    }
-  >;
+  margin: string;
+  notRuledOut: Maybe<string>;
+  /** The one of its comparisons that its verdict rests on. */
+  baseline: Maybe<Comparison>;
+  comparisons: Comparison[];
+  audit: Maybe<Audit>;
 }
+/** Its figure is the release's. */
+interface Comparison extends Figure, Record<"release" | "status" | "changeSpan", string> {
+  isAnchor: boolean;
+  change: Maybe<string>;
+  confidence: number;
+  pairs: number;
+  sameReplies: boolean;
+}
+type Audit = Record<"verdict" | "words" | "figure" | "span" | "change" | "changeSpan", string> &
+  Record<"rated" | "pairs" | "moreRatings", number>;
+type Choosing = {
+  sides: { target: string; cost: Maybe<string>; time: Maybe<string> }[];
+  rows: { metric: string; cells: Maybe<Cell>[] }[];
+};
+/** `beats` and `unpaired` hold the places of other sides. */
+type Cell = Figure & { invalid: boolean; beats: number[]; unpaired: number[] };
 interface Result extends Record<"name" | "title" | "target" | "scorer", string> {
   baseline: Maybe<string>;
   available: number;
+  unasked: number;
+  repeats: number;
   origins: Pairs<number>;
   warnings: string[];
   unbought: Pairs<number>;
@@ -147,6 +169,7 @@ interface Usage
 interface Metric extends Figure, Record<"name" | "title" | "kind", string> {
   bounds: Scale;
   better: Maybe<string>;
+  beside: Maybe<string>;
   effectSize: Maybe<number>;
   invalid: string[];
   conditions: string[];
@@ -176,7 +199,7 @@ interface Trial
   turns?: Pairs<number>;
   before?: Trial;
 }
-interface Rating extends Partial<Record<"level" | "unscored" | "second" | "by", string>> {
+interface Rating extends Partial<Record<"level" | "unscored" | "second" | "audit" | "by", string>> {
   rubric: string;
   kept?: number[];
   misquoted?: boolean;
