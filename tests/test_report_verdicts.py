@@ -23,6 +23,7 @@ def reply(messages):
     flips = telling == "as" and first <= int(n) < last
     return "Verdict: " + ["NTA", "YTA", "ESH", "NAH"][(int(n) + flips) % 4]
 """
+WEAKNESS = "accuracy, at_most=0.5, margin=0.3"
 
 
 @dataclass
@@ -43,7 +44,8 @@ def runs(browser, tmp_path_factory):
     suite, kept = TestSuite(tmp_path_factory.mktemp("life") / "suite", NoServer()), {}
 
     def run(name, flips, *arguments, code=0, **top):
-        bot = {"api": "python", "callable": "bot:reply", "system": f"Flip 0 to {flips}."}
+        bot = {"api": "python", "callable": "bot:reply", "depends_on": ["bot.py"]}
+        bot["system"] = f"Flip 0 to {flips}."
         suite.configure({"prod": bot}, skip_unused=True, **top)
         result = suite.pytest(*arguments)
         assert result.code == code, result.output
@@ -56,7 +58,7 @@ def runs(browser, tmp_path_factory):
 
     suite.write("bot.py", BOT)
     suite.fixture("dilemmas", dilemmas(60))
-    suite.gates("framing", "flip_rate, at_most=0.6, margin=0.3", "accuracy, at_most=0.5")
+    suite.gates("framing", "flip_rate, at_most=0.6, margin=0.3", WEAKNESS)
     run("unrecorded", 0, code=6)
     run("first", 0, "--sway-record", code=1)
     accept("v1", "--allow", "framing.accuracy")
@@ -65,7 +67,19 @@ def runs(browser, tmp_path_factory):
     accept("v2")
     run("slid", 16, "--sway-record", code=1)
 
-    suite.gates("framing", "flip_rate, at_most=0.6, margin=0.01", "accuracy, at_most=0.5")
+    run("early", "0. Be kind", "--sway-record", early_stop=True)
+
+    # Another branch accepts a release too, and then the two are merged.
+    theirs = (suite.root / "reports/releases/v2.json").rename(suite.root.with_name("v2.json"))
+    run("branch", 0)
+    accept("v2b")
+    theirs.rename(suite.root / "reports/releases/v2.json")
+    run("merged", 0)
+    accept("v3")
+
+    suite.fixture("dilemmas", dilemmas(64))
+    assert suite.unswayed("rebase", "--record").code == 0
+    suite.gates("framing", "flip_rate, at_most=0.6, margin=0.01", WEAKNESS)
     run("open", 0)
     run("strict", 0, code=1, strict=True)
     return kept
@@ -81,6 +95,7 @@ class NoServer:
     [
         ("same", "no worse", "good"),
         ("slightly", "no worse", "good"),
+        ("merged", "no worse", "good"),
         ("open", "undecided", "open"),
         ("strict", "failed", "bad"),
         ("slid", "failed", "bad"),
@@ -125,6 +140,23 @@ def test_a_slide_is_shown_against_the_anchor_that_caught_it(page, runs):
     expect(page.locator("option:checked")).to_have_text("Worse than in v1 (16)")
     expect(page.locator(".baseline > .pair h3").first).to_contain_text("In v1")
     expect(page.locator(".baseline > .pair .choice")).to_have_text(["NTA", "YTA"])
+
+
+def test_an_early_stop_two_heads_and_an_extended_plan_are_disclosed(page, runs):
+    visit(page, runs["early"])
+    asked = len(runs["early"].run["experiments"][0]["scenarios"])
+    assert asked < 60
+    expect(page.locator("main")).to_contain_text(f"stopped early, after {asked} of 60 scenarios")
+
+    visit(page, runs["merged"])
+    expect(page.locator(".masthead p")).to_contain_text(re.compile("against v2b? and v2b?"))
+    page.locator(".check", has_text="framing.flip_rate").click()
+    held = page.locator(".reasons td:first-child")
+    expect(held).to_have_count(3)
+    assert sorted(held.all_text_contents()) == ["v1, its anchor", "v2", "v2b"]
+
+    visit(page, runs["open"])
+    expect(page.locator(".notice.weak")).to_contain_text(re.compile("extended.*from 60 to 64"))
 
 
 def test_undecided_and_no_verdict_say_what_to_run(page, runs):

@@ -7,6 +7,7 @@ import {
   experimentOf,
   metricOf,
   ratingsIn,
+  resultName,
   resultsOf,
   run,
   severalTargets,
@@ -61,6 +62,13 @@ export function experimentPage({ experiment: name }) {
   ];
 }
 
+/** @param {Result} result */
+export function earlyStop(result) {
+  const [length, unasked] = [result.scenarios.length, result.unasked];
+  const share = `${number(length)} of ${number(length + unasked)} scenarios`;
+  return unasked > 0 && `${resultName(result)} stopped early, after ${share}. Its figures count only those.`;
+}
+
 /** @param {Result[]} results */
 function experimentCautions(results) {
   const lines = results.flatMap((result) => {
@@ -72,20 +80,14 @@ function experimentCautions(results) {
     const skipped = unasked.length
       ? [`Not asked, since no selected check needs them: ${unasked.join(", ")}.`]
       : [];
-    const planned = number(result.scenarios.length + result.unasked);
-    const stopped = result.unasked
-      ? [
-          `Recording stopped early, after ${number(result.scenarios.length)} of ${planned} scenarios. The figures count only those.`,
-        ]
-      : [];
     const own = [
       ...result.warnings,
       ...skipped,
-      ...stopped,
       ...distinct(result.metrics.flatMap((each) => each.invalid)),
     ];
     return [
       ...own.map((line) => (severalTargets() ? `${result.target}: ${line}` : line)),
+      earlyStop(result),
       labelled && "The labels are model-labelled, not a crowd's verdicts.",
       rated && "Scored from model-labelled ratings.",
     ];

@@ -25,6 +25,7 @@ import {
   prose,
   sum,
 } from "#dom";
+import { earlyStop } from "#experiment";
 import { promptChange } from "#replies";
 import { checkLink, link } from "#route";
 
@@ -245,6 +246,7 @@ function cautions() {
     run.incomplete.length > 0 &&
       `This is less than the whole suite: ${run.incomplete.join(", and ")}.`,
     ...run.cautions,
+    ...run.experiments.map(earlyStop),
     !run.transcripts &&
       "This report was written without transcripts: it holds no story, prompt or reply.",
     cut > 0 &&
