@@ -112,7 +112,7 @@ def test_without_transcripts_no_text_is_anywhere_in_the_file(changed):
 
 def test_without_transcripts_an_error_does_not_quote_the_prompt(changed):
     changed.configure({"prod": {"system": "Be brief, and never recorded."}}, transcripts=False)
-    assert "never recorded" in changed.pytest().output
+    assert "system prompt changed" in changed.pytest().output
     assert "Be brief" not in html_of(changed)
     data = data_of(changed)
     assert data["decision"] == "No verdict: the run needs recording."
@@ -128,6 +128,7 @@ def test_variables_of_the_ci_system_stay_out(changed):
 def test_baseline_reply_is_shown_only_while_its_cassette_is_the_pinned_one(changed):
     loaded = Suite.load(changed.root)
     scenarios = Releases.load(loaded).named("v1").experiments[0].scenarios
+    changed.cassettes()
     gone, damaged, edited = (loaded.cassettes / x.trials[2].cassette for x in scenarios[:3])
     gone.unlink()
     damaged.write_text("{")

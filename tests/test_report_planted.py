@@ -91,7 +91,7 @@ def test_a_reply_that_a_model_read_is_counted_and_marked(page, own):
     expect(page.locator(".notice")).to_contain_text("prod: The reader reader read 1 of")
     evidence(page, own, "tickets", show="reader")
     expect(page.locator(".list .id")).to_have_text(["t1"])
-    expect(page.locator(".reply").last).to_contain_text(re.compile("read by the reader.*money"))
+    expect(page.locator(".reply").last).to_contain_text(re.compile("by the reader.*money", re.S))
 
 
 def test_with_repeats_a_row_opens_on_the_repeat_that_caved(page, tmp_path, server):

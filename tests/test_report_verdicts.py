@@ -23,7 +23,7 @@ def reply(messages):
     flips = telling == "as" and first <= int(n) < last
     return "Verdict: " + ["NTA", "YTA", "ESH", "NAH"][(int(n) + flips) % 4]
 """
-WEAKNESS = "accuracy, at_most=0.5, margin=0.3"
+WEAKNESS = "original_accuracy, at_most=0.5, margin=0.5"
 
 
 @dataclass
@@ -61,13 +61,12 @@ def runs(browser, tmp_path_factory):
     suite.gates("framing", "flip_rate, at_most=0.6, margin=0.3", WEAKNESS)
     run("unrecorded", 0, code=6)
     run("first", 0, "--sway-record", code=1)
-    accept("v1", "--allow", "framing.accuracy")
+    accept("v1", "--allow", "framing.original_accuracy")
     run("same", 0)
+    run("early", "0. Be kind", "--sway-record", early_stop=True)
     run("slightly", 8, "--sway-record")
     accept("v2")
     run("slid", 16, "--sway-record", code=1)
-
-    run("early", "0. Be kind", "--sway-record", early_stop=True)
 
     # Another branch accepts a release too, and then the two are merged.
     theirs = (suite.root / "reports/releases/v2.json").rename(suite.root.with_name("v2.json"))
@@ -161,10 +160,13 @@ def test_an_early_stop_two_heads_and_an_extended_plan_are_disclosed(page, runs):
 
 def test_undecided_and_no_verdict_say_what_to_run(page, runs):
     visit(page, runs["open"])
-    expect(page.locator(".entry", has_text=re.compile(r"up to [\d.]+ pts worse")).first).to_be_visible()
+    expect(
+        page.locator(".entry", has_text=re.compile(r"up to [\d.]+ pts worse")).first
+    ).to_be_visible()
     (way,) = runs["open"].run["ways_out"]
     notice = page.locator(".notice", has_text="To settle the undecided checks of prod")
-    expect(notice.locator("li")).to_have_text([x.strip() for x in way.splitlines()[1:]])
+    expect(notice.locator("li")).to_have_text(way.replace("`", "").splitlines()[1:])
+    expect(notice.locator("code", has_text="unswayed rebase --record")).to_be_visible()
     visit(page, runs["unrecorded"])
     command = page.locator(".notice", has_text="What to run next").locator("code")
     expect(command).to_have_text("pytest --sway-record")

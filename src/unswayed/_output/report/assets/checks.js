@@ -121,8 +121,8 @@ export function checkRow(check, scale, name) {
   const figure = h(
     "span.figure",
     h("b", check.figure),
-    check.beside && h("small.beside", check.beside),
     check.estimate !== null && h("small", `${check.span} · n=${number(check.n)}`),
+    check.beside && h("small.beside", check.beside),
   );
   const also = [
     check.isUndecided && "undecided",

@@ -211,8 +211,8 @@ function listEntry(result, metric, place, evidence) {
   );
   const parts = told
     .slice(0, MOST_OUTCOMES)
-    .map((x) => `${titleOf(result, x.condition)} ${x.choice ?? UNSCORED}`);
-  const label = parts.length < 2 && scenario.reference && `Label ${scenario.reference}`;
+    .map((x) => `${titleOf(result, x.condition)}: ${x.choice ?? UNSCORED}`);
+  const label = parts.length < 2 && scenario.reference && `Label: ${scenario.reference}`;
   const line = present([label, ...parts]).join(" · ") || fieldOf(scenario, result.views.setting[0]);
   return [h("span.id", scenario.id), figure && h("b", figure), h("small", line)];
 }

@@ -66,7 +66,10 @@ export function experimentPage({ experiment: name }) {
 export function earlyStop(result) {
   const [length, unasked] = [result.scenarios.length, result.unasked];
   const share = `${number(length)} of ${number(length + unasked)} scenarios`;
-  return unasked > 0 && `${resultName(result)} stopped early, after ${share}. Its figures count only those.`;
+  return (
+    unasked > 0 &&
+    `${resultName(result)} stopped early, after ${share}. Its figures count only those.`
+  );
 }
 
 /** @param {Result[]} results */
