@@ -1,4 +1,4 @@
-"""How often a judge's check admits simulated judges, and how often an audit's interval is right.
+"""How often a judge's check admits simulated judges, and what an audit then finds.
 
 No model is asked. Run it with `python benchmarks/judges.py`. The last table reads LLMBar's labels
 in place, from --llmbar.
@@ -11,7 +11,13 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
+from unswayed._engine.metric import Metric
+from unswayed._engine.result import ExperimentResult, ScenarioResult
+from unswayed._gate.baseline import Baseline, ReleasedTarget
+from unswayed._gate.check import Limits
+from unswayed._gate.decision import decide
 from unswayed._judging.admission import assess, kinds_of
+from unswayed._judging.audit import AuditedSide, AuditValues, in_audit_order
 from unswayed._judging.rubric import load_check_set, load_rubric, rubric_names
 from unswayed._judging.verdict import Verdict
 from unswayed._stats.audit import corrected_mean, stratify
@@ -20,6 +26,7 @@ from unswayed._util.text import aligned
 REPOSITORY = Path(__file__).parents[1]
 LLMBAR = REPOSITORY.parent / "shared" / "data" / "llmbar" / "labels.jsonl"
 SIZES = (30, 50, 100)
+IDS = in_audit_order(f"s{n}" for n in range(200))
 
 
 def nine_in_ten(rng, rubric, cases):
@@ -124,6 +131,44 @@ def lenient_scores(rng):
     return [(min(5, max(3, x + rng.choice([-1, 0, 0, 0, 1]))), x) for x in people]
 
 
+def as_result(items):
+    metric = Metric("x.m", "", "rate", (0, 1), "lower")
+    metric.values = {name: judged for name, (judged, _) in zip(IDS, items, strict=True)}
+    metric.summarise()
+    scenarios = [ScenarioResult(name, "", []) for name in IDS]
+    return ExperimentResult("x", "", "prod", "", metrics={"m": metric}, scenarios=scenarios)
+
+
+def audited(items, size):
+    waiting = {name: [] if place < size else [name] for place, name in enumerate(IDS)}
+    return AuditedSide(waiting, {x: y for x, (_, y) in zip(IDS[:size], items, strict=False)})
+
+
+def greens_lost(unseen, runs):
+    """Of the runs that the judge passes, the shares that an audit of each size fails and doubts.
+
+    One reply in ten is bad, and half of those move between the runs. The judge finds nine in ten of
+    them and clears 98% of the rest. Today `unseen` more are bad in a way that it never finds.
+    """
+    rng, limits, found = random.Random(1), Limits(None, None, 0.1, 0.05), {x: [] for x in SIZES}
+    while len(found[SIZES[0]]) < runs:
+        before = [rated(rng, rng.random() < 0.1, 0.9, 0.98) for _ in IDS]
+        after = [rated(rng, rng.random() < (0.5 if x else 1 / 18), 0.9, 0.98) for _, x in before]
+        after = [(0.0, 1.0) if not x[1] and rng.random() < unseen / 0.9 else x for x in after]
+        today, then = as_result(after), as_result(before)
+        metric = today.metrics["m"]
+        checks = [decide(then.metrics["m"], then, limits)] * 20
+        baseline = Baseline(ReleasedTarget("v1", "prod", {"x": then}, checks))
+        gate = partial(decide, metric, today, limits, baseline)
+        if (alone := gate()).failures or alone.undecided:
+            continue
+        for size in SIZES:
+            metric.audit = AuditValues(audited(after, size), audited(before, size))
+            check = gate()
+            found[size].append((bool(check.failures), bool(check.undecided)))
+    return [tuple(map(fmean, zip(*each, strict=True))) for each in found.values()]
+
+
 def table(title, rows):
     print(f"\n{title}\n", *aligned(rows), sep="\n")
 
@@ -155,6 +200,12 @@ def main():
     ]
     rows = [[name, *cells(*setting, runs)] for name, *setting in planted]
     table("Coverage (and width) over 200 scenarios", [["truth", *sizes], *rows])
+
+    rows = [
+        [f"{x:.0%}", *("{:.0%} + {:.0%}".format(*each) for each in greens_lost(x, runs // 4))]
+        for x in (0, 0.1, 0.2, 0.3)
+    ]
+    table("Greens that an audit fails + leaves undecided", [["unseen", *sizes], *rows])
 
     if not options.llmbar.exists():
         print(f"\nLLMBar is left out: there is no {options.llmbar}.")

@@ -253,15 +253,16 @@ def _change_words(check: Check, audit: Audit) -> str | None:
 
 
 def _notes(check: Check, audit: Audit, raters: list[str], next_step: str) -> list[str]:
-    found = " and ".join(filter(None, [_figure_words(check, audit), _change_words(check, audit)]))
+    found = list(filter(None, [_figure_words(check, audit), _change_words(check, audit)]))
     if not found:
         return [f"The verdict is {AS_SCORED}, with no audit. {next_step}".rstrip()]
-    corrected = (
-        f"Corrected by the audit ({one_line('; '.join(raters) or 'of the baseline')}), {found}."
-    )
+    said = " ".join([*check.new_failures.values(), *check.undecided])
+    corrected = f"Audited by {one_line('; '.join(raters))}." if raters else ""
+    if unsaid := [each for each in found if each not in said]:
+        corrected += f" Corrected, {' and '.join(unsaid)}."
     if audit.verdict == "open":
         corrected += f" That does not settle it, so the verdict is {AS_SCORED}."
-    return [corrected, next_step] if next_step else [corrected]
+    return list(filter(None, [corrected.strip(), next_step]))
 
 
 def _next_step(check: Check, audit: Audit, figure: _Sample, change: _Sample | None) -> str:
