@@ -5,6 +5,7 @@ import re
 from docs.write_commands import PAGE, page
 from tests.support.suites import REPOSITORY
 from unswayed._suite.config import Config, load_config
+from unswayed._suite.experiments import ExperimentConfig
 from unswayed._suite.models import ModelConfig
 
 PAGES = [REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")]
@@ -16,7 +17,8 @@ def test_the_command_reference_is_current():
 
 def test_the_config_page_names_every_key_and_its_example_loads(tmp_path):
     text = (REPOSITORY / "docs/reference/config.md").read_text()
-    keys = {*Config.model_fields, *ModelConfig.model_fields} - {"models"}
+    tables = Config, ModelConfig, ExperimentConfig
+    keys = {key for table in tables for key in table.model_fields} - {"models", "experiments"}
     assert {key for key in keys if f"`{key}" not in text} == set()
     (tmp_path / "unswayed.toml").write_text(re.search(r"```toml\n(.*?)```", text, re.S)[1])
     assert load_config(tmp_path).judge == "grader"
