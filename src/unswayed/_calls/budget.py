@@ -8,6 +8,7 @@ from .._suite.config import CONFIG_FILE
 from .._util.text import one_line
 from .call import Call
 from .prices import dollars, money, reply_cap, unknown_price
+from .proofs import Kind
 from .reply import Reply
 
 # Room for what a provider adds to a prompt: its chat template, and its wording of a schema.
@@ -24,8 +25,8 @@ class Budget:
     max_dollars: float | None = None
     calls: int = 0
     spent: float = 0.0
-    #: The models that a test call has shown to accept their settings.
-    proved: set[str] = field(default_factory=set)
+    #: The kinds of request that have been answered, and so need no test call.
+    proved: set[Kind] = field(default_factory=set)
     #: The model of each call in flight and the most that it can cost, by the call's identity.
     _reserved: dict[int, tuple[str, float]] = field(default_factory=dict)
     #: The models that have sent a bill.

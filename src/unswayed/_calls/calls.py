@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .call import Call
-from .model import Model
 from .reply import MISSING, UNKNOWN_STOP, Reply
 from .store import Cassettes
 
@@ -45,14 +44,6 @@ class Calls:
         if self.on_reply:
             self.on_reply(call, name, reply)
         return name, reply
-
-    def prove_first(self, model: Model, schema: Mapping[str, Any] | None = None) -> None:
-        """Before this job pays another model, have one call show that `model` takes its settings.
-
-        It costs nothing if nothing is recorded, and is made once in a run.
-        """
-        if self.recorder:
-            self.recorder.to_prove.append(Call(model, "", model.body([], schema=schema)))
 
     def require_complete(self, job: str) -> None:
         recorder = self.recorder

@@ -13,7 +13,17 @@ from .._util.errors import UnswayedError
 from .._util.text import one_line
 
 # What tools leave about, for a folder that git does not watch.
-_LITTER = ("__pycache__", ".git*", ".DS_Store", ".*.sw?", ".hypothesis", ".idea", ".vscode")
+_LITTER = [
+    "__pycache__",
+    ".git",
+    ".git[!h]*",
+    ".DS_Store",
+    ".*.sw?",
+    ".coverage",
+    ".hypothesis",
+    ".idea",
+    ".vscode",
+]
 _MARKS_OF_A_TOOLS_FOLDER = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 

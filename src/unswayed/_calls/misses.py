@@ -71,7 +71,9 @@ def _why(cassettes: Cassettes, call: Call) -> tuple[str | None, str]:
             changes.append(f"{what} {_change(before, after)}")
         else:
             changes.append(f"{what} changed")
-            quoted.append(f"  {what} {_change(before, after)}")
+            # A prompt that has since been made private is still in the older recordings.
+            if not (what == "system prompt" and call.model.config.private_system):
+                quoted.append(f"  {what} {_change(before, after)}")
     cause = "; ".join(changes) or "only its file name"
     return f"beside the nearest recording, {cause}.", "\n".join(quoted)
 

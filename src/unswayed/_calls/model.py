@@ -18,7 +18,8 @@ from .dependencies import dependencies, lists_own_file
 from .providers import Provider, provider
 
 SECRET_NAME = re.compile(r"key|token|secret|sig|pass|auth|cred|code", re.IGNORECASE)
-_PLAIN_WORD = re.compile(r"(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,16})\d{0,2}|\w{0,7}|\d{8}")
+_PLAIN_WORD = re.compile(r"[A-Za-z]{1,15}\d{0,2}|\w{0,7}|\d{8}")
+_LONGEST_PUBLIC_PART = len("compatible-mode")
 _NOT_IN_A_SNAPSHOT = {"system", "system_file", "tools_file", "sample", "thresholds", "margins"}
 
 
@@ -53,7 +54,7 @@ class Model:
         """Enough to make the same requests again, and nothing secret."""
         config = self.config.model_dump(exclude_defaults=True, exclude=_NOT_IN_A_SNAPSHOT)
         if self.config.base_url:
-            config["base_url"] = _masked(self._public_base_url)
+            config["base_url"] = masked(self._public_base_url)
         for key in config.keys() & {"api_key_env", "base_url_env"}:
             config[key] = _variable_kept(config[key])
         for key in config.keys() & {"headers_env", "query_env"}:
@@ -69,7 +70,7 @@ class Model:
         config = ModelConfig.model_validate(snapshot["config"])
         for each in suite.config.models.values() if suite and config.base_url else ():
             url = cls(name, each)._public_base_url
-            if url != config.base_url == _masked(url):
+            if url != config.base_url == masked(url):
                 config = config.model_copy(update={"base_url": url})
         tools = snapshot.get("tools", [])
         return cls(name, config, snapshot["system"], snapshot["files"], restored=True, tools=tools)
@@ -113,7 +114,7 @@ class Model:
     @cached_property
     def shown_url(self) -> str:
         """Where requests go, as stored and shown."""
-        return self.url if self.config.callable else _masked(self.url)
+        return self.url if self.config.callable else masked(self.url)
 
     @cached_property
     def public_query(self) -> dict[str, str]:
@@ -185,11 +186,15 @@ def _canonical(value: Any, keep_order: bool = False) -> Any:
     return [_canonical(item) for item in value] if isinstance(value, list) else value
 
 
-def _masked(url: str) -> str:
-    """With a digest in place of each part of the path that is not plain words, and may be a key."""
+def masked(url: str) -> str:
+    """With a digest in place of each part of the path that is long enough to be a key."""
     parts = urlsplit(url)
-    path = (x if is_plain(x) else f"redacted-{digest(x, 4)}" for x in parts.path.split("/"))
+    path = (x if is_public(x) else f"redacted-{digest(x, 4)}" for x in parts.path.split("/"))
     return parts._replace(path="/".join(path)).geturl()
+
+
+def is_public(part: str) -> bool:
+    return len(part) <= _LONGEST_PUBLIC_PART and part == part.lower() and is_plain(part)
 
 
 def _variable_kept(name: str) -> str:
@@ -198,5 +203,6 @@ def _variable_kept(name: str) -> str:
 
 
 def is_plain(name: str) -> bool:
-    """Whether a name is made of words and short numbers, as no key is."""
-    return all(map(_PLAIN_WORD.fullmatch, re.split(r"[^A-Za-z0-9]", name)))
+    """Whether a name is made of words and short numbers in one case, as no key is."""
+    words = re.split(r"[^A-Za-z0-9]", name)
+    return name in (name.lower(), name.upper()) and all(map(_PLAIN_WORD.fullmatch, words))

@@ -12,7 +12,7 @@ from .providers import provider
 #: Each API's own name for the limit on a reply's tokens.
 CAP_PARAMETERS = {api: cap for api in APIS if (cap := provider(api).cap_parameter)}
 # With any of these, the bill is more than the listed price of the tokens.
-_SURCHARGES = {"service_tier", "speed", "web_search_options"}
+_SURCHARGES = {"service_tier", "speed", "inference_geo", "web_search_options"}
 # What OpenAI and Anthropic ask for writing to the cache, and for an hour or more, by input price.
 _WRITE, _LASTING_WRITE = 1.25, 2
 

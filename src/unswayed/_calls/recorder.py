@@ -6,7 +6,7 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -24,8 +24,9 @@ from .cassette import pin_of
 from .faults import MAYBE_BILLED, REJECTED, Fault, Remedy, blocked, http_fault
 from .model import Model
 from .progress import Progress
+from .proofs import TEST_STEP, harmless, kind_of, proofs
 from .providers import Client
-from .rejections import TEST_STEP, Rejection, Rejections, harmless
+from .rejections import Rejection, Rejections
 from .reply import Reply
 from .secrets import Secrets
 from .store import Cassettes
@@ -38,6 +39,7 @@ _FAILURES_THAT_STOP = 3
 # Rate limits are mostly by the minute, so by default the pauses must add up to more than one.
 _PAUSES_FOR_EACH_TRY = 2
 _ROOM_NEEDED_BYTES = 256 * 1024
+_PAST_THE_PILOT = "If only the first few scenarios are at fault, add --sway-no-pilot"
 _REMEDIES: dict[str | None, str] = {
     "too long": "Lower the token cap in `params`, or give the server a longer context",
     "cut off": "Raise the token cap in `params`",
@@ -117,8 +119,8 @@ class Recorder:
         self._proving = asyncio.Lock()
         self.cassettes = Cassettes(suite.cassettes)
         self.rejections = Rejections()
-        #: A request of each model that must be shown to work before another model is paid.
-        self.to_prove: list[Call] = []
+        #: Lists calls that are still to come, so that their models can be tried before any is paid.
+        self.foresee: Callable[[], Awaitable[Iterable[Call]]] | None = None
         #: Whether some rejections could not be stored, since they hit every prompt.
         self.left_rejections = False
         self.stopped = False
@@ -130,13 +132,14 @@ class Recorder:
 
     async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         interrupted = error_type is not None and not issubclass(error_type, Exception)
+        was_stopped = self.stopped
         self._halt(spare=set() if interrupted else self._in_flight)
         try:
             await asyncio.gather(*self._underway.values(), return_exceptions=True)
             for line in reversed(self._lines.values()):
                 await line.client.close()
             if error_type is None:
-                self._store_rejections()
+                self._store_rejections(was_stopped)
             if not interrupted and self._lock.is_locked:
                 self._pack()
         finally:
@@ -178,7 +181,7 @@ class Recorder:
         try:
             await self._take_turn()
             if not self.cassettes.find(call):
-                await self._prove_others(call.model)
+                await self._prove_others(call)
                 await self._with_retries(call)
         except UnswayedError as error:
             self.stop(error)
@@ -187,16 +190,16 @@ class Recorder:
             fault = Fault(f"{type(error).__name__} was raised", Remedy.STOP, said=str(error))
             self.stop(_could_not_record(call, blocked(error) or fault, Secrets.load(call.model)))
 
-    async def _prove_others(self, model: Model) -> None:
+    async def _prove_others(self, first: Call) -> None:
         async with self._proving:
-            for other in self.to_prove:
-                if other.model.name not in (model.name, *self._budget.proved):
-                    self._line(other.model)
-                    if not other.model.config.callable:
-                        await self._with_retries(harmless(other))
-                    if self.stopped:
-                        raise asyncio.CancelledError
-                    self._budget.proved.add(other.model.name)
+            foresee, self.foresee = self.foresee, None
+            for test in proofs([first, *await foresee()], self._budget.proved) if foresee else ():
+                self._line(test.model)
+                # A callable takes no settings that it could refuse, so importing it is the proof.
+                if not test.model.config.callable:
+                    await self._with_retries(test)
+                if self.stopped:
+                    raise asyncio.CancelledError
 
     def _pack(self) -> None:
         # The loose files serve as well, so a disk too full for a pack must not hide another error.
@@ -204,14 +207,17 @@ class Recorder:
             for line in self._lines.values():
                 self.cassettes.pack(line.model)
 
-    def _store_rejections(self) -> None:
+    def _store_rejections(self, was_stopped: bool) -> None:
         for each in self.rejections.held.values():
             if self.rejections.is_particular(each):
                 self.cassettes.add(each.call, each.status, each.body)
             elif not self.left_rejections:
                 self.left_rejections = True
                 secrets = self._line(each.call.model).secrets
-                self.problem = _could_not_record(each.call, _hits_them_all(each), secrets)
+                fault = _hits_them_all(each, f"every prompt of {each.call.step} so far")
+                # A file may be sorted so that the prompts which a filter stops come first.
+                fault.cause += f". {_PAST_THE_PILOT}" * was_stopped
+                self.problem = _could_not_record(each.call, fault, secrets)
 
     async def _take_turn(self) -> None:
         """Wait for any other recording process. The system frees the lock if its holder dies."""
@@ -269,8 +275,7 @@ class Recorder:
         in_doubt = rejection.reply.unscored == REJECTED or not line.has_answered
         if call.step == TEST_STEP or (in_doubt and await self._buy(line, harmless(call))):
             raise _hits_them_all(rejection)
-        if self.rejections.hold(rejection):
-            raise _hits_them_all(rejection)
+        self.rejections.hold(rejection)
 
     async def _buy(self, line: _Line, call: Call) -> Rejection | None:
         await self._budget.wait_for_room(call)
@@ -289,6 +294,7 @@ class Recorder:
                 reply.digest, reply.recorded = pin_of(body), datetime.now(UTC).date().isoformat()
                 return Rejection(call, status, body, reply)
             line.has_answered = True
+            self._budget.proved.add(kind_of(call))
             if call.step != TEST_STEP:
                 self.rejections.answered(call)
                 self.cassettes.add(call, status, body, time.monotonic() - sent_at)
@@ -312,12 +318,12 @@ class Recorder:
         self.problem = self.problem or problem
 
 
-def _hits_them_all(rejection: Rejection) -> Fault:
+def _hits_them_all(rejection: Rejection, what: str = "every request") -> Fault:
     call, reply = rejection.call, rejection.reply
     if rejection.status == 403 and reply.unscored == REJECTED:
         return http_fault(rejection.status, {}, rejection.body)
     remedy = call.model.provider.remedy(call.body, reply.reason) or _REMEDIES.get(reply.unscored)
-    cause = f"it rejects every request ({rejection.status})"
+    cause = f"it rejects {what} ({rejection.status})"
     said = reply.reason.partition(": ")[2]
     return Fault(f"{cause}. {remedy}" if remedy else cause, Remedy.STOP, said=said)
 

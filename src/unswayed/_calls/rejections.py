@@ -11,7 +11,6 @@ from .reply import Reply
 
 #: Up to this many rejections in a step that has no reply yet can still be bad luck.
 _FEW = 2
-_ENOUGH_TO_STOP = 8
 
 
 @dataclass
@@ -35,12 +34,10 @@ class Rejections:
     def answered(self, call: Call) -> None:
         self._answered.add((call.model.name, call.step))
 
-    def hold(self, rejection: Rejection) -> bool:
-        """Keep it for now, and say whether so many are alike that recording should stop."""
+    def hold(self, rejection: Rejection) -> None:
         call = rejection.call
         self.held[call.cassette] = rejection
-        self._in_step[step := (call.model.name, call.step)] += 1
-        return self._in_step[step] >= _ENOUGH_TO_STOP and not self.is_particular(rejection)
+        self._in_step[call.model.name, call.step] += 1
 
     def is_particular(self, rejection: Rejection) -> bool:
         step = rejection.call.model.name, rejection.call.step
@@ -49,18 +46,3 @@ class Rejections:
         # A filter may rightly stop every prompt of a hostile condition, but not of every condition.
         elsewhere = any(model == step[0] for model, _ in self._answered)
         return rejection.reply.unscored == "filtered" and elsewhere
-
-
-#: Of the harmless request that shows whether a model accepts its settings. It is never stored.
-TEST_STEP = "test-call"
-_HARMLESS = 'Reply with the JSON {"ok": true}.'
-
-
-def harmless(call: Call) -> Call:
-    """The same model and parameters, with a prompt that nobody could object to."""
-    model = call.model
-    fields = model.provider.take_apart(call.body)[1]
-    body = model.provider.request(
-        fields, model.system or "", [{"role": "user", "content": _HARMLESS}]
-    )
-    return Call(model, TEST_STEP, body)

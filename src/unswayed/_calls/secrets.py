@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 from .._suite.models import check_url
 from .._util.errors import UnswayedError
 from .._util.text import one_line
-from .model import SECRET_NAME, Model, is_plain
+from .model import SECRET_NAME, Model, is_plain, is_public
 
 # Shorter values are placeholders such as "ollama", and blanking them would damage replies.
 _SHORTEST_SECRET = 8
@@ -109,7 +109,7 @@ class Secrets:
             *login,
             base64.b64encode(":".join(login).encode()).decode(),
             *from_env.values(),
-            *(each for each in parts.path.split("/") if not is_plain(each)),
+            *(x for x in parts.path.split("/") if x != model.id and not is_public(x)),
             *(value for name, value in secrets.query.items() if SECRET_NAME.search(name)),
             *(word for value in secrets.headers.values() for word in (value, value.split()[-1])),
         )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._calls.model import masked
 from .._engine.estimators import Kind
 from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
@@ -161,7 +162,9 @@ def same_model(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
 
 
 def _identity(snapshot: Mapping[str, Any]) -> object:
-    return [snapshot["config"].get(key) for key in _SHAPES_A_REPLY], snapshot["files"]
+    # Format 1 kept an address whole.
+    config = snapshot["config"] | {"base_url": masked(snapshot["config"].get("base_url", ""))}
+    return [config.get(key) for key in _SHAPES_A_REPLY], snapshot["files"]
 
 
 def _differ(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
