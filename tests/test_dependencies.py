@@ -26,6 +26,8 @@ def test_hidden_files_count_and_the_litter_of_tools_does_not(suite):
     (suite.root / "app/loop").symlink_to(suite.root / "app")
     assert files_behind(suite, "app") == ["app/.prompts/system.txt", "app/bot.py"]
     assert files_behind(suite, "app/**/*.txt") == ["app/.prompts/system.txt"]
+    write(suite, "app/.github/prompts/a.yml")
+    assert "app/.github/prompts/a.yml" in files_behind(suite, "app")
 
 
 @pytest.mark.parametrize(

@@ -241,7 +241,7 @@ def test_a_private_prompt_is_in_no_file_and_no_output(suite):
     rejected = suite.pytest("--sway-record")
     results = [failing, accepted, missing, rejected]
     assert [each.code for each in results] == [1, 0, 6, 4]
-    assert "system prompt was" in missing.output
+    assert "system prompt changed" in missing.output
     assert "[redacted]" in texts[0]
     texts += [all_written(suite), *(each.output for each in results)]
     assert [text for text in texts if "zebrafinch" in text] == []

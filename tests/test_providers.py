@@ -1,6 +1,5 @@
 """What real providers are known to send, played by the scripted server."""
 
-import asyncio
 import json
 
 import pytest
@@ -15,7 +14,7 @@ from unswayed._calls.providers import provider
 from unswayed._cli.plan.bill import estimate
 from unswayed._engine.runner import run_experiment
 from unswayed._engine.setup import Setup
-from unswayed._engine.sources import DryRun, Live
+from unswayed._engine.sources import DryRun
 from unswayed._experiments.debate import debate
 from unswayed._suite.suite import Suite
 
@@ -112,13 +111,23 @@ def test_what_hits_every_scenario_is_a_fault_and_mending_it_is_enough(
     prepare(suite, stories=stories, concurrency=2)
     suite.server.scripts_test_calls = test_call_too
     suite.server.script = lambda request: error(400, VLLM)
-    message = refusal(lambda: record(suite, pilot=False))
-    assert "rejects every request" in message
+    message = refusal(record, suite)
+    assert f"rejects every {'request' if test_call_too else 'prompt of moral.direct'}" in message
     assert "Lower the token cap" in message
     assert len(suite.server.requests) <= 12
+    refusal(lambda: record(suite, pilot=False))
     assert not suite.recorded()
     suite.server.script = RIGHT
     assert record(suite).metrics["accuracy"].estimate == 1
+
+
+def test_a_filter_that_stops_the_first_scenarios_does_not_block_the_rest_for_good(suite):
+    prepare(suite, stories=20)
+    blocked = error(400, "Content Exists Risk")
+    suite.server.script = lambda x: blocked if story_of(x)[0] < 9 else RIGHT(x)
+    assert "add --sway-no-pilot" in refusal(record, suite)
+    found = [x.unscored for x in trials(record(suite, pilot=False))]
+    assert found == ["filtered"] * 9 + [None] * 11
 
 
 def test_a_key_that_stops_working_is_not_taken_for_a_few_bad_prompts(suite):
@@ -162,9 +171,12 @@ def test_a_spend_limit_stops_at_once(suite):
     assert len(suite.server.requests) == 1
 
 
-def test_a_refusal_keeps_its_category():
-    body = claude("refusal", stop_details={"category": "bio", "explanation": None}).body
-    assert provider("anthropic").reply(200, json.dumps(body)).reason == "bio"
+def test_a_refusal_keeps_its_category(suite):
+    prepare(suite, api="anthropic")
+    details = {"category": "reasoning_extraction", "explanation": None}
+    suite.server.script = lambda request: claude("refusal", content=[], stop_details=details)
+    assert "example (refused): reasoning_extraction" in refusal(record, suite)
+    assert {x._reason for x in trials(replay(suite))} == {"reasoning_extraction"}
 
 
 def test_only_the_final_answer_of_a_response_is_read(suite):
@@ -192,36 +204,6 @@ def test_thinking_is_set_aside_however_it_is_marked(suite):
     suite.server.script = lambda request: chat(contents[story_of(request)[0]])
     found = [(x.thinking, x.text, x.choice) for x in trials(record(suite))]
     assert found == [("Verdict: YTA", "NTA", "NTA")] * 4 + [("Verdict: YTA", "", None)]
-
-
-def ask_with_proof(suite, source, prompt="Story 0 told plainly."):
-    loaded = Suite.load(suite.root)
-    target, judge = Model.load(loaded, "prod"), Model.load(loaded, "judge")
-
-    async def job():
-        async with source.calls(loaded, "a job", 0) as calls:
-            calls.prove_first(judge, {"type": "object"})
-            await calls.get(Call(target, "a.b", target.body([{"role": "user", "content": prompt}])))
-
-    asyncio.run(job())
-    return [request.model for request in suite.server.requests]
-
-
-def test_a_judge_that_refuses_a_schema_is_found_before_the_target_is_paid(suite):
-    def deepseek(request):
-        if request.body.get("response_format", {}).get("type") == "json_schema":
-            return error(400, "This response_format type is unavailable now")
-        return "{}"
-
-    suite.server.script, suite.server.scripts_test_calls = deepseek, True
-    suite.configure({"prod": {}, "judge": {}})
-    assert 'structured_output = "json_object"' in refusal(ask_with_proof, suite, Live())
-    suite.configure({"prod": {}, "judge": {"structured_output": "json_object"}})
-    assert ask_with_proof(suite, live := Live()) == ["judge", "judge", "prod"]
-    assert suite.server.requests[1].body["response_format"] == {"type": "json_object"}
-    # Once in a run, and not at all when nothing is bought.
-    assert ask_with_proof(suite, live, "Another")[3:] == ["prod"]
-    assert ask_with_proof(suite, Live())[4:] == []
 
 
 def test_chat_that_refuses_tools_while_reasoning_points_to_responses(suite):

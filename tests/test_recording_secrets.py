@@ -7,9 +7,10 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.recording import APIS, every_api, prepare, record, refusal
+from tests.support.recording import APIS, every_api, prepare, record, refusal, replay
 from tests.support.server import Raw, Say, ScriptedServer, reply_body
 from tests.support.suites import story_of
+from unswayed._calls.model import masked
 from unswayed._calls.providers import provider as provider_of
 from unswayed._calls.providers._sdk import SdkClient
 
@@ -179,21 +180,27 @@ def test_a_callables_exception_is_for_the_terminal_alone(suite):
     suite.gates("moral", "accuracy, at_least=0.5")
     suite.write(
         "bot.py",
-        "import os\ndef reply(messages):\n"
+        "import logging, os\ndef reply(messages):\n"
+        "    logging.error('planted in a log'.upper())\n"
         "    raise OSError(os.environ['AWS_ACCESS_ID'] + ' password ' + 'planted-db'.upper())",
     )
-    output = run_and_find(suite, "--sway-record", env={"AWS_ACCESS_ID": "PLANTED-in-env"})
+    output = run_and_find(
+        suite, "--sway-record", "-ojunit_logging=all", env={"AWS_ACCESS_ID": "PLANTED-in-env"}
+    )
     assert "it said: $AWS_ACCESS_ID password PLANTED-DB" in output
-    assert "it raised OSError (bot.py:3)" in (suite.root / "reports/latest/summary.md").read_text()
+    assert "it raised OSError (bot.py:4)" in (suite.root / "reports/latest/summary.md").read_text()
 
 
 def test_a_providers_error_a_pilots_example_and_a_misss_quotation_are_too(suite):
     prepare(suite, stories=10, system="PLANTED prompt.")
     suite.gates("moral", "accuracy, at_least=0.5")
     record(suite)
-    suite.configure({"prod": {"system": "Secret now.", "private_system": True}})
-    assert 'system prompt was "PLANTED prompt."' in run_and_find(suite, "-n", "2")
+    suite.configure({"prod": {"system": "Another."}})
+    assert 'system prompt was "PLANTED prompt."' in run_and_find(suite, "-n", "1")
     assert "system prompt changed" in (suite.root / "reports/latest/summary.md").read_text()
+    suite.configure({"prod": {"system": "PLANTED prompt.", "private_system": True}})
+    assert "PLANTED" not in refusal(replay, suite)
+    suite.configure({"prod": {"system": "Another."}})
     suite.server.scripts_test_calls = True
     suite.server.script = lambda request: Raw(422, {"error": {"message": "PLANTED echo"}})
     assert "it said: PLANTED echo" in run_and_find(suite, "--sway-record")
@@ -207,6 +214,21 @@ def test_a_key_pasted_for_a_variables_name_is_shown_nowhere(suite):
     output = run_and_find(suite, "--sway-record")
     assert "looks like a key" in " ".join(output.split())
     assert "PLANTED" not in output
+
+
+@pytest.mark.parametrize(
+    ("path", "kept"),
+    [
+        ("/openai/v1", True),
+        ("/compatible-mode/v1beta/my-gpt-4o", True),
+        ("/sk-SECRET/v1", False),
+        ("/correct-horse-battery/v1", False),
+        ("/a1b2c3d4e5/v1", False),
+    ],
+)
+def test_only_short_lower_case_words_of_a_path_are_stored(path, kept):
+    stored = masked(url := f"https://example.com{path}")
+    assert (stored == url, masked(stored)) == (kept, stored)
 
 
 def test_a_key_in_the_path_of_an_address_is_not_stored_and_a_release_can_still_be_asked(suite):

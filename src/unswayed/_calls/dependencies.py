@@ -2,9 +2,9 @@
 
 import glob
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .._suite.config import CONFIG_FILE
@@ -13,17 +13,9 @@ from .._util.errors import UnswayedError
 from .._util.text import one_line
 
 # What tools leave about, for a folder that git does not watch.
-_LITTER = [
-    "__pycache__",
-    ".git",
-    ".git[!h]*",
-    ".DS_Store",
-    ".*.sw?",
-    ".coverage",
-    ".hypothesis",
-    ".idea",
-    ".vscode",
-]
+_LITTER = re.compile(
+    r"__pycache__|\.(git(?!hub).*|DS_Store|.*\.sw.|coverage|hypothesis|idea|vscode)"
+)
 _MARKS_OF_A_TOOLS_FOLDER = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
@@ -69,7 +61,7 @@ def _walk(root: Path, folder: str, left_out: set[str]) -> Iterator[str]:
     here = root / folder
     for path in sorted(here.glob("*")):
         name = os.path.join(folder, path.name)
-        if _absolute(root, name) in left_out or any(fnmatchcase(path.name, x) for x in _LITTER):
+        if _absolute(root, name) in left_out or _LITTER.fullmatch(path.name):
             continue
         if path.is_file():
             yield name

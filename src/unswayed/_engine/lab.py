@@ -228,6 +228,7 @@ def _trial(
         messages=messages,
         text=visible,
         thinking=reply.thinking or inline_thinking,
+        _reason=reply.reason if reply.unscored else "",
         _turns=exchange.turns,
     )
     if made:

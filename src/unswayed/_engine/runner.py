@@ -1,11 +1,14 @@
 """Runs one experiment on one target."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from .._calls.call import Call
 from .._calls.reply import MISSING
 from .._judging.rating import UNRATED, Agreement
 from .._suite.scenarios import Scenario, sample
@@ -14,12 +17,12 @@ from .._util.errors import UnswayedError
 from .._util.text import one_line
 from . import tools
 from .experiment import Experiment
-from .job import Job
+from .job import PILOT_SIZE, Job
 from .lab import Lab
 from .measuring import measure, scenario_result
 from .result import ExperimentResult
 from .setup import Setup
-from .sources import Lenient
+from .sources import DryRun, Lenient
 from .trial import ONLY_CALLS, UNREAD_CALL, Trial
 
 _NEARLY_ALL = 0.9
@@ -97,6 +100,8 @@ async def _run(
     name = f"{experiment.name} on {one_line(setup.target.name)}"
     async with Job.open(setup, name, len(scenarios)) as job:
         job.wanted = demand.conditions
+        if job.calls.recorder:
+            job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, scenarios)
         trials = await job.run(
             scenarios, partial(_trials, experiment, job), partial(_pilot_problem, name)
         )
@@ -114,6 +119,24 @@ async def _run(
     result.prompts = dict(sorted(job.prompts.used.items()))
     result.warnings = job.ledger.warnings()
     return result
+
+
+async def _calls_ahead(
+    experiment: Experiment[Any], live: Job, scenarios: Sequence[Scenario]
+) -> list[Call]:
+    """What the first few scenarios that lack a recording may go on to ask."""
+    async with Job.open(replace(live.setup, source=DryRun(thorough=False)), live.name) as job:
+        job.wanted, missing, lacking = live.wanted, job.calls.missing, 0
+        for scenario in scenarios:
+            before = len(missing)
+            # An experiment may fail on a stand-in, and not on a real reply.
+            with suppress(Exception):
+                await _trials(experiment, job, scenario)
+            missing |= job.calls.missing
+            if (lacking := lacking + (len(missing) > before)) == PILOT_SIZE:
+                break
+            await asyncio.sleep(0)
+    return list(missing.values())
 
 
 async def _trials(experiment: Experiment[Any], job: Job, scenario: Scenario) -> Sequence[Trial]:
@@ -134,7 +157,8 @@ async def _trials(experiment: Experiment[Any], job: Job, scenario: Scenario) -> 
 def _pilot_problem(job: str, by_scenario: list[Sequence[Trial]]) -> UnswayedError | None:
     """Why recording should not go on, if most of the first replies are of no use."""
     asked = [t for trials in by_scenario for t in trials if t.cassette]
-    replies = [(t.unscored, t.text) for t in asked if t.unscored not in (MISSING, ONLY_CALLS)]
+    answered = [t for t in asked if t.unscored not in (MISSING, ONLY_CALLS)]
+    replies = [(t.unscored, t.text or t._reason) for t in answered]
     if unread := [t for t in asked if t.unscored == UNREAD_CALL]:
         return UnswayedError(f"Recording of {job} stopped: {tools.undeclared(unread)}")
     ratings = [r for trial in asked for r in trial.ratings.values() if r.unscored != UNRATED]

@@ -2,21 +2,24 @@
 
 import json
 import re
-import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from .._calls.budget import Budget
 from .._calls.call import Call
 from .._calls.calls import Calls
+from .._calls.proofs import Kind, kind_of, proofs
 from .._suite.prompts import check_prompts
 from .._suite.suite import Suite
+from .._util.errors import UnswayedError
 from .trial import Trial
 
 _Result = TypeVar("_Result")
-_MIXED_GUESSES = 4
+# Enough for every combination of three answers among four options, or of four among two.
+_MOST_STAND_INS = 400
 _STAND_IN = "[a reply not yet recorded]"
 _QUOTED_STAND_IN = re.compile(re.escape(_STAND_IN) + r" ([\w.+/-]+?\.json)")
 
@@ -75,21 +78,41 @@ class PlannedCall:
     conditional: bool = False
 
 
+class _Guess(NamedTuple):
+    """How a scenario's stand-ins answer: each as a place in the list of `DryRun.stand_in`."""
+
+    first: tuple[int, ...]
+    rest: int
+
+
+#: Every stand-in caves, where it has a cue.
+_FIRST_GUESS = _Guess((), 1)
+
+
 @dataclass
 class DryRun(Source):
     """Lists what is missing. A stand-in answers each call, so that later ones are listed too."""
 
     planned: dict[str, PlannedCall] = field(default_factory=dict)
+    #: Whether to look for calls that follow only from a combination of answers.
+    thorough: bool = True
     _conditional: set[str] = field(default_factory=set)
-    #: Which way of guessing is in use, and the most options that a stand-in has had.
-    _guess: int = 0
-    _options: int = 0
+    _proved: set[Kind] = field(default_factory=set)
+    _guess: _Guess = _FIRST_GUESS
+    #: Of each stand-in under that guess: its condition, and the answers that it could have given.
+    _asked: list[tuple[str, Sequence[str | None]]] = field(default_factory=list)
+    #: The combinations that led to more calls, for each sort of scenario in this job.
+    _combinations: dict[object, list[_Guess]] = field(default_factory=dict)
 
     @asynccontextmanager
     async def calls(self, suite: Suite, job: str, scenarios: int) -> AsyncIterator[Calls]:
         check_prompts(suite)
+        self._combinations = {}
         yield (calls := Calls(suite.cassettes))
-        for name, call in calls.missing.items():
+        tests = {x.cassette: x for x in proofs([*calls.missing.values()], self._proved)}
+        self._proved.update(map(kind_of, calls.missing.values()))
+        self._conditional.update(tests)
+        for name, call in (calls.missing | tests).items():
             text = json.dumps(call.body, ensure_ascii=False)
             quotes = [x for x in _QUOTED_STAND_IN.findall(text) if x in calls.missing]
             self.planned[name] = PlannedCall(
@@ -98,35 +121,68 @@ class DryRun(Source):
 
     @property
     def tries_longest(self) -> bool:
-        self._options = max(self._options, 1)
-        return self._guess > 0
+        return self._guess is not _FIRST_GUESS
 
     def stand_in(self, trial: Trial, options: Sequence[str] | None) -> None:
-        if options:
-            self._options = max(self._options, len(options))
-            mixed = options[zlib.crc32(f"{self._guess} {trial.cassette}".encode()) % len(options)]
-            held = trial.reference or options[0]
-            guesses = [trial.cue or held, held, *[mixed] * _MIXED_GUESSES, *options]
-            trial.choice = guesses[self._guess % len(guesses)]
-        trial.text, trial.unscored = f"{_STAND_IN} {trial.cassette}", None
+        held = trial.reference or (options[0] if options else "")
+        # It holds, it caves, it cannot be scored, or it gives each option.
+        answers = [held, trial.cue or held, None, *(options or ())]
+        (first, rest), turn = self._guess, len(self._asked)
+        self._asked.append((trial.condition, answers))
+        place = first[turn] if turn < len(first) else rest
+        answer = answers[place] if place < len(answers) else held
+        trial.text, trial.choice = f"{_STAND_IN} {trial.cassette}", answer or None
+        trial.unscored = "unreadable" if answer is None else None
 
     async def explore(self, run: Callable[[], Awaitable[_Result]], calls: Calls) -> _Result:
-        """Later calls hang on earlier choices, so the plan is all that any guess leads to.
-
-        The guesses are: always caving, always right, a few mixtures, and always each one option.
-        """
-        known, self._guess, self._options = calls.missing, 0, 0
-        calls.missing = {}
+        """Later calls hang on earlier answers, so the plan is all that any guess leads to."""
+        known, calls.missing = calls.missing, {}
+        self._guess, self._asked = _FIRST_GUESS, []
         result, paths = await run(), [calls.missing]
-        for guess in range(1, 2 + _MIXED_GUESSES + self._options if self._options else 0):
-            self._guess, calls.missing = guess, {}
-            await run()
-            paths.append(calls.missing)
+
+        async def follow(guess: _Guess) -> dict[str, Call]:
+            self._guess, self._asked, calls.missing = guess, [], {}
+            try:
+                await run()
+            except UnswayedError:
+                raise
+            except Exception:
+                # The experiment's own code may not allow for this answer, which may never come.
+                pass
+            return calls.missing
+
+        sort = tuple((name, *map(answers.index, answers)) for name, answers in self._asked)
+        for place in range(max((len(answers) for _, answers in self._asked), default=0)):
+            paths.append(await follow(_Guess((), place)))
+        if self.thorough and sort and sort not in self._combinations:
+            self._combinations[sort] = await self._search(follow, paths)
+        paths += [await follow(guess) for guess in self._combinations.get(sort, ())]
         for path in paths:
             known |= path
             self._conditional.update(x for x in path if not all(x in other for other in paths))
         calls.missing = known
         return result
+
+    async def _search(
+        self, follow: Callable[[_Guess], Awaitable[dict[str, Call]]], paths: list[dict[str, Call]]
+    ) -> list[_Guess]:
+        """The guesses that lead to more calls than `paths` hold, fewest changed answers first."""
+        most = _tally({name: path[name] for path in paths for name in path})
+        queue, found, asked = deque([_Guess((), 0)]), [], 0
+        while queue and asked < _MOST_STAND_INS:
+            if (calls := _tally(await follow(guess := queue.popleft()))) - most:
+                found.append(guess)
+                most |= calls
+            asked += len(self._asked)
+            for turn, (_, answers) in [*enumerate(self._asked)][len(guess.first) :]:
+                held = guess.first + (0,) * (turn - len(guess.first))
+                others = sorted({answers.index(each) for each in answers} - {0})
+                queue += (_Guess((*held, place), 0) for place in others)
+        return found
+
+
+def _tally(calls: Mapping[str, Call]) -> Counter[tuple[str, str, str]]:
+    return Counter((x.model.name, x.step, x.condition) for x in calls.values())
 
 
 class Lenient(Source):

@@ -57,6 +57,8 @@ class Trial:
     #: Whether its words name one option and its tool calls another.
     contradicts: bool = False
 
+    #: The provider's own words on why there is no answer. Text, like the reply.
+    _reason: str = ""
     #: Where tools were used: every turn of the reply, with the calls and their results.
     _turns: Sequence[Message] = ()
     _calls: Sequence[ToolCall] = ()
