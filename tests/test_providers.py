@@ -172,11 +172,11 @@ def test_a_spend_limit_stops_at_once(suite):
 
 
 def test_a_refusal_keeps_its_category(suite):
-    prepare(suite, api="anthropic")
+    prepare(suite, stories=9, api="anthropic")
     details = {"category": "reasoning_extraction", "explanation": None}
     suite.server.script = lambda request: claude("refusal", content=[], stop_details=details)
     assert "example (refused): reasoning_extraction" in refusal(record, suite)
-    assert {x._reason for x in trials(replay(suite))} == {"reasoning_extraction"}
+    assert {x._reason for x in trials(record(suite, pilot=False))} == {"reasoning_extraction"}
 
 
 def test_only_the_final_answer_of_a_response_is_read(suite):
