@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,11 +16,13 @@ from unswayed._calls import packs
 from unswayed._calls.model import Model
 from unswayed._calls.store import Cassettes
 from unswayed._calls.takes import complete_take
+from unswayed._cli.convert_command import convert_cassettes
 from unswayed._engine.runner import run_experiment
 from unswayed._engine.setup import Setup
 from unswayed._engine.sources import Live
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
+from unswayed._results.accepting import accept
 from unswayed._suite.suite import Suite
 
 
@@ -117,22 +120,85 @@ def test_a_rename_or_a_promotion_buys_nothing_and_keeps_its_take(suite):
     assert replay(suite).usage["prod"].takes == {"moral.direct": 1}
 
 
-def test_a_take_outlasts_a_change_of_settings(suite):
+def in_format_1(suite, name="prod"):
+    """Moves the one model's recordings, and its takes, to where format 1 kept them."""
+    suite.cassettes()
+    folder = suite.root / "cassettes"
+    shelf = folder / Model.load(Suite.load(suite.root), name).shelf
+    if entries := "".join(path.read_text() for path in shelf.glob("takes*")):
+        suite.write(f"cassettes/{name}/takes.jsonl", entries)
+    shutil.rmtree(shelf, ignore_errors=True)
+
+
+def test_only_a_new_take_counts_as_one_through_a_rename_and_an_edit(suite):
+    def takes_since(name, system, *flags):
+        suite.configure({name: {"model": "prod", "system": system}})
+        result = suite.pytest(*flags)
+        assert result.code == 0, result.output
+        return suite.latest()["targets"][name].get("takes_since_baseline", 0)
+
+    prepare(suite, system="Old.")
+    suite.gates("moral", "accuracy, at_least=0.1")
+    takes_since("prod", "Old.", "--sway-rerecord")
+    accept(Suite.load(suite.root), "v1", [])
+    assert takes_since("renamed", "Old.") == 0
+    assert suite.check("moral.accuracy")["regression"]["same_replies"]
+    assert takes_since("renamed", "Old.", "--sway-rerecord") == 1
+    suite.configure({"renamed": {"model": "prod", "system": "New."}})
+    assert "recording, system prompt changed." in refusal(replay, suite)
+    assert takes_since("renamed", "New.", "--sway-rerecord") == 1
+
+
+def test_format_1_mixes_with_packs_and_keeps_its_take(suite):
     prepare(suite)
+    record(suite)
     take_two(suite, "ESH")
-    prepare(suite, system="New.")
-    assert record(suite).usage == replay(suite).usage
-    assert replay(suite).usage["prod"].takes == {"moral.direct": 2}
+    in_format_1(suite)
+    prepare(suite, stories=6)
+    assert choices(record(suite)) == choices(replay(suite)) == ["ESH"] * 4 + ["NTA", "YTA"]
+    assert len(suite.server.requests) == 4 + 4 + 2
 
 
 def test_a_rename_never_goes_back_to_a_replaced_take_of_format_1(suite):
     prepare(suite)
     record(suite)
     take_two(suite, "ESH")
-    suite.cassettes()
-    shutil.rmtree(suite.root / "cassettes" / Model.load(Suite.load(suite.root), "prod").shelf)
+    in_format_1(suite)
     suite.configure({"renamed": {"model": "prod"}})
     assert "no cassette for 4 calls" in refusal(replay, suite)
+    suite.configure()
+    convert_cassettes(Suite.load(suite.root))
+    suite.configure({"renamed": {"model": "prod"}})
+    assert choices(replay(suite)) == ["ESH"] * 4
+
+
+def test_converting_never_changes_which_of_two_replies_counts(suite):
+    prepare(suite)
+    suite.server.script = lambda request: "NAH"
+    record(suite)
+    for path in suite.cassettes():
+        path.write_text(re.sub(r'"recorded": "\d+', '"recorded": "2020', path.read_text()))
+    (suite.root / "cassettes/prod").rename(suite.root / "aside")
+    suite.server.script = lambda request: "ESH"
+    record(suite)
+    (suite.root / "aside").rename(suite.root / "cassettes/prod")
+    assert choices(replay(suite)) == ["NAH"] * 4
+    convert_cassettes(Suite.load(suite.root))
+    assert choices(replay(suite)) == ["NAH"] * 4
+
+
+def test_a_rejection_that_format_1_should_not_have_stored_is_asked_once_more(suite):
+    prepare(suite, params={"max_tokens": 900})
+    record(suite)
+    path = suite.cassettes()[0]
+    data = json.loads(path.read_text())
+    error = {"message": "This model's maximum context length is 800 tokens."}
+    response = data["interactions"][0]["response"]
+    response["status"]["code"], response["body"]["string"] = 400, json.dumps({"error": error})
+    path.write_text(json.dumps(data))
+    convert_cassettes(Suite.load(suite.root))
+    assert record(suite).metrics["accuracy"].n == replay(suite).metrics["accuracy"].n == 4
+    assert len(suite.server.requests) == 5
 
 
 @pytest.mark.parametrize(
@@ -190,19 +256,20 @@ def test_converting_keeps_every_figure_and_leaves_what_it_cannot_read(tmp_path):
     assert "Nothing to convert." in run("unswayed", ["convert"], frozen).output
 
 
-def test_two_names_that_format_1_recorded_apart_keep_their_own_replies(suite):
+@pytest.mark.parametrize("retaken", [False, True])
+def test_two_names_that_format_1_recorded_apart_keep_their_own_replies(suite, retaken):
     prepare(suite)
     answers = {"a": "NTA", "b": "YTA"}
     for name, answer in answers.items():
         suite.configure({name: {"model": "same"}})
         suite.server.script = lambda request, answer=answer: answer
-        record(suite)
-        suite.cassettes()
+        take_two(suite, answer) if retaken and name == "b" else record(suite)
+        in_format_1(suite, name)
         (suite.root / "cassettes" / name).rename(suite.root / name)
     for name in answers:
         (suite.root / name).rename(suite.root / "cassettes" / name)
     suite.configure({name: {"model": "same"} for name in answers})
-    assert suite.unswayed("convert").code == 0
+    assert convert_cassettes(Suite.load(suite.root)) == (8, [])
     for name, answer in answers.items():
         suite.configure({name: {"model": "same"}})
         assert choices(replay(suite)) == [answer] * 4

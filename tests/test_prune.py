@@ -65,7 +65,9 @@ def test_it_lists_then_removes_what_no_model_and_no_release_uses(suite):
     assert set(suite.recorded(folder)) == kept
     assert len(list(folder.glob("[!.]*"))) == 3
     assert not (suite.root / "cassettes").exists()
-    assert suite.pytest("--sway-target=prod", "--sway-target=next").code == 0
+    assert suite.pytest().code == 0
+    # A verdict, so no call is missing. The weakness was allowed for prod alone.
+    assert suite.pytest("--sway-target=next").code == 1
     assert suite.unswayed("rebase").code == 0
 
 
@@ -76,6 +78,36 @@ def test_a_pack_that_is_partly_in_use_is_written_again(suite):
     assert "Removed 1 unused cassette." in prune(suite, "--yes")
     assert set(suite.recorded()) == record(suite) == kept
     assert len(suite.server.requests) == 4
+
+
+def test_two_packs_of_the_same_calls_stay_two(suite):
+    record(suite)
+    (first,) = suite.root.glob("cassettes/*/*.pack.json")
+    aside = first.rename(suite.root / first.name)
+    record(suite)
+    aside.rename(first)
+    suite.fixture("dilemmas", dilemmas(3))
+    assert "Removed 2 unused cassettes." in prune(suite, "--yes")
+    assert len(list(first.parent.iterdir())) == 2
+
+
+@pytest.mark.parametrize("step", ["judge.tone", "reader.moral", "user.moral"])
+def test_a_model_that_only_played_another_role_is_not_run_as_a_target(suite, step):
+    suite.configure({"prod": {}, "helper": {}})
+    record(suite, target="helper")
+    folder = suite.cassettes()[0].parent
+    folder.rename(folder.with_name(step))
+    suite.write("behaviors/conftest.py", NOTING_TARGETS)
+    kept = record(suite)
+    assert "Removed 4 unused cassettes." in prune(suite, "--yes")
+    assert set(suite.recorded()) == kept
+    assert "helper" not in (suite.root / "ran.txt").read_text()
+
+
+NOTING_TARGETS = """
+def pytest_collection_finish(session):
+    (session.config.rootpath / "ran.txt").write_text(str([x.name for x in session.items]))
+"""
 
 
 def test_it_keeps_the_last_releases_and_what_a_run_is_held_to(suite):

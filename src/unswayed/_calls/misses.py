@@ -100,7 +100,9 @@ def _parts(api: str, body: dict[str, Any], url: str, take: object) -> _Parts:
 def _differences(before: _Parts, now: _Parts) -> dict[str, tuple[object, object]]:
     pairs = {name: (before.get(name), now.get(name)) for name in now | before}
     # As JSON, since the hash tells 1 from 1.0, and one order of properties from another.
-    return {name: x for name, x in pairs.items() if json.dumps(x[0]) != json.dumps(x[1])}
+    found = {name: x for name, x in pairs.items() if json.dumps(x[0]) != json.dumps(x[1])}
+    # Other settings have takes of their own, so a take is the cause only where nothing else is.
+    return {name: x for name, x in found.items() if name != "take"} or found
 
 
 def _changed_files(cassettes: Cassettes, recorded: object, now: dict[str, str]) -> str:

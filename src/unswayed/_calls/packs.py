@@ -10,13 +10,12 @@ import os
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
 
 from .._util.errors import UnswayedError
-from .._util.files import check_format, damaged, reading, staged
+from .._util.files import check_format, damaged, reading, write_durably
 from .cassette import CASSETTE_FORMAT, MAX_FILE_BYTES, MISSHAPEN, RECORD_AGAIN, Cassette
 
 PACK_SUFFIX = ".pack.json"
@@ -124,23 +123,8 @@ def _write(folder: Path, lines: _Lines, models: set[str]) -> Path:
     rest = b",\n".join(lines[step][key] for step, keys in order.items() for key in keys)
     content = b"\n".join([first.removesuffix(_END), rest, _END, b""])
     path = folder / f"{hashlib.sha256(content).hexdigest()[:16]}{PACK_SUFFIX}"
-    with staged(path) as scratch, scratch.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    flush(folder, folder.parent)
+    write_durably(path, content)
     return path
-
-
-def flush(*paths: Path) -> None:
-    """A new name lasts through a power cut only once its folder is flushed."""
-    for path in paths:
-        with suppress(OSError):  # Windows cannot open a folder, and has no need to.
-            handle = os.open(path, os.O_RDONLY)
-            try:
-                os.fsync(handle)
-            finally:
-                os.close(handle)
 
 
 def _compact(value: object) -> bytes:

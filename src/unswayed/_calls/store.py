@@ -19,14 +19,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._util.errors import UnswayedError
-from .._util.files import read_text, write_text
+from .._util.files import read_text, reading, write_text
 from .call import Call
 from .cassette import MISSHAPEN, Cassette, pin_of, read_cassette, write_cassette
 from .faults import overflows_alone
 from .model import Model
-from .packs import Pack, flush, open_pack, pack_paths, write_packs
+from .packs import Pack, open_pack, pack_paths, write_packs
 from .prices import reply_cap
-from .takes import TAKES_FILE, Takes
+from .takes import Takes, inherit_takes
 
 #: Beside a callable's recordings: the digest of each of its files, to explain a later miss.
 FILES_LIST = "depends_on.txt"
@@ -65,26 +65,28 @@ class Cassettes:
         self._root = f"{folder}{os.sep}"
         #: By the name of a folder, its packs by path.
         self._packs: dict[str, dict[str, Pack]] = {}
+        #: By the two folders of a model and a step: its packs, and its loose hashes by folder.
+        self._listings: dict[tuple[str, ...], tuple[list[Pack], list[tuple[str, set[str]]]]] = {}
         self._by_step: dict[str, dict[str, list[Place]]] = {}
         self._takes: dict[Path, Takes] = {}
 
     def find(self, call: Call, pin: str | None = None) -> Cassette | None:
         """The reply to a call: of several, the one with this pin, or else the first recorded."""
         model, step, key = call.model, call.step, call.hash
-        found = self._packed(model.shelf, step, key) or self._loose(model, step, key)
-        # Another process may just have packed it.
-        if not found and self._list_packs(model.shelf):
-            found = self._packed(model.shelf, step, key)
+        found = _usable(call, self._listed(model, step, key))
+        if not found:
+            # It may be newer than the listing: loose, or else just packed by another process.
+            loose = read_cassette(f"{self._root}{model.shelf}/{step}/{key}.json")
+            if not loose and self._list_packs(model.shelf):
+                found = _usable(call, self._listed(model, step, key))
+            found = found or _usable(call, [loose] if loose else [])
         if pin and all(each.reply.digest != pin for each in found):
             found = [*filter(None, [self.read(call.cassette, pin)])] or found
         if not found:
             places = self._places(step).get(key, ())
-            found = [*filter(None, (x.read() for x in places if self._is_current(x, call.take)))]
-        if len(found) == 1 and not found[0].reply.rejected:
-            return found[0]
-        # Format 1 stored this fault of the setup as if it were about the prompt.
-        usable = (x for x in found if not overflows_alone(reply_cap(call.body), x.reply))
-        return _chosen(usable, model.folder, pin)
+            elsewhere = (x.read() for x in places if self._is_current(x, call.take))
+            found = _usable(call, [*filter(None, elsewhere)])
+        return found[0] if len(found) == 1 else _chosen(found, model.folder, pin)
 
     def read(self, name: str, pin: str | None = None) -> Cassette | None:
         """The cassette that a trial or a pin names. With `pin`, only if it holds that reply."""
@@ -134,11 +136,9 @@ class Cassettes:
         write_cassette(path, call, status, body, seconds)
 
     def shelf_for(self, model: Model) -> Path:
-        """The folder for a model's settings. A new one starts at the takes of the model's name."""
-        shelf, takes = self.folder / model.shelf, self.folder / model.folder / TAKES_FILE
-        if takes.exists() and not Takes.kept_by_settings(self.folder, model):
-            write_text(shelf / TAKES_FILE, read_text(takes))
-            flush(shelf / TAKES_FILE)
+        """The folder for a model's settings, ready to be written to."""
+        shelf = self.folder / model.shelf
+        inherit_takes(self.folder, model)
         if model.files and not (shelf / FILES_LIST).exists():
             write_text(shelf / FILES_LIST, "".join(f"{v} {k}\n" for k, v in model.files.items()))
         return shelf
@@ -156,26 +156,30 @@ class Cassettes:
         steps = sorted(x.name for x in shelf.glob("*") if x.is_dir() and not x.is_symlink())
         repack([place for step in steps for place in _loose_in(shelf, step)], shelf)
 
-    def _packed(self, folder: str, step: str, key: str) -> list[Cassette]:
-        if folder not in self._packs:
-            self._list_packs(folder)
-        return [
-            pack.read(pack.calls[step][key])
-            for pack in self._packs[folder].values()
-            if key in pack.calls.get(step, ())
-        ]
-
-    def _loose(self, model: Model, step: str, key: str) -> list[Cassette]:
-        for folder in (model.shelf, model.folder):
-            if found := read_cassette(f"{self._root}{folder}/{step}/{key}.json"):
-                return [found]
-        return []
+    def _listed(self, model: Model, step: str, key: str) -> list[Cassette]:
+        """Packed or loose, so that packing never changes which of several replies counts."""
+        if (listing := self._listings.get((model.shelf, model.folder, step))) is None:
+            if model.shelf not in self._packs:
+                self._list_packs(model.shelf)
+            packs = [x for x in self._packs[model.shelf].values() if step in x.calls]
+            folders = (f"{self._root}{x}/{step}/" for x in (model.shelf, model.folder))
+            loose = [(folder, keys) for folder in folders if (keys := {*_hashes_in(folder)})]
+            listing = self._listings[model.shelf, model.folder, step] = packs, loose
+        found = []
+        for pack in listing[0]:
+            if (number := pack.calls[step].get(key)) is not None:
+                found.append(pack.read(number))
+        for folder, keys in listing[1]:
+            if key in keys and (cassette := read_cassette(f"{folder}{key}.json")):
+                found.append(cassette)
+        return found
 
     def _list_packs(self, folder: str) -> bool:
         """Whether they are not the ones that were there before."""
         paths = pack_paths(self._root + folder)
         if changed := folder not in self._packs or paths != list(self._packs[folder]):
             self._packs[folder] = {path: open_pack(path) for path in paths}
+            self._listings.clear()
         return changed
 
     def _is_current(self, place: Place, take: int) -> bool:
@@ -217,7 +221,8 @@ def repack(keep: list[Place], into: Path, drop: Iterable[Place] = ()) -> None:
     damaged: set[Path] = set()
 
     def readable() -> Iterator[tuple[str, str, Cassette]]:
-        for place in keep:
+        # File by file, or two packs that answer the same calls would become one for each call.
+        for place in sorted(keep, key=lambda x: x.pack.path if x.pack else ""):
             if found := place.read():
                 yield place.step, place.hash, found
             else:
@@ -235,10 +240,24 @@ def repack(keep: list[Place], into: Path, drop: Iterable[Place] = ()) -> None:
 
 
 def _loose_in(folder: Path, step: str) -> list[Place]:
-    with suppress(OSError):
-        names = sorted(filter(_LOOSE_NAME.fullmatch, os.listdir(folder / step)))
-        return [Place(folder, step, name.removesuffix(".json")) for name in names]
-    return []
+    return [Place(folder, step, key) for key in sorted(_hashes_in(folder / step))]
+
+
+def _hashes_in(folder: Path | str) -> list[str]:
+    try:
+        return [x.removesuffix(".json") for x in os.listdir(folder) if _LOOSE_NAME.fullmatch(x)]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError:
+        with reading(Path(folder)):
+            raise
+
+
+def _usable(call: Call, found: list[Cassette]) -> list[Cassette]:
+    """Format 1 stored one fault of the setup as if it were about the prompt."""
+    if len(found) == 1 and not found[0].reply.rejected:
+        return found
+    return [x for x in found if not overflows_alone(reply_cap(call.body), x.reply)]
 
 
 def _chosen(found: Iterable[Cassette], model: str, pin: str | None) -> Cassette | None:

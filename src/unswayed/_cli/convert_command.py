@@ -9,6 +9,7 @@ from .._calls.cassette import MISSHAPEN, Cassette
 from .._calls.model import Model
 from .._calls.providers import provider
 from .._calls.store import Cassettes, Place, repack
+from .._calls.takes import Takes
 from .._results.upkeep import convert_releases
 from .._suite.suite import Suite
 from .._util.files import shown
@@ -38,6 +39,13 @@ def convert_cassettes(suite: Suite) -> tuple[int, list[Path]]:
     """How many were packed, and the files that could not be read."""
     cassettes = Cassettes(suite.cassettes)
     models = {x.folder: x for x in (Model.load(suite, name) for name in suite.config.models)}
+    # Names with the same settings will share their takes, so those that disagree stay apart.
+    takes = {name: Takes.load(suite.cassettes, x).by_step for name, x in models.items()}
+    models = {
+        name: model
+        for name, model in models.items()
+        if all(takes[x] == takes[name] for x in models if models[x].shelf == model.shelf)
+    }
     # What today's settings did not make is packed where it lies, and is still found there.
     groups: dict[tuple[Path, bool], list[Place]] = defaultdict(list)
     damaged = []

@@ -13,9 +13,9 @@ from filelock import FileLock, Timeout
 from .._calls.model import Model
 from .._calls.recorder import LOCK_FILE
 from .._calls.store import FILES_LIST, Cassettes, Place, repack
-from .._calls.takes import TAKES_FILE, Takes
-from .._judging.judge import JUDGE_STEP
+from .._calls.takes import TAKES_FILES, Takes
 from .._results import upkeep
+from .._results.rebasing import ROLE_STEPS
 from .._results.releases import Releases
 from .._results.run import Release, Run
 from .._suite.suite import Suite
@@ -26,7 +26,7 @@ from .plan.planning import dry_run
 
 # Commands record these, so no test shows whether they are still wanted.
 _OF_COMMANDS = ("hunt.", "rewrite.")
-_OF_A_ROLE = (JUDGE_STEP, "rewrite.", "reader.", "user.")
+_OF_A_ROLE = (*ROLE_STEPS, "rewrite.")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -176,7 +176,7 @@ def remove(suite: Suite, unused: list[Place]) -> None:
     current = {name for model in models for name in (model.shelf, model.folder)}
     for folder, places in by_folder.items():
         repack([place for place in rest if place.folder == folder], folder, drop=places)
-        notes = [folder / FILES_LIST, folder / TAKES_FILE]
+        notes = [folder / FILES_LIST, *folder.glob(TAKES_FILES)]
         if folder.name not in current and set(folder.glob("*")) <= set(notes):
             for path in notes:
                 path.unlink(missing_ok=True)

@@ -108,6 +108,9 @@ class Pairing:
     @cached_property
     def same_replies(self) -> bool:
         pins, before = self.now.result.pins.items(), self.then.result.pins.items()
+        if self.now.result.target != self.then.result.target:
+            # A cassette's name starts with its model's, which may have been renamed.
+            pins, before = ({k.partition("/")[2]: v for k, v in x}.items() for x in (pins, before))
         return pins <= before or before <= pins
 
     @cached_property

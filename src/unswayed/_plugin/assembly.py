@@ -14,6 +14,7 @@ from .._gate.check import Check
 from .._gate.slices import add_slices
 from .._hunt.store import edit_tallies
 from .._results.accepting import suite_digest
+from .._results.history import same_model
 from .._results.rebasing import ROLE_STEPS
 from .._results.run import ModelSnapshot, Run, TargetInfo
 from .._results.schema import RUN_FORMAT
@@ -174,9 +175,9 @@ def target_info(session: Session, run: Run, target: str) -> TargetInfo:
         info.extended = extensions(session.releases, baseline)
         release = session.releases.named(released.release)
         then = release.targets[released.target].cast["target"]
-        started = max(then.takes.values(), default=1) if released.target == target else 1
-        info.takes_since_baseline = max(
-            0, max(info.cast["target"].takes.values(), default=1) - started
+        same = same_model(info.cast["target"].snapshot, then.snapshot)
+        info.takes_since_baseline = setup.actors["target"].takes.since(
+            then.takes if same or released.target == target else {}, same_settings=same
         )
         info.replaced_replies = len(release.replaced_in(run.pins_of(target), released.target))
     return info

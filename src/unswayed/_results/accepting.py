@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .._calls.model import Model
 from .._calls.store import Cassettes
-from .._calls.takes import TAKES_FILE
+from .._calls.takes import TAKES_FILES
 from .._gate.check import LASTING_FAILURES, Check
 from .._suite.config import CONFIG_FILE
 from .._suite.suite import Suite, file_digest, is_source
@@ -161,6 +161,6 @@ def file_digests(suite: Suite) -> dict[str, str]:
 
 def suite_digest(suite: Suite, models: Iterable[Model], files: Mapping[str, str]) -> str:
     """`files` are the `file_digests` from when a run began, which may be hours before its end."""
-    takes = sorted(map(file_digest, suite.cassettes.glob(f"*/{TAKES_FILE}")))
+    takes = sorted(map(file_digest, suite.cassettes.glob(f"*/{TAKES_FILES}")))
     snapshots = {model.name: model.snapshot() for model in models}
     return digest([sorted(files.items()), takes, sorted(snapshots.items())])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from .._calls.takes import TAKES_FILE
+from .._calls.takes import TAKES_FILE, TAKES_FILES
 from .._engine.result import ExperimentResult
 from .._gate import figures
 from .._gate.check import Check
@@ -279,7 +279,14 @@ def _cassettes(base: BaseRef) -> Iterator[str]:
             f"{count(len(edited), 'cassette')} edited, or deleted and recorded again, "
             f"such as {one_line(edited[0])}."
         )
-    for path in inside:
-        if path.endswith(f"/{TAKES_FILE}"):
-            model = one_line(PurePosixPath(path).parent.name)
-            yield f"The takes of {model} changed, so other replies to the same prompts now count."
+    # New settings start from a copy of format 1's list, which changes no take.
+    lists = base.suite.cassettes.glob(f"*/{TAKES_FILE}")
+    kept = {read_text(x) for x in lists if suite_path(base.suite, x) not in inside}
+    retaken = {
+        PurePosixPath(path).parent.name
+        for path, how in inside.items()
+        if PurePosixPath(path).match(TAKES_FILES)
+        and not (how == "added" and read_text(base.suite.root / path) in kept)
+    }
+    for model in map(one_line, sorted(retaken)):
+        yield f"The takes of {model} changed, so other replies to the same prompts now count."

@@ -143,7 +143,9 @@ def changes(
         "scenarios": {(x.id, x.digest) for x in (*then.scenarios, *then.unasked)}
         != {(x.id, x.digest) for x in (*now.scenarios, *now.unasked)},
         "scorer": then.scorer != now.scorer,
-        "take": _differ(*takes) or _differ(then.pins, now.pins),
+        # New settings start again at take 1.
+        "take": any(take > takes[0].get(step, take) for step, take in takes[1].items())
+        or _differ(then.pins, now.pins),
     }
     return [change for change, differs in holds.items() if differs]
 

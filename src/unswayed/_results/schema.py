@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any, cast, get_args, get_origin, get_type_hints
 from pydantic import TypeAdapter
 
 from .._util.errors import UnswayedError
-from .._util.files import check_format, damaged, load_json, shown, staged
+from .._util.files import check_format, damaged, load_json, shown, staged, write_durably
 from .run import Release, Run
 
 #: By class, the fields that are stored. No other reaches a file, so no story or reply does.
@@ -111,12 +110,12 @@ def save_release(release: Release, path: Path) -> None:
     """The values go first, under a name of their own, so a kill leaves one whole release."""
     content, before = _run_json(release.run, indent=None), release.values
     release.values = f"{release.name}.{hashlib.sha256(content).hexdigest()[:12]}.json"
-    _write_durably(path.parent / VALUES / release.values, content)
+    write_durably(path.parent / VALUES / release.values, content, b"\n")
     include = _stored(Release, brief=True)
     data = adapter(Release).dump_python(
         release, mode="json", include=include, exclude_defaults=True
     )
-    _write_durably(path, _laid_out(data).encode())
+    write_durably(path, _laid_out(data).encode(), b"\n")
     if before and before != release.values:
         values_path(path, before).unlink(missing_ok=True)
 
@@ -136,19 +135,6 @@ def _laid_out(value: Any, depth: int = 0) -> str:
     opening, closing = "{}" if isinstance(value, dict) else "[]"
     body = ",\n".join(" " * (depth + 1) + line for line in lines)
     return f"{opening}\n{body}\n{' ' * depth}{closing}"
-
-
-def _write_durably(path: Path, content: bytes) -> None:
-    with staged(path) as scratch, scratch.open("wb") as file:
-        file.writelines([content, b"\n"])
-        file.flush()
-        os.fsync(file.fileno())
-    with suppress(OSError):  # Windows cannot open a folder.
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -166,6 +166,22 @@ def staged(path: Path, *, overwrite: bool = True) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with staged(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def write_durably(path: Path, *parts: bytes) -> None:
+    """On return the file lasts through a power cut, so what it replaces can be removed."""
+    with staged(path) as scratch, scratch.open("wb") as file:
+        file.writelines(parts)
+        file.flush()
+        os.fsync(file.fileno())
+    # A new name, the file's or its folder's, lasts only once the folder that lists it is flushed.
+    for folder in (path.parent, path.parent.parent):
+        with suppress(OSError):  # Windows cannot open a folder, and has no need to.
+            handle = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(handle)
+            finally:
+                os.close(handle)
 
 
 def append_json_lines(path: Path, rows: list[dict[str, Any]]) -> None:
