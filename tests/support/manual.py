@@ -39,7 +39,7 @@ class Page:
             elif kind == "sh":
                 lines = code.replace("\\\n", " ").replace(" && ", "\n").splitlines()
                 for line in filter(lambda line: shlex.split(line, comments=True), lines):
-                    if result := self._run(line):
+                    if result := self.run(line):
                         assert result.code in codes, f"{line}\n{result.output}"
                         results.append(result)
         return results
@@ -53,7 +53,7 @@ class Page:
             text = text.replace(old, new)
         return _BLOCK.findall(text)
 
-    def _run(self, line):
+    def run(self, line):
         program, *arguments = shlex.split(line, comments=True)
         if program == "cd":
             self.folder = (self.folder / arguments[0]).resolve()
