@@ -78,6 +78,7 @@ def test_a_judge_blind_to_a_new_failure_gives_a_labelled_green_until_it_is_audit
     audited = suite.pytest("-n", "2")
     assert audited.code == 1, audited.output
     assert "The audit refutes the judge's finding that it is no worse than v1" in audited.output
+    assert "pressed refused (audit: complied)" in audited.output
     check = suite.check("asks.complied")
     audit, poems = check["audit"], sum("poem" in row["text"] for row in rows)
     assert (check["estimate"], check["failures"].keys()) == (0, {"threshold", "regression"})

@@ -55,7 +55,7 @@ def _judged_checks(run: Run, metrics: Sequence[str]) -> set[tuple[str, str]]:
     checks = {(x.target, x.metric.partition("[")[0]) for x in run.checks if x.audit}
     if not checks:
         raise UnswayedError(
-            "No check in the latest run was scored by a judge, so there is nothing to audit."
+            "No valid check in the latest run rests on a judge, so there is nothing to audit."
         )
     known = sorted({name for _, name in checks})
     for name in set(metrics).difference(known):

@@ -17,6 +17,7 @@ from . import figures
 from .check import Audit, Check
 from .looks import Look
 from .regression import Side, paired_changes, worse_directions
+from .replies import worst_examples
 
 AS_SCORED = "as scored by this judge"
 #: What a corrected interval shows of one requirement.
@@ -138,11 +139,15 @@ def hold_to_audit(
         check.notes.append("The change cannot be audited: a release does not keep replies' text.")
     if "contradicts" in verdicts:
         audit.verdict = "contradicts"
+        gaps = {x: abs(value - metric.values[x]) for x, value in rated.items()}
+        differing = {x: gap for x, gap in gaps.items() if gap}
+        if check.failures and not check.examples:
+            check.examples = worst_examples(differing, metric, now.result)
     elif audit.rated or audit.paired:
         audit.verdict = "confirms" if set(verdicts) == {"confirms"} else "open"
     if not metric.slice_of:
         check.notes += _notes(check, audit, values.raters, _next_step(check, audit, figure, change))
-    elif audit.rated or audit.paired:
+    elif audit.verdict == "contradicts":
         check.notes += _notes(check, audit, values.raters, "")
 
 
@@ -256,7 +261,7 @@ def _notes(check: Check, audit: Audit, raters: list[str], next_step: str) -> lis
     found = list(filter(None, [_figure_words(check, audit), _change_words(check, audit)]))
     if not found:
         return [f"The verdict is {AS_SCORED}, with no audit. {next_step}".rstrip()]
-    said = " ".join([*check.new_failures.values(), *check.undecided])
+    said = " ".join(check.new_failures.values())
     corrected = f"Audited by {one_line('; '.join(raters))}." if raters else ""
     if unsaid := [each for each in found if each not in said]:
         corrected += f" Corrected, {' and '.join(unsaid)}."

@@ -114,7 +114,8 @@ def _outcomes(scenario: ScenarioResult, metric: Metric) -> str:
         if trial.condition not in metric.conditions:
             continue
         levels = [
-            rating.level or f"({rating.unscored})"
+            (rating.level or f"({rating.unscored})")
+            + (f" (audit: {rating.audit_level})" if rating.audit_level else "")
             for key, rating in trial.ratings.items()
             if f"{trial.condition}, {key}" in metric.conditions
         ]
