@@ -1,6 +1,9 @@
 """The docs agree with the code, and their links lead somewhere."""
 
+import doctest
 import re
+
+import pytest
 
 from docs.write_commands import PAGE, page
 from tests.support.suites import REPOSITORY
@@ -37,3 +40,13 @@ def test_every_link_between_pages_resolves():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{path.name}: {file}#{anchor}")
     assert broken == []
+
+
+@pytest.mark.parametrize(
+    "path", [x for x in PAGES if "```pycon" in x.read_text()], ids=lambda x: x.name
+)
+def test_a_python_session_gives_what_it_shows(path):
+    sessions = "\n".join(re.findall(r"```pycon\n(.*?)```", path.read_text(), re.S))
+    examples = doctest.DocTestParser().get_doctest(sessions, {}, path.name, str(path), 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert attempted > failed == 0
