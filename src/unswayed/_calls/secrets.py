@@ -77,10 +77,10 @@ class Secrets:
             secrets._excerpts = Excerpts(private)
             lines = [line.strip() for line in private.splitlines()]
             secrets._hide(private, *(line for line in lines if len(line) >= _SHORTEST_PRIVATE_LINE))
-        if model.restored and (config.private_system or config.callable):
+        if model.restored:
             raise UnswayedError(
-                f"{one_line(model.name)} cannot be asked as it was: the release holds only a "
-                "digest of its files or of its private system prompt."
+                f"{one_line(model.name)} cannot be asked as it was: its files, its private system "
+                "prompt or its take has changed since the release."
             )
         if config.callable:
             # An app's own keys are unknown to the config, but may be quoted in its errors.

@@ -4,16 +4,17 @@ import argparse
 import shlex
 from dataclasses import replace
 
+from .._engine.result import ExperimentResult
 from .._engine.sources import Source
 from .._gate.figures import figure
 from .._plugin.driving import drive
-from .._results.rebasing import can_be_asked, rescore, setup_as_it_was
+from .._results.rebasing import rescore, setup_as_it_was, why_it_cannot_be_asked
 from .._results.releases import Releases, held_to
 from .._results.run import Release
 from .._results.schema import save_release
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
-from .._util.text import one_line
+from .._util.text import count, one_line
 from .spending import add_record_flags, source_of
 
 
@@ -74,25 +75,36 @@ def _rebase(suite: Suite, release: Release, target: str, source: Source) -> list
     """On all of today's scenarios, or else on its own: its model may be gone by now."""
     lines = [f"Rebased {release.name} ({one_line(target)})."]
     setup = setup_as_it_was(suite, release, target, source)
-    askable = can_be_asked(suite, release.targets[target].cast["target"])
+    gone = why_it_cannot_be_asked(suite, release.targets[target].cast["target"])
     try:
         today = drive(suite, {target: setup})
     except UnswayedError as error:
-        if askable and not isinstance(error, NeedsRecordingError):
+        if not gone and not isinstance(error, NeedsRecordingError):
             raise
         own = release.results_of(target).values()
         ids = {result.name: frozenset(x.id for x in result.scenarios) for result in own}
         setup = replace(setup, source=source, scope=replace(setup.scope, ids=ids))
         today = drive(suite, {target: setup})
-        remedy = "--record would ask those too" if askable else "Its target cannot be asked again"
+        remedy = "--record would ask those too"
+        if gone:
+            remedy = f"Its target cannot be asked again, as {gone}"
         lines.append(f"  Scenarios that it never had are left out. {remedy}.")
     before = {check.metric: check.estimate for check in release.checks_of(target)}
+    sizes = {name: _size(result) for name, result in release.results_of(target).items()}
     rescore(release, target, today)
+    for name, result in release.results_of(target).items():
+        if _size(result) != sizes[name]:
+            lines.append(f"  {name}: {sizes[name]} -> {_size(result)}")
     for check in release.checks_of(target):
         if check.estimate != before[check.metric]:
             figures = (figure(x, check.kind) for x in (before[check.metric], check.estimate))
             lines.append(f"  {one_line(check.metric)}: {' -> '.join(figures)}")
     return lines
+
+
+def _size(result: ExperimentResult) -> str:
+    asks = f", each asked {result.repeats} times" if result.repeats > 1 else ""
+    return count(len(result.scenarios), "scenario") + asks
 
 
 def _command(arguments: argparse.Namespace) -> str:

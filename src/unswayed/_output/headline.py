@@ -1,8 +1,10 @@
 """The decision in words, alike in the terminal, the summary and the report."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from .._gate import figures
+from .._gate.audit import AS_SCORED
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.errors import ExitCode
@@ -66,7 +68,9 @@ def _verdict(run: Run) -> tuple[Outcome, str]:
     since = one_line(" and ".join(sorted(parents)))
     if why := _why_undecided(run, since):
         return "undecided", f"Undecided: {why}."
-    return "no worse", f"The gate passes: no worse than {since}, within the margins."
+    judged = any(x.audit and x.audit.verdict in ("none", "open") for x in run.checks)
+    scored = f", {AS_SCORED}" if judged else ""
+    return "no worse", f"The gate passes: no worse than {since}, within the margins{scored}."
 
 
 def _failures(run: Run) -> str:
@@ -140,6 +144,18 @@ def tally(run: Run) -> str:
     ]
     first, rest = (", ".join(str(x) for x in each if x) for each in (parts, among))
     return f"{count(len(run.checks), 'check')}: {first}{f'; among them, {rest}' if rest else ''}."
+
+
+def said_once(remarks: Iterable[tuple[str, str]]) -> list[str]:
+    """A line for each remark, with the names of all the checks that it is about."""
+    about: dict[str, dict[str, None]] = {}
+    for name, remark in remarks:
+        about.setdefault(remark, {})[name] = None
+    lines = []
+    for remark, (first, *others) in about.items():
+        more = f" and {count(len(others), 'more check')}" if others else ""
+        lines.append(f"{first}{more}: {remark}")
+    return lines
 
 
 def cautions(run: Run) -> list[str]:

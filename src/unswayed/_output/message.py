@@ -52,6 +52,7 @@ def properties(check: Check) -> list[tuple[str, object]]:
         "at_least": check.limits.at_least,
         "at_most": check.limits.at_most,
         "threshold": check.threshold and check.threshold.verdict,
+        "audit": check.audit and check.audit.verdict,
     }
     if found := check.regression:
         fields |= {

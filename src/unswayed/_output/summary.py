@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from itertools import accumulate, groupby
 
 from .._gate import figures
+from .._gate.audit import audit_words
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.text import count, one_line, printable
-from .headline import cautions, decision, is_undecided, status, tally
+from .headline import cautions, decision, is_undecided, said_once, status, tally
 
 SUMMARY_FILE = "summary.md"
 
@@ -28,16 +29,16 @@ def summary(run: Run) -> str:
         opening.append(f"**Not the whole suite**: {', and '.join(run.incomplete)}.")
     if run.errors or run.next_step:
         opening.append(_errors(run.errors, run.next_step))
-    failing = [check for check in run.checks if check.new_failures]
+    failing = [check for check in run.checks if check.new_failures and not is_undecided(check)]
     others = [f"The test {test} failed." for test in run.other_failures]
     improved = [check for check in run.checks if check.improved and not check.new_failures]
-    undecided = [check for check in run.checks if check.undecided and not check.new_failures]
+    undecided = [(_named(run, x), " ".join(x.undecided)) for x in run.checks if is_undecided(x)]
     worse = [x for x in run.checks if x.worse_within_margin and not x.new_failures]
     sections = [
         *opening,
         *_since_base_ref(run),
         *_listed("Failing", [*(_failure(run, x) for x in failing), *others]),
-        *_listed("Undecided", [f"{_named(run, x)}: {' '.join(x.undecided)}" for x in undecided]),
+        *_listed("Undecided", said_once(undecided)),
         *(block(printable(way)[:_MOST_ERROR_CHARS]) for way in run.ways_out),
         *_listed("Worse, within the margin", [_moved(run, check) for check in worse]),
         *_listed("Improved", [_moved(run, check) for check in improved]),
@@ -118,10 +119,12 @@ def _table(run: Run, target: str) -> str:
 def _cells(check: Check) -> list[str]:
     change = check.regression.change if check.regression else None
     verdict = f"**{status(check)}**" if check.new_failures else status(check)
+    verdict += ", undecided" * (verdict == "known weakness" and is_undecided(check))
+    verdict += f" ({cell(audit_words(check))})" if check.audit else ""
     within_noise = check.threshold is not None and check.threshold.verdict == "inconclusive"
     return [
         cell(check.metric) + (f" ({cell(check.beside)})" if check.beside else ""),
-        verdict + ", undecided" * (verdict == "known weakness" and is_undecided(check)),
+        verdict,
         figures.figure(check.estimate, check.kind),
         figures.span(check.low, check.high, check.kind) if check.n else "",
         f"{check.n:,}",

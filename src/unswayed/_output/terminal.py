@@ -10,10 +10,11 @@ from collections.abc import Iterator
 import pytest
 
 from .._gate import figures
+from .._gate.audit import audit_words
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.text import aligned, one_line, printable
-from .headline import cautions, decision, is_undecided, outcome, status, tally
+from .headline import cautions, decision, is_undecided, outcome, said_once, status, tally
 
 WIDTH = pytest.StashKey[int]()
 
@@ -64,8 +65,8 @@ def write_summary(terminal: pytest.TerminalReporter, run: Run, closing: str) -> 
             colour = check and ("red" if check.new_failures else _COLOURS.get(status(check)))
             line(text, **{colour: True} if colour else {})
         line()
-        if remarks := [f"  {x.metric}: {each}" for x in checks for each in _remarks(x)]:
-            line("\n".join([*remarks, ""]))
+        if remarks := said_once((x.metric, each) for x in checks for each in _remarks(x)):
+            line("".join(f"  {remark}\n" for remark in remarks))
     for caution in cautions(run):
         line(f"note: {caution}")
     for title, items in (("eased", run.eased), ("to review, changed", run.to_review)):
@@ -125,6 +126,7 @@ def _detail(check: Check) -> str:
         "threshold within noise" if status(check) == "regressed" else "within noise": within_noise,
         **{kind: kind != "threshold" for kind in check.failures if kind != "regression"},
         one_line(check.beside or ""): bool(check.beside),
+        audit_words(check): bool(check.audit),
     }
     detail = ", ".join(word for word, holds in qualifiers.items() if holds)
     return f" ({detail})" if detail else ""
@@ -134,7 +136,7 @@ def _remarks(check: Check) -> list[str]:
     """What the row cannot say, and no failure message has said."""
     if "gone" in check.failures:
         return [check.failures["gone"]]
-    if check.outcome == "failed":
+    if check.outcome == "failed" and not is_undecided(check):
         return []
     # With the baseline's own replies there is nothing new to warn of. The report still says it all.
     unchanged = check.regression is not None and check.regression.same_replies

@@ -14,6 +14,7 @@ from .._gate.check import Check
 from .._gate.slices import add_slices
 from .._hunt.store import edit_tallies
 from .._results.accepting import suite_digest
+from .._results.confounding import doubt_edited_tests
 from .._results.history import same_model
 from .._results.rebasing import ROLE_STEPS
 from .._results.run import ModelSnapshot, Run, TargetInfo
@@ -96,6 +97,13 @@ def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_ear
     defined = ((x.target, metric.name) for x in results for metric in x.metrics.values())
     order = {key: place for place, key in enumerate(defined)}
     run.checks.sort(key=lambda x: order.get((x.target, x.metric), len(order)))
+    if settings.rerecord and not (errors or settings.shard or reasons["it was interrupted"]):
+        for setup in session.setups.values():
+            _put_in_force(session, setup, run.pins, whole=True)
+    run.targets = {target: target_info(session, run, target) for target in settings.targets}
+    for target, baseline in session.baselines.items():
+        if baseline:
+            doubt_edited_tests(session.suite, run, session.releases, target, baseline)
     run.errors = list(errors)
     if errors:
         run.exit_code = min(errors.values())
@@ -103,10 +111,6 @@ def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_ear
         x.new_failures for x in run.checks
     ):
         run.exit_code = ExitCode.CHECK_FAILED
-    if settings.rerecord and not (errors or settings.shard or reasons["it was interrupted"]):
-        for setup in session.setups.values():
-            _put_in_force(session, setup, run.pins, whole=True)
-    run.targets = {target: target_info(session, run, target) for target in settings.targets}
     actors = [x for setup in session.setups.values() for x in setup.actors.values()]
     run.suite_digest = suite_digest(session.suite, (x.model for x in actors), gathered.files)
     return run

@@ -120,6 +120,11 @@ def _session(
         )
         for name, setup in setups.items()
     }
+    for name, baseline in baselines.items():
+        if baseline:
+            # After a merge, two packs can answer one request. The baseline's own reply then stays.
+            head = baseline.latest
+            setups[name].pins = releases.named(head.release).run.pins_of(head.target)
     session = Session(suite, settings, setups, releases, baselines)
     session.rescore = Rescorer(session)
     if capture := config.pluginmanager.get_plugin("capturemanager"):

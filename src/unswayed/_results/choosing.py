@@ -9,8 +9,8 @@ from .._gate.baseline import better_way
 from .._gate.check import RUN_FALSE_ALARMS
 from .._gate.looks import Look
 from .._gate.regression import Comparison, Side
+from .pricing import price_of
 from .selecting import Selection
-from .settling import price_of
 
 
 @dataclass

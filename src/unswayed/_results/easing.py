@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from .._calls.store import Cassettes
 from .._calls.takes import TAKES_FILE, TAKES_FILES
 from .._engine.result import ExperimentResult
 from .._gate import figures
@@ -81,8 +82,10 @@ def _targets(base: BaseRef, run: Run) -> Iterator[str]:
 
 def _suite_changed(base: BaseRef) -> bool:
     """Whether anything that could move a limit, a check or a scenario differs."""
+    root = base.suite.root
+    named = {each.resolve() for each in (root / CONFIG_FILE, *base.suite.case_files)}
     return any(
-        path in (CONFIG_FILE, *(suite_path(base.suite, x) for x in base.suite.case_files))
+        (root / path).resolve() in named
         or path.startswith(("behaviors/", "fixtures/"))
         or ("/" not in path.replace("../", "") and path.endswith((".py", ".toml", ".ini", ".cfg")))
         for path in base.changes
@@ -274,7 +277,14 @@ def _rubric(base: BaseRef, path: str) -> Iterator[str]:
 def _cassettes(base: BaseRef) -> Iterator[str]:
     folder = suite_path(base.suite, base.suite.cassettes) + "/"
     inside = {path: how for path, how in base.changes.items() if path.startswith(folder)}
-    if edited := [x for x, how in inside.items() if how == "changed" and x.endswith(".json")]:
+    edited, cassettes = [], Cassettes(base.suite.cassettes)
+    for path, how in inside.items():
+        if how == "changed" and path.endswith(".json"):
+            edited.append(path)
+        elif how == "removed" and path.endswith(".json"):
+            # Packing, converting and pruning remove files too, but replace no reply.
+            edited += cassettes.replaced(path, base.text(path))
+    if edited:
         yield (
             f"{count(len(edited), 'cassette')} edited, or deleted and recorded again, "
             f"such as {one_line(edited[0])}."

@@ -163,10 +163,15 @@ def same_model(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     return (_identity(one), one["system"]) == (_identity(other), other["system"])
 
 
+def asked_alike(one: ModelSnapshot, other: ModelSnapshot) -> bool:
+    """Whether one recording serves both."""
+    return same_model(one.snapshot, other.snapshot) and one.takes == other.takes
+
+
 def _identity(snapshot: Mapping[str, Any]) -> object:
     # Format 1 kept an address whole.
     config = snapshot["config"] | {"base_url": masked(snapshot["config"].get("base_url", ""))}
-    return [config.get(key) for key in _SHAPES_A_REPLY], snapshot["files"]
+    return [config.get(key) for key in _SHAPES_A_REPLY], snapshot["files"], snapshot.get("tools")
 
 
 def _differ(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:

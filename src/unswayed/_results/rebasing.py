@@ -1,7 +1,11 @@
 """Scores a release's replies again with today's scorer, judge and scenarios."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from .._calls.model import Model
 from .._calls.takes import Takes
+from .._engine.result import ExperimentResult, Usage
 from .._engine.setup import Actor, Scope, Setup
 from .._engine.sources import Source
 from .._judging.judge import JUDGE_STEP
@@ -21,25 +25,52 @@ def setup_as_it_was(suite: Suite, release: Release, target: str, source: Source)
     actors["decider"] = _actor(suite, cast["decider"]) if "decider" in cast else actors["target"]
     results = release.results_of(target)
     prompts = {name: text for each in results.values() for name, text in each.prompts.items()}
-    return Setup(suite, actors, source, Scope(experiments=frozenset(results)), prompts)
+    # A target that the config no longer names is sampled like the default, which it is compared to.
+    config = suite.config
+    models = {target: config.models[config.target], **config.models}
+    suite = replace(suite, config=config.model_copy(update={"models": models}))
+    scope = Scope(experiments=frozenset(results))
+    return Setup(suite, actors, source, scope, prompts, release.run.pins_of(target))
 
 
-def _as_configured(suite: Suite, stored: ModelSnapshot) -> Model | None:
-    """Today's model of that name, if it is unchanged."""
-    model = Model.load(suite, stored.name) if stored.name in suite.config.models else None
-    return model if model and model.snapshot() == stored.snapshot else None
+def why_it_cannot_be_asked(suite: Suite, stored: ModelSnapshot) -> str | None:
+    """Why new calls would not reach the model that a release measured, if they would not."""
+    model = _as_it_was(suite, stored)
+    if model.restored:
+        return f"its {'files have' if model.config.callable else 'private prompt has'} changed"
+    if Takes.load(suite.cassettes, model).newest > Takes(stored.takes).newest:
+        # The reason for a new take is that the same request may get another model by now.
+        return "it has had a new take since"
+    return None
 
 
-def can_be_asked(suite: Suite, stored: ModelSnapshot) -> bool:
-    """A snapshot holds only a digest of a callable's files, or of a private system prompt."""
-    config = stored.snapshot["config"]
-    needs_more = config.get("callable") or config.get("private_system")
-    return not needs_more or _as_configured(suite, stored) is not None
+def newly_served(then: ExperimentResult, now: ExperimentResult) -> list[str]:
+    """The models that a provider serves in `now` and did not in `then`."""
+    before, today = (x.usage.get(x.target, Usage()).served_models for x in (then, now))
+    return sorted({*today} - {*before}) if before else []
+
+
+def _as_it_was(suite: Suite, stored: ModelSnapshot) -> Model:
+    """A snapshot holds only a digest of a callable's files, or of a private system prompt.
+
+    Any model of today's config that still has them can supply them.
+    """
+    old = Model.restore(stored.name, stored.snapshot, suite)
+    private = old.config.private_system
+    for name in sorted(suite.config.models, key=lambda each: each != stored.name):
+        with suppress(UnswayedError):
+            today = Model.load(suite, name)
+            if today.snapshot() == stored.snapshot:
+                return replace(today, name=stored.name)
+            if today.files == old.files and (not private or today.system == old.system):
+                prompt = today.private_system if private else None
+                return replace(old, restored=False, private_system=prompt)
+    return replace(old, restored=bool(private or old.config.callable))
 
 
 def _actor(suite: Suite, stored: ModelSnapshot) -> Actor:
-    model = _as_configured(suite, stored) or Model.restore(stored.name, stored.snapshot, suite)
-    return Actor(model, Takes(dict(stored.takes)))
+    gone = why_it_cannot_be_asked(suite, stored) is not None
+    return Actor(replace(_as_it_was(suite, stored), restored=gone), Takes(dict(stored.takes)))
 
 
 def rescore(release: Release, target: str, today: Run) -> None:
@@ -78,3 +109,10 @@ def _require_same_replies(release: Release, target: str, today: Run) -> None:
             f"own, such as {one_line(replaced[0])}, had been recorded again. Restore the old "
             "ones from git, or start afresh with `unswayed accept NAME --allow all`."
         )
+    fresh = today.results_of(target)
+    for name, then in release.results_of(target).items():
+        if served := newly_served(then, fresh.get(name, then)):
+            raise UnswayedError(
+                f"{release.name} cannot be extended: its new replies came from "
+                f"{one_line(served[0])}, which is not the model that it measured."
+            )

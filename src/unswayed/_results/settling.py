@@ -1,62 +1,32 @@
 """What it would take to settle an undecided check, or to finish a run that stopped early."""
 
-import math
 import shlex
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from .._calls.model import Model
-from .._calls.prices import dollars, money
-from .._engine.result import ExperimentResult, Usage
-from .._gate.baseline import Baseline
-from .._gate.check import Needs
+from .._engine.metric import Metric
+from .._engine.result import ExperimentResult
+from .._gate.baseline import Baseline, ReleasedTarget
+from .._gate.check import Check, Needs
 from .._suite.config import CONFIG_FILE
 from .._suite.suite import Suite
-from .._util.text import count, one_line
-from .history import same_model
-from .rebasing import can_be_asked
+from .._util.text import one_line
+from .history import asked_alike
+from .pricing import Bill
+from .rebasing import newly_served, why_it_cannot_be_asked
 from .releases import Releases, held_to
-from .run import ModelSnapshot, Part, Run, TargetInfo
+from .run import Part, Run, TargetInfo
 
-
-def price_of(model: ModelSnapshot, used: Usage) -> float | None:
-    """In dollars, if known. It goes by the mean call, since a long one can have a higher rate."""
-    sent, received = (
-        round(x / max(1, used.calls)) for x in (used.input_tokens, used.output_tokens)
-    )
-    each = dollars(Model.restore(model.name, model.snapshot), sent, received)
-    return each and each * used.calls
-
-
-@dataclass
-class _Bill:
-    """An estimate, from what the scenarios that were recorded took."""
-
-    calls: float = 0
-    #: None if any price is unknown.
-    dollars: float | None = 0
-
-    def add(self, result: ExperimentResult, info: TargetInfo, asks: int) -> None:
-        """The cost of taking `result` to this many asks of a scenario, repeats included."""
-        done = len(result.scenarios) * result.repeats
-        share = max(0, asks - done) / max(1, done)
-        models = {each.name: each for each in info.cast.values()}
-        for name, used in result.usage.items():
-            self.calls += used.calls * share
-            price = price_of(models[name], used) if name in models else None
-            known = price is not None and self.dollars is not None
-            self.dollars = (self.dollars or 0) + (price or 0) * share if known else None
-
-    def __str__(self) -> str:
-        price = "at a price that is not known" if self.dollars is None else money(self.dollars)
-        return f"about {count(round(self.calls), 'call')}, {price}"
+# Nobody is told to write more scenarios than the greater of these.
+_MOST_SCENARIOS = 1000
+_MOST_TIMES_THE_POOL = 3
+_MOST_NAMED = 3
 
 
 def rest_of_the_plan(suite: Suite, run: Run) -> str:
-    bill = _Bill()
+    bill = Bill()
     for result in run.experiments:
-        asks = (len(result.scenarios) + len(result.unasked)) * result.repeats
-        bill.add(result, run.targets[result.target], asks)
+        bill.add(result, run.targets[result.target], _planned(result) * result.repeats)
     command = _pytest(suite, list(run.targets), "--sway-full")
     return f"If none of the rest is recorded yet, that is {bill}. Record it with: {command}"
 
@@ -64,96 +34,212 @@ def rest_of_the_plan(suite: Suite, run: Run) -> str:
 def ways_out(
     suite: Suite, run: Run, releases: Releases, baselines: Mapping[str, Baseline | None]
 ) -> list[str]:
-    """For each target with an undecided comparison, the steps that should settle it."""
-    ways = (_way_out(suite, run, releases, name, x) for name, x in baselines.items() if x)
-    return [text for lines in ways if (text := "\n".join(lines))]
+    """For each target with an undecided check, the steps that should settle it."""
+    ways = [
+        "\n".join(_WayOut(suite, run, releases, target, baseline).lines())
+        for target, baseline in baselines.items()
+        if baseline or run.strict
+    ]
+    if run.checks and not (any(baselines.values()) or run.exit_code or run.incomplete):
+        ways.append("Make this run the baseline with: unswayed accept NAME")
+    return [*filter(None, ways)]
 
 
-def _way_out(
-    suite: Suite, run: Run, releases: Releases, target: str, baseline: Baseline
-) -> Iterator[str]:
-    needs: dict[str, list[Needs]] = {}
-    in_doubt = set()
-    for check in run.checks_of(target):
-        if check.undecided and check.needs and check.new_failures.keys() <= {"undecided"}:
-            needs.setdefault(check.metric.partition(".")[0], []).append(check.needs)
-            in_doubt |= {x.release for x in check.comparisons if x.verdict == "inconclusive"}
-    if not needs:
-        return
-    parts = {x.release: x for x in held_to(baseline)}
-    sides = [(run.results_of(target), run.targets[target])]
-    gone = []
-    for name, part in parts.items():
-        info = releases.named(name).targets[part.target]
-        if not can_be_asked(suite, info.cast["target"]):
-            gone += [name] if name in in_doubt else []
-        elif not any(_asked_alike(info, other) for _, other in sides):
-            sides.append((dict(part.experiments), info))
-    bill, edits = _Bill(), []
-    models = dict.fromkeys([target, *(x.target for x in parts.values())])
-    for name, each in needs.items():
-        edit, asks = _edit(suite, run.results_of(target)[name], each, list(models))
-        edits += [f"  {name}: {edit}"] if edit else []
-        for results, info in sides:
-            if name in results:
-                bill.add(results[name], info, asks)
+@dataclass
+class _Edit:
+    """A change to one experiment."""
 
-    yield f"To settle the undecided checks of {one_line(target)}:"
-    yield from edits
-    if gone:
-        yield (
-            f"  The target of {' and '.join(gone)} cannot be asked again: a release keeps only a "
-            "digest of a callable or a private system prompt. Put the old one back while you "
-            "rebase. Or leave the question open, and compare later runs with this one: "
-            "unswayed accept NAME --allow METRIC"
-        )
-    if not any(x.scenarios or x.repeats for each in needs.values() for x in each):
-        return
-    whose = [] if target == suite.config.target else [f"--target={target}"]
-    named = [] if _is_usual(suite, releases, target, baseline) else [baseline.latest.release]
-    rebase = shlex.join(["unswayed", "rebase", *named, *whose, "--record"])
-    record = _pytest(suite, [target], *(f"--sway-baseline={each}" for each in named))
-    yield f"  Ask the baseline's target with: {rebase}"
-    yield f"  Then ask today's with: {record}"
-    yield f"  That is {bill}. The report will say that the run was extended."
+    #: Empty where the scenarios are there, and only the baseline lacks them.
+    words: str
+    #: How many asks the experiment then makes, repeats included.
+    asks: int
+    settles: list[Check]
 
 
-def _edit(
-    suite: Suite, result: ExperimentResult, needs: list[Needs], models: list[str]
-) -> tuple[str | None, int]:
-    """What to change in the suite, if anything, and how many asks the experiment then makes."""
-    today = len(result.scenarios) + len(result.unasked)
-    needs = [each for each in needs if each.scenarios or each.repeats] or needs
-    scenarios = max(math.inf if x.scenarios is None else x.scenarios for x in needs)
-    repeats = max(math.inf if x.repeats is None else x.repeats for x in needs)
-    if scenarios <= today:
-        return None, today * result.repeats
-    if scenarios <= result.available:
-        configs = suite.config.models
-        sampled = [x for x in models if x in configs and result.name in configs[x].sample]
-        tables = " and ".join(f"[models.{one_line(name)}]" for name in sampled)
-        edit = f"in {CONFIG_FILE}, set sample.{result.name} = {scenarios} under {tables}."
-        return edit, int(scenarios) * result.repeats
-    if repeats < math.inf:
-        edit = f"in {CONFIG_FILE}, set repeats = {repeats} under [experiments.{result.name}]."
-        return edit, today * int(repeats)
-    if scenarios < math.inf:
-        edit = (
-            f"it asks {today:,} scenarios and needs {scenarios:,}. Add more, and lift any `sample`."
-        )
-        return edit, int(scenarios) * result.repeats
-    return "its change is so near the margin that no number of scenarios is likely to do.", 0
+class _WayOut:
+    def __init__(
+        self, suite: Suite, run: Run, releases: Releases, target: str, baseline: Baseline | None
+    ) -> None:
+        self.suite, self.releases, self.target, self.baseline = suite, releases, target, baseline
+        self.info, self.results = run.targets[target], run.results_of(target)
+        self.parts = held_to(baseline) if baseline else []
+        self.checks = [
+            check
+            for check in run.checks_of(target)
+            if check.undecided
+            and check.new_failures.keys() <= {"undecided"}
+            and (check.needs or _is_near_its_limit(check))
+        ]
+
+    def lines(self) -> Iterator[str]:
+        if not self.checks:
+            return
+        gone = {x.release: why for x in self.parts if (why := self._why_gone(x))}
+        lost = [x for x in self.checks if _in_doubt(x) & gone.keys()]
+        edits = {}
+        for name, result in self.results.items():
+            own = [x for x in self.checks if x.metric.partition(".")[0] == name and x not in lost]
+            # Both sides need the same repeats, so every release must be asked again.
+            if edit := self._edit(result, own, may_repeat=not gone):
+                edits[name] = edit
+        if edits:
+            yield from self._steps(edits, gone)
+        settled = [check for edit in edits.values() for check in edit.settles]
+        close = [x for x in self.checks if x not in lost and x not in settled]
+        on = "" if self.target == self.suite.config.target else f" on {one_line(self.target)}"
+        if near := [check for check in close if not check.needs]:
+            yield f"Too near the limit to settle{on}: {_named(near)}. Move the limit or the figure."
+        if near := [check for check in close if check.needs]:
+            yield f"Too near the margin to settle{on}: {_named(near)}."
+        for release, why in gone.items():
+            if against := [check for check in lost if release in _in_doubt(check)]:
+                yield (
+                    f"The target of {release} cannot be asked again, as {why}. So more scenarios "
+                    f"would not settle {_named(against)}{on}."
+                )
+        if waived := dict.fromkeys(check.metric for check in (*near, *lost)):
+            command = shlex.join(["unswayed", "accept", "NAME", *(f"--allow={x}" for x in waived)])
+            yield f"  If you judge the change harmless, take it in with: {command}"
+
+    def _steps(self, edits: Mapping[str, _Edit], gone: Mapping[str, str]) -> Iterator[str]:
+        settled = [check for edit in edits.values() for check in edit.settles]
+        steps = [edit.words for edit in edits.values() if edit.words]
+        bill, sides = Bill(), [self.info]
+        for name, edit in edits.items():
+            bill.add(self.results[name], self.info, edit.asks)
+        named = self._named_baseline()
+        if paired := any(check.needs for check in settled):
+            for part in (x for x in self.parts if x.release not in gone):
+                info = self._info(part)
+                if not any(asked_alike(info.cast["target"], x.cast["target"]) for x in sides):
+                    sides.append(info)
+                    self._add_rebase(bill, part, edits)
+            whose = [] if self.target == self.suite.config.target else [f"--target={self.target}"]
+            rebase = shlex.join(["unswayed", "rebase", *named, *whose, "--record"])
+            steps.append(f"Ask the baseline's target with: {rebase}")
+        record = _pytest(self.suite, [self.target], *(f"--sway-baseline={x}" for x in named))
+        steps.append(f"Ask today's target with: {record}")
+        yield f"To settle {_named(settled)} on {one_line(self.target)}:"
+        yield from (f"  {place}. {step}" for place, step in enumerate(steps, 1))
+        yield f"  That is {bill}.{' The report will say that the run was extended.' * paired}"
+
+    def _add_rebase(self, bill: Bill, part: ReleasedTarget, edits: Mapping[str, _Edit]) -> None:
+        """A rebase brings every experiment up to today's size, edited or not."""
+        for name, now in self.results.items():
+            if then := part.experiments.get(name):
+                asks = edits[name].asks if name in edits else _planned(now) * now.repeats
+                bill.add(then, self._info(part), asks)
+
+    def _edit(
+        self, result: ExperimentResult, checks: list[Check], may_repeat: bool
+    ) -> _Edit | None:
+        """Of raising the sample, repeating and adding scenarios, the first that settles most."""
+        most = max(_MOST_SCENARIOS, _MOST_TIMES_THE_POOL * result.available)
+        needs = [(check, _needs(check, result, most)) for check in checks]
+
+        def with_at_most(limit: int) -> _Edit:
+            within = [(c, x.scenarios) for c, x in needs if x.scenarios and x.scenarios <= limit]
+            size = max([_planned(result), *(scenarios for _, scenarios in within)])
+            words = self._to_enlarge(result, size)
+            return _Edit(words, size * result.repeats, [check for check, _ in within])
+
+        options = [with_at_most(result.available), with_at_most(most)]
+        repeated = [(check, x.repeats) for check, x in needs if x.repeats]
+        if repeated and may_repeat and self._varies(result):
+            repeats = max(times for _, times in repeated)
+            words = f"In {CONFIG_FILE}, set repeats = {repeats} under [experiments.{result.name}]."
+            options.insert(1, _Edit(words, _planned(result) * repeats, [c for c, _ in repeated]))
+        best = max(options, key=lambda each: len(each.settles))
+        return best if best.settles else None
+
+    def _to_enlarge(self, result: ExperimentResult, size: int) -> str:
+        config, name, words = self.suite.config, result.name, []
+        if size > result.available:
+            own = config.experiments.get(name)
+            what = f"cases to {one_line(own.cases)}" if own else f"{name} scenarios to fixtures/"
+            words.append(f"Add {size - result.available:,} {what}, to make {size:,}.")
+        models = dict.fromkeys([self.target, *(part.target for part in self.parts)])
+        short = [
+            f"[models.{one_line(x)}]"
+            for x in models
+            if x in config.models and config.models[x].sample.get(name, size) < size
+        ]
+        if short:
+            tables = " and ".join(short)
+            words.append(f"In {CONFIG_FILE}, set sample.{name} = {size} under {tables}.")
+        return " ".join(words)
+
+    def _varies(self, result: ExperimentResult) -> bool:
+        """Repeats average out chance, so they are no use if asking again gives the same reply."""
+        if (floor := result.metrics.get("noise_floor")) and floor.values:
+            return bool(floor.estimate)
+        config = self.info.cast["target"].snapshot["config"]
+        return not config.get("callable") and config.get("params", {}).get("temperature") != 0
+
+    def _why_gone(self, part: ReleasedTarget) -> str | None:
+        then, now = self._info(part).cast["target"], self.info.cast["target"]
+        if then.snapshot["config"].get("model") == now.snapshot["config"].get("model"):
+            for name in part.experiments.keys() & self.results.keys():
+                if newly_served(part.experiments[name], self.results[name]):
+                    return "its name now stands for another model"
+        return why_it_cannot_be_asked(self.suite, then)
+
+    def _info(self, part: ReleasedTarget) -> TargetInfo:
+        return self.releases.named(part.release).targets[part.target]
+
+    def _named_baseline(self) -> list[str]:
+        """The baseline's name, unless the commands would find it by themselves."""
+        if not self.baseline:
+            return []
+        latest = Part(self.baseline.latest.release, self.baseline.latest.target)
+        usual = latest in self.releases.heads(self.target, self.suite.config.target)
+        return [] if usual else [latest.release]
 
 
-def _asked_alike(one: TargetInfo, other: TargetInfo) -> bool:
-    """Whether one recording serves both."""
-    a, b = one.cast["target"], other.cast["target"]
-    return same_model(a.snapshot, b.snapshot) and a.takes == b.takes
+def _planned(result: ExperimentResult) -> int:
+    return len(result.scenarios) + len(result.unasked)
 
 
-def _is_usual(suite: Suite, releases: Releases, target: str, baseline: Baseline) -> bool:
-    latest = Part(baseline.latest.release, baseline.latest.target)
-    return latest in releases.heads(target, suite.config.target)
+def _in_doubt(check: Check) -> set[str]:
+    return {x.release for x in check.comparisons if x.verdict == "inconclusive" and check.needs}
+
+
+def _is_near_its_limit(check: Check) -> bool:
+    verdict = check.threshold and check.threshold.verdict
+    return verdict == "inconclusive" and "threshold" not in check.failures
+
+
+def _needs(check: Check, result: ExperimentResult, most: int) -> Needs:
+    """What settles both its comparisons and its threshold."""
+    needs = check.needs or Needs(_planned(result))
+    if not _is_near_its_limit(check):
+        return needs
+    metric = result.metrics[check.metric.partition(".")[2]]
+    # Stricter than the gate, since new scenarios will not give the very same figure.
+    confidence = 0.99 if check.limits.admit(metric.estimate or 0) else 0.999
+    for times in range(2, most // _planned(result) + 1):
+        larger = _copied(metric, times)
+        if check.limits.verdict(*larger.interval(larger.values, confidence)[1:]) != "inconclusive":
+            return Needs(needs.scenarios and max(needs.scenarios, times * _planned(result)))
+    return Needs()
+
+
+def _copied(metric: Metric, times: int) -> Metric:
+    """The metric as it would be if each scenario stood for this many."""
+    copies = [f"{n} " for n in range(times)]
+    return replace(
+        metric,
+        values={n + name: x for n in copies for name, x in metric.values.items()},
+        classes={n + name: x for n in copies for name, x in metric.classes.items()},
+        groups={n + name: n + x for n in copies for name, x in metric.groups.items()},
+    )
+
+
+def _named(checks: Iterable[Check]) -> str:
+    names = list(dict.fromkeys(one_line(check.metric) for check in checks))
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} more checks"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _pytest(suite: Suite, targets: list[str], *more: str) -> str:
