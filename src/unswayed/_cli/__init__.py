@@ -16,7 +16,7 @@ COMMANDS = {
     "accept": "store the latest run as a release",
     "rebase": "score the baseline's replies again with today's scorer, judge and scenarios",
     "history": "show each metric over the releases",
-    "compare": "pair any two releases or targets",
+    "compare": "set any number of targets or releases side by side",
     "export": "write trials as CSV or JSON Lines",
     "prune": "list, then remove, cassettes that nothing uses",
     "convert": "pack loose cassettes, and rewrite old releases in today's format",

@@ -10,6 +10,7 @@ from .._gate.check import Check
 from .._results.choosing import Cell, Column, Table
 from .._results.comparing import Comparison
 from .._results.history import Series
+from .._results.run import LATEST
 from .._util.text import aligned, count, one_line
 
 
@@ -66,9 +67,14 @@ def _row(check: Check) -> tuple[str, ...]:
         low, high = (figures.change(end or 0, kind) for end in (found.low, found.high))
         interval = f"{low.removesuffix(' pts')} to {high}"
         paired = figures.change(found.change, kind), interval, f"{found.paired:,}", f"{found.p:.2g}"
-    before = figures.figure(found.before if found else None, kind)
-    after = figures.figure(check.estimate, kind)
+    before = _figure(found.before, found.before_low, found.before_high, kind) if found else "n/a"
+    after = _figure(check.estimate, check.low, check.high, kind)
     return (one_line(check.metric), before, after, *paired, _verdict(check))
+
+
+def _figure(estimate: float | None, low: float | None, high: float | None, kind: Kind) -> str:
+    interval = "" if estimate is None else f" ({figures.span(low, high, kind)})"
+    return figures.figure(estimate, kind) + interval
 
 
 def _verdict(check: Check) -> str:
@@ -95,7 +101,8 @@ def _why_not(check: Check) -> str | None:
 
 
 def table_lines(table: Table) -> Iterator[str]:
-    headings = [f"[{place}] {side.label}" for place, side in enumerate(table.sides, 1)]
+    names = (side.label.removeprefix(f"{LATEST}:") for side in table.sides)
+    headings = [f"[{place}] {name}" for place, name in enumerate(names, 1)]
     rows = [(one_line(x.metric), *(_cell(each, x.kind) for each in x.cells)) for x in table.rows]
     yield from aligned([("metric", *headings), *rows, *_costs(table.sides)])
     yield ""
@@ -106,7 +113,7 @@ def table_lines(table: Table) -> Iterator[str]:
 def _cell(cell: Cell | None, kind: Kind) -> str:
     if cell is None or not cell.n:
         return "n/a" if cell else "not measured"
-    words = [f"{figures.figure(cell.estimate, kind)} ({figures.span(cell.low, cell.high, kind)})"]
+    words = [_figure(cell.estimate, cell.low, cell.high, kind)]
     for verb, places in (("beats", cell.beats), ("not paired with", cell.unpaired)):
         words += [f"{verb} {', '.join(str(x + 1) for x in places)}"] if places else []
     return " ".join(words) + " invalid" * cell.invalid

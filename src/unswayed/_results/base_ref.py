@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from collections.abc import Iterator
+from io import BytesIO
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -63,6 +65,15 @@ class BaseRef:
         if path not in self.files_in(str(PurePosixPath(path).parent)):
             return ""
         return _git(self.top, "cat-file", "--filters", f"{self.commit}:{self.prefix}{path}")
+
+    def texts(self, paths: list[str]) -> Iterator[tuple[str, str]]:
+        """Many files as git stores them, from one process."""
+        paths = [path for path in paths if "\n" not in path]
+        wanted = "".join(f"{self.commit}:./{path}\n" for path in paths).encode()
+        stream = BytesIO(_output(self.suite.root, "cat-file", "--batch", given=wanted))
+        for path in paths:
+            if (size := stream.readline().split()[-1]).isdigit():
+                yield path, stream.read(int(size) + 1).decode(errors="replace")
 
     def toml(self, path: str) -> dict[str, Any]:
         """Not validated, since an older Unswayed may have read it. A broken file set nothing."""
@@ -131,9 +142,16 @@ class BaseRef:
 
 
 def _git(folder: Path, *arguments: str, env: dict[str, str] | None = None) -> str:
+    return _output(folder, *arguments, env=env).decode("utf-8-sig", errors="replace")
+
+
+def _output(
+    folder: Path, *arguments: str, env: dict[str, str] | None = None, given: bytes = b""
+) -> bytes:
     try:
         done = subprocess.run(
             ["git", *arguments],
+            input=given,
             cwd=folder,
             env=os.environ | (env or {}),
             capture_output=True,
@@ -143,7 +161,7 @@ def _git(folder: Path, *arguments: str, env: dict[str, str] | None = None) -> st
         raise UnswayedError("git is not installed.") from None
     if done.returncode:
         raise UnswayedError(f"git said: {one_line(done.stderr.decode(errors='replace'))}")
-    return done.stdout.decode("utf-8-sig", errors="replace")
+    return done.stdout
 
 
 def ignored_by(folder: Path, path: Path) -> str | None:

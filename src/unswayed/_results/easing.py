@@ -277,13 +277,13 @@ def _rubric(base: BaseRef, path: str) -> Iterator[str]:
 def _cassettes(base: BaseRef) -> Iterator[str]:
     folder = suite_path(base.suite, base.suite.cassettes) + "/"
     inside = {path: how for path, how in base.changes.items() if path.startswith(folder)}
-    edited, cassettes = [], Cassettes(base.suite.cassettes)
-    for path, how in inside.items():
-        if how == "changed" and path.endswith(".json"):
-            edited.append(path)
-        elif how == "removed" and path.endswith(".json"):
-            # Packing, converting and pruning remove files too, but replace no reply.
-            edited += cassettes.replaced(path, base.text(path))
+    edited, removed = (
+        [x for x, how in inside.items() if how == kind and x.endswith(".json")]
+        for kind in ("changed", "removed")
+    )
+    # Packing, converting and pruning remove files too, but replace no reply.
+    cassettes = Cassettes(base.suite.cassettes)
+    edited += (x for path, text in base.texts(removed) for x in cassettes.replaced(path, text))
     if edited:
         yield (
             f"{count(len(edited), 'cassette')} edited, or deleted and recorded again, "

@@ -1,5 +1,7 @@
 """Finds the results that a word on the command line names."""
 
+import shlex
+from collections.abc import Container
 from dataclasses import dataclass
 
 from .._suite.suite import Suite
@@ -29,7 +31,9 @@ def latest_if_any(suite: Suite) -> Run | None:
     return latest_run(suite) if (suite.latest / RUN_FILE).exists() else None
 
 
-def select(word: str, releases: Releases, latest: Run | None) -> Selection:
+def select(
+    word: str, releases: Releases, latest: Run | None, models: Container[str] = ()
+) -> Selection:
     """`word` is `latest`, a release, a target, or RELEASE:TARGET.
 
     A target alone means its newest results: the latest run's, or else its last release's.
@@ -50,6 +54,12 @@ def select(word: str, releases: Releases, latest: Run | None) -> Selection:
         meanings.append(Selection(name, runs[name], [target] if colon else _targets(runs[name])))
     if word in newest:
         meanings.append(Selection(newest[word], runs[newest[word]], [word]))
+    if not meanings and word in models:
+        flag = shlex.quote(f"--sway-target={one_line(word)}")
+        raise UnswayedError(
+            f"{one_line(word)} has no results in the latest run or in a release. Run all the "
+            f"targets at once, with a flag for each: pytest --sway-record {flag} ..."
+        )
     if not meanings:
         raise UnswayedError(_unknown(word, runs, list(newest)))
     first, last = meanings[0], meanings[-1]
