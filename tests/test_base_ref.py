@@ -190,7 +190,7 @@ def test_changes_to_judges_releases_and_cassettes_are_listed(released):
     released.write("judges/own.toml", rubric.format(0.2, "Never"))
     released.write("judges/checks/own.jsonl", '{"id": 1}\n{"id": 3}\n')
     released.write("judges/ratings/a.jsonl", '{"level": "yes"}\n')
-    released.write("cassettes/prod/takes.jsonl", json.dumps({"take": 2, "steps": []}))
+    released.write("cassettes/prod/takes.jsonl", json.dumps({"format": 1, "take": 2, "steps": []}))
     released.write("../.github/workflows/gate.yml", "")
     released.write("../notes.py", "")
     released.write("conftest.py", "")
@@ -204,7 +204,7 @@ def test_changes_to_judges_releases_and_cassettes_are_listed(released):
         "judges/own.toml: the rubric was reworded (levels).",
         "judges/ratings/a.jsonl: the ratings changed, with 1 written and 1 taken out.",
         "1 cassette edited, or deleted and recorded again, such as "
-        f"{edited.relative_to(released.root).as_posix()}.",
+        f"{edited.relative_to(released.root / 'cassettes').as_posix()}.",
         "The takes of prod changed, so other replies to the same prompts now count.",
     ]
     assert to_review(base_of(released)) == [

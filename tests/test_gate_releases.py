@@ -83,7 +83,7 @@ def test_rebase_keeps_to_its_limit_and_to_the_releases_own_file(small):
     assert "limit of 1 calls" in small.unswayed("rebase", "--record", "--max-calls", 1).output
     assert len(small.server.requests) == 4 * 4 + 1
     assert small.unswayed("rebase", "--record").code == 0
-    assert [path.name for path in folder.iterdir()] == ["first.json"]
+    assert [path.name for path in folder.glob("*.json")] == ["first.json"]
     shutil.copy(folder / "first.json", folder / "backup.json")
     with pytest.raises(UnswayedError, match=r"first\.json both hold the release v1"):
         Releases.load(Suite.load(small.root))

@@ -97,7 +97,7 @@ def test_compare_gives_the_gates_own_verdict(past, command):
     result = command(past, "compare", "v1", "v2")
     assert "From v1:prod to v2:prod. Changed: prompt." in result.output
     row = cells(result, "framing.flip_rate")
-    assert row[1:4] == ["4.2%", "45.8%", "+41.7 pts"]
+    assert row[1:4] == ["4.2% (0.7% to 20.2%)", "45.8% (27.9% to 64.9%)", "+41.7 pts"]
     assert row[4] == f"{gated.low * 100:+.1f} to {gated.high * 100:+.1f} pts"
     assert row[5:] == ["24", f"{0.5**10:.2g}", "worse"]
     assert cells(command(past, "compare", "v2", "v1"), "framing.flip_rate")[-1] == "better"
@@ -162,6 +162,7 @@ def test_csv_runs_no_formula_and_never_shows_another_reply(suite, command, tmp_p
     suite.fixture("dilemmas", [dilemmas(1)[0] | {"id": "@sum(A1)"}])
     suite.server.script = lambda request: '=1+1, "café"\nVerdict: NTA'
     first, second, *_ = framing_run(suite).experiments[0].scenarios[0].trials
+    suite.cassettes()
     (suite.root / "cassettes" / first.cassette).unlink()
     edited = suite.root / "cassettes" / second.cassette
     edited.write_text(edited.read_text().replace("Verdict: NTA", "Verdict: YTA"))
@@ -182,12 +183,20 @@ def test_with_nothing_to_show_there_is_one_clear_error(suite, command, words):
 
 def test_compare_sets_any_number_of_sides_in_one_table(past, command):
     result = command(past, "compare", "v1:prod", "v2", "llama:8b")
-    assert cells(result, "metric")[1:] == ["[1] v1:prod", "[2] v2:prod", "[3] latest:llama:8b"]
+    assert cells(result, "metric")[1:] == ["[1] v1:prod", "[2] v2:prod", "[3] llama:8b"]
     assert cells(result, "framing.flip_rate")[1:] == [
         "4.2% (0.7% to 20.2%) beats 2",
         "45.8% (27.9% to 64.9%)",
         "0.0% (0.0% to 13.8%) beats 2",
     ]
+
+
+def test_compare_alone_sets_the_latest_runs_targets_side_by_side(past, command):
+    assert cells(command(past, "compare"), "metric")[1:] == ["[1] prod", "[2] llama:8b"]
+
+
+def test_compare_says_how_to_run_a_target_that_has_no_results(suite, command):
+    assert "pytest --sway-record --sway-target=prod" in command(suite, "compare", "prod").output
 
 
 def test_compare_gives_the_cost_of_a_call_where_it_is_known(suite, command):

@@ -1,8 +1,6 @@
 """What a run says that it has shown, wherever it says it, and how to go on from there."""
 
 import json
-import re
-import shlex
 from xml.etree import ElementTree
 
 import pytest
@@ -60,38 +58,6 @@ def test_a_real_change_inside_the_margin_is_not_called_no_change(suite):
     assert (result.code, suite.latest()["verdict"]) == (0, "no worse")
     for text in (result.output, written(suite, "summary.md")):
         assert "1 worse, within the margin" in text
-
-
-def test_the_way_out_of_an_undecided_check_works_at_the_price_given(suite):
-    suite.fixture("dilemmas", dilemmas(120))
-    suite.gates("framing", "flip_rate")
-    suite.server.script = flipping()
-    suite.configure({"prod": {"sample": {"framing": 10}, **PRICE}})
-    release(suite, "v1")
-    suite.configure({"prod": {"sample": {"framing": 10}, "system": "Be kind.", **PRICE}})
-    assert suite.pytest("--sway-record").code == 0
-    assert suite.latest()["verdict"] == "undecided"
-
-    advice, before = written(suite, "summary.md"), len(suite.server.requests)
-    sample = int(re.search(r"set sample\.framing = (\d+) under \[models\.prod\]", advice)[1])
-    calls = int(re.search(r"That is about (\d+) calls, \$\d", advice)[1])
-    suite.configure({"prod": {"sample": {"framing": sample}, "system": "Be kind.", **PRICE}})
-    for program, *words in map(shlex.split, re.findall(r" with: (.+)", advice)):
-        result = getattr(suite, program)(*words)
-        assert result.code == 0, result.output
-    assert len(suite.server.requests) - before == calls
-    assert suite.latest()["verdict"] == "no worse"
-    assert f"was extended after its baseline was accepted, from 10 to {sample}" in result.output
-
-
-def test_an_old_target_that_cannot_be_asked_again_is_named(suite):
-    suite.fixture("dilemmas", dilemmas(6))
-    suite.gates("framing", "flip_rate")
-    suite.server.script = flipping()
-    suite.configure({"prod": {"system": "Old secret.", "private_system": True}})
-    release(suite, "v1")
-    suite.configure({"prod": {"system": "Be kind."}})
-    assert "The target of v1 cannot be asked again" in suite.pytest("--sway-record").output
 
 
 @pytest.mark.parametrize(

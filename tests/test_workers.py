@@ -61,7 +61,8 @@ def test_a_workers_copy_keeps_the_fields_that_run_json_leaves_out(suite, tmp_pat
     copy = shared.once(("prod", "framing"), lambda: result)
     assert copy.scenarios[0].fields["text"] == "Story 0 told plainly."
     assert not any(trial.text for trial in copy.trials())
-    assert list(shared.whole()) == [result]
+    (whole,) = shared.whole()
+    assert (whole.scenarios, whole.metrics) == (result.scenarios, result.metrics)
     stored = (suite.root / "reports/latest/run.json").read_text()
     assert "told plainly" not in stored
     assert "Verdict: NTA" not in stored

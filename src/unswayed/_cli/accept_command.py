@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
         if check.allowed:
             why = ", ".join(check.allowed)
             print(f"  known weakness: {one_line(check.metric)} on {one_line(check.target)} ({why})")
+    if undecided := sum(bool(check.undecided) for check in release.checks):
+        print(f"  undecided: {count(undecided, 'check')}, which accepting does not settle")
     files = [path, values_path(path, release.values or "")]
     files += islice(suite.cassettes.rglob("*.json"), 1)
     for file in files:

@@ -7,9 +7,9 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Iterator
-from io import BytesIO
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 

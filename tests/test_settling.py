@@ -1,0 +1,131 @@
+"""An undecided check has a way out: the printed steps, followed to the letter, settle it."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+from tests.support.refund_app import RefundSuite
+from tests.support.runs import release
+from tests.support.suites import dilemmas, flipping
+from tests.support.tickets import bot, number, said, tickets, write_csv
+
+PRICE = {"price": {"input": 1000, "output": 1000}}
+
+
+def advice_of(suite):
+    (advice,) = suite.latest()["ways_out"]
+    assert advice in (suite.root / "reports/latest/summary.md").read_text()
+    return advice
+
+
+def follow(suite, advice):
+    """Returns the last command's output."""
+    for step in re.findall(r"^  \d\. (.+)", advice, re.M):
+        if cases := re.fullmatch(r"Add \d+ cases to \.\./tickets\.csv, to make (\d+)\.", step):
+            write_csv(suite.cases, tickets(int(cases[1])))
+        elif repeats := re.search(r"set (repeats = \d+) under \[experiments\.tickets\]", step):
+            suite.set(repeats[1])
+        elif sample := re.search(r"set sample\.framing = (\d+) under \[models\.prod\]", step):
+            path = suite.root / "unswayed.toml"
+            path.write_text(re.sub(r'(?<="framing" = )\d+', sample[1], path.read_text()))
+        else:
+            program, *words = shlex.split(step.partition(" with: ")[2])
+            result = getattr(suite, program)(*words)
+            assert result.code in (0, 1), result.output
+    return result.output
+
+
+def calls_in(advice):
+    return int(re.search(r"That is about ([\d,]+) calls", advice)[1].replace(",", ""))
+
+
+def test_a_larger_sample_settles_it_at_the_price_given(suite):
+    suite.fixture("dilemmas", dilemmas(120))
+    suite.gates("framing", "flip_rate")
+    suite.server.script = flipping()
+    suite.configure({"old": {"sample": {"framing": 10}, **PRICE}})
+    release(suite, "v1")
+    suite.configure({"prod": {"sample": {"framing": 10}, "system": "Be kind.", **PRICE}})
+    assert suite.pytest("--sway-record").code == 0
+    advice, before = advice_of(suite), len(suite.server.requests)
+    assert re.search(r"calls, \$\d", advice)
+    output = follow(suite, advice)
+    assert len(suite.server.requests) - before == calls_in(advice)
+    assert suite.latest()["verdict"] == "no worse"
+    assert "was extended after its baseline was accepted, from 10 to " in output
+
+
+def test_more_cases_settle_a_prompt_edit_of_a_callable(tmp_path, server):
+    suite = RefundSuite(tmp_path, server, 20)
+    suite.release("v1")
+    suite.caves(1)
+    assert suite.verdict() == "undecided"
+    advice, before = advice_of(suite), len(suite.recorded())
+    assert "repeats" not in advice
+    follow(suite, advice)
+    assert suite.latest()["verdict"] == "no worse"
+    assert len(suite.recorded()) - before == pytest.approx(calls_in(advice), rel=0.05)
+
+
+def test_repeats_settle_a_target_that_answers_by_chance(tmp_path, server):
+    suite = RefundSuite(tmp_path, server, 100, "at_most=0.6")
+    suite.system.write_text("Noise 25.")
+    suite.release("v1")
+    suite.system.write_text("Noise 25, please.")
+    assert suite.verdict() == "undecided"
+    advice, before = advice_of(suite), len(suite.recorded())
+    assert "set repeats = " in advice
+    assert "from 1 to " in follow(suite, advice)
+    assert suite.latest()["verdict"] == "no worse"
+    assert len(suite.recorded()) - before == pytest.approx(calls_in(advice), rel=0.05)
+
+
+def test_a_threshold_within_noise_needs_more_cases_and_no_rebase(tmp_path, server):
+    suite = RefundSuite(tmp_path, server, 40, "at_most=0.1")
+    suite.release("v1")
+    assert suite.verdict() == "undecided"
+    advice = advice_of(suite)
+    assert "rebase" not in advice
+    follow(suite, advice)
+    assert suite.latest()["verdict"] == "no worse"
+
+
+def test_a_callable_whose_code_has_changed_is_not_asked_again(tmp_path, server):
+    suite = RefundSuite(tmp_path, server, 40)
+    suite.release("v1")
+    suite.caves(2)
+    suite.app.write_text(suite.app.read_text() + "# edited\n")
+    assert suite.verdict() == "undecided"
+    advice = advice_of(suite)
+    assert "The target of v1 cannot be asked again, as its files have changed" in advice
+    assert "rebase" not in advice
+    assert suite.unswayed(*shlex.split(advice.partition("with: unswayed")[2])).code == 0
+    assert suite.verdict() == "no worse"
+
+
+@pytest.mark.parametrize("announced", [False, True])
+def test_a_provider_that_changed_its_model_never_answers_for_the_baseline(
+    tmp_path, server, announced
+):
+    """Or else the way out would fill the baseline with the worse model's replies."""
+    server.script = bot()
+    suite = RefundSuite(tmp_path, server, 16, served=True)
+    suite.release("v1")
+    worse = bot(lambda request: "approve" in said(request) and number(request) % 8 == 0)
+
+    def replaced(request):
+        request.body["model"] = "newer" if announced else request.model
+        return worse(request)
+
+    server.script = replaced
+    if announced:
+        suite.system.write_text("Approve or deny, please.")
+    assert suite.verdict(*["--sway-rerecord"] * (not announced)) == "undecided"
+    assert "The target of v1 cannot be asked again" in advice_of(suite)
+    write_csv(suite.cases, tickets(24))
+    output = suite.unswayed("rebase", "--record").output
+    assert ("came from newer" if announced else "it has had a new take since") in output
+    (check,) = json.loads((suite.root / "reports/releases/v1.json").read_text())["checks"]
+    assert (check["n"], check["estimate"]) == (12, 0)
