@@ -15,9 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "before",
         nargs="?",
-        default=LATEST,
         metavar="A",
-        help="a release, a target, RELEASE:TARGET or latest; alone, its targets are compared",
+        help="a release, a target, RELEASE:TARGET or latest, which is the default",
     )
     parser.add_argument(
         "after", nargs="?", metavar="B", help="what is held to it, named in the same ways"
@@ -31,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     suite = Suite.find()
     releases, latest = Releases.load(suite), latest_if_any(suite)
-    words = filter(None, [arguments.before, arguments.after, *arguments.more])
+    words = filter(None, [arguments.before or LATEST, arguments.after, *arguments.more])
     sides = [select(word, releases, latest, suite.config.models) for word in words]
     if len(sides) == 2:
         found = comparisons(sides[0], sides[1], releases, all_metrics=arguments.all)

@@ -178,6 +178,11 @@ def cautions(run: Run) -> list[str]:
             "Extending a run after seeing its result makes a chance verdict likelier."
             for experiment, how in info.extended.items()
         )
+        if info.read_anew:
+            found.append(
+                f"This Unswayed reads some replies differently, so {info.baseline} was scored "
+                f"again from its cassettes. That moved {one_line(', '.join(info.read_anew), 300)}."
+            )
         found += (
             f"{experiment} on {target} leaves out {count(len(ids), 'scenario')}: this Unswayed "
             "reads them differently, and reaches a turn or rating that was never recorded. "

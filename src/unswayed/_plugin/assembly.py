@@ -177,6 +177,10 @@ def target_info(session: Session, run: Run, target: str) -> TargetInfo:
         released = baseline.latest
         info.compared_with(baseline)
         info.extended = extensions(session.releases, baseline)
+        metrics = (m for x in released.experiments.values() for m in x.metrics.values())
+        today = {metric.name: metric.estimate for metric in metrics}
+        moved = (x.metric for x in released.checks if today.get(x.metric, x.estimate) != x.estimate)
+        info.read_anew = list(dict.fromkeys(moved))
         release = session.releases.named(released.release)
         then = release.targets[released.target].cast["target"]
         same = same_model(info.cast["target"].snapshot, then.snapshot)

@@ -61,6 +61,8 @@ class TargetInfo:
     extended: dict[str, str] = field(default_factory=dict)
     #: By experiment, the scenarios that a newer reader takes to a call that was never recorded.
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    #: The checks for which a newer reader finds another figure in the baseline's replies.
+    read_anew: list[str] = field(default_factory=list)
 
     def compared_with(self, baseline: Baseline) -> None:
         self.baseline, self.baseline_target = baseline.latest.release, baseline.latest.target

@@ -26,7 +26,7 @@ KEYS = {
     "Lineage": "anchors changed accepted_with ancestors",
     "Plan": "order repeats looks",
     "TargetInfo": """cast baseline baseline_target other_baselines takes_since_baseline
-        replaced_replies extended left_out""",
+        replaced_replies extended left_out read_anew""",
     "ModelSnapshot": "name snapshot takes",
     "Check": """target metric estimate low high n unscored threshold regression outcome title kind
         limits beside since_allowed failures allowed allowed_in undecided notes examples test audit
