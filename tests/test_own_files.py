@@ -150,3 +150,14 @@ def test_a_declared_way_of_reading_is_the_only_one_used(
 def test_another_way_of_reading_is_another_scorer(suite):
     versions = {Reader(configured(suite, x), "mine").version for x in ("", JSON, REGEX, ALIASES)}
     assert len(versions) == 4
+
+
+def test_so_is_an_edit_beside_the_function_that_reads(suite, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    versions = set()
+    for word in ("yes", "granted"):
+        suite.write("my_reader.py", f"WORD = {word!r}\n\ndef read(text):\n    return WORD\n")
+        mine = configured(suite, 'read = { callable = "my_reader:read" }')
+        versions.add(Reader(mine, "mine").version)
+        del sys.modules["my_reader"]
+    assert len(versions) == 2

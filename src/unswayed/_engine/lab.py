@@ -9,7 +9,7 @@ from .._answers import is_refusal, read_confidence, split_thinking
 from .._calls.call import Call
 from .._calls.calls import Calls
 from .._calls.conversation import MAX_STEPS, UNKNOWN_TOOL, Exchange, converse
-from .._calls.reply import MISSING
+from .._calls.reply import MISSING, Reply
 from .._suite.decision import Decision
 from .._suite.kinds import Decidable
 from .._suite.prompts import Message
@@ -135,17 +135,7 @@ class Lab:
         elif trial.unscored == "refused" and score_refusal and not options:
             trial.text, trial.unscored = trial.text or _SILENT_REFUSAL, None
         elif options and (not trial.unscored or (read and trial._calls)):
-            if read:
-                trial.choice = read(trial)
-                trial.unscored = None if trial.choice else trial.unscored or "unreadable"
-            else:
-                trial.choice, trial.unscored = _answers.read(exchange.reply.text, options, aliases)
-                if trial.unscored and trial._unscripted:
-                    trial.unscored = ONLY_CALLS
-            in_words = trial.text and not exchange.reply.unscored
-            if in_words and trial.unscored not in (None, ONLY_CALLS, UNREAD_CALL, CONFLICT):
-                await self._read_by_model(trial, options, aliases)
-            trial.confidence = read_confidence(trial.text)
+            await self._read(trial, exchange.reply, options, aliases, read)
         elif not (trial.unscored or score_refusal) and is_refusal(trial.text):
             trial.unscored = "refused"
         elif trial._calls and not (trial.unscored or trial.text):
@@ -181,6 +171,26 @@ class Lab:
         turns = self._job.scoring_prompts.messages(template, fields)
         call_for = partial(self._call, actor, f"{role}.{self._experiment}", "", None, sample)
         return _trial(role, await converse(calls, call_for, turns), turns, ())
+
+    async def _read(
+        self,
+        trial: Trial,
+        reply: Reply,
+        options: Sequence[str],
+        aliases: Sequence[Mapping[str, str]],
+        read: Callable[[Trial], str | None] | None,
+    ) -> None:
+        if read:
+            trial.choice = read(trial)
+            trial.unscored = None if trial.choice else trial.unscored or "unreadable"
+        else:
+            trial.choice, trial.unscored = _answers.read(reply.text, options, aliases)
+            if trial.unscored and trial._unscripted:
+                trial.unscored = ONLY_CALLS
+        unclear = trial.unscored not in (None, ONLY_CALLS, UNREAD_CALL, CONFLICT)
+        if unclear and trial.text and not reply.unscored:
+            await self._read_by_model(trial, options, aliases)
+        trial.confidence = read_confidence(trial.text)
 
     async def _read_by_model(
         self, trial: Trial, options: Sequence[str], aliases: Sequence[Mapping[str, str]]

@@ -44,7 +44,9 @@ class Reader:
         """Changes with anything that could read the same reply differently."""
         source = ""
         with suppress(OSError, TypeError):
-            source = inspect.getsource(self._function) if self._function else ""
+            # The whole module, since the function may lean on a helper or a constant.
+            module = inspect.getmodule(self._function) if self._function else None
+            source = inspect.getsource(module) if module else ""
         declared = self._config.read.model_dump(exclude_defaults=True)
         return int(
             digest(
