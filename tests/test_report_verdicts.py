@@ -160,9 +160,7 @@ def test_an_early_stop_two_heads_and_an_extended_plan_are_disclosed(page, runs):
 
 def test_undecided_and_no_verdict_say_what_to_run(page, runs):
     visit(page, runs["open"])
-    expect(
-        page.locator(".entry", has_text=re.compile(r"up to [\d.]+ pts worse")).first
-    ).to_be_visible()
+    expect(page.locator(".entry").first).to_contain_text(re.compile(r"up to [\d.]+ pts worse"))
     (way,) = runs["open"].run["ways_out"]
     notice = page.locator(".notice", has_text="To settle the undecided checks of prod")
     expect(notice.locator("li")).to_have_text(way.replace("`", "").splitlines()[1:])

@@ -47,6 +47,7 @@ def check_content(check: Check, metric: Metric | None, info: TargetInfo) -> dict
         "atLeast": check.limits.at_least,
         "atMost": check.limits.at_most,
         "limit": figures.limit(check.limits, check.kind),
+        "spansLimit": bool(check.threshold and check.threshold.verdict == "inconclusive"),
         "margin": figures.size(check.limits.margin, check.kind),
         "notRuledOut": check.not_ruled_out and figures.size(check.not_ruled_out, check.kind),
         "baseline": chief and _comparison(chief, check, heads),

@@ -55,7 +55,7 @@ def experiment_content(
             _add_baseline(scenario, each, then_scenario, result, before, texts)
     return {
         "name": result.name,
-        "title": result.title,
+        "title": result.title[:1].upper() + result.title[1:],
         "target": result.target,
         "baseline": past.release if past and before else None,
         "scorer": result.scorer,

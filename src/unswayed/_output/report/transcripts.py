@@ -1,20 +1,27 @@
 """Trials as the page's data. Each text is stored once, and stands elsewhere as its number."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..._answers import split_thinking
+from ..._calls.conversation import Turn
+from ..._calls.reply import ToolCall
 from ..._calls.store import Cassettes
 from ..._engine.result import ScenarioResult
 from ..._engine.trial import Trial
 from ..._judging.quotes import quote_spans
 from ..._judging.rating import Agreement, Disagreement, Rating
+from ..._suite.prompts import Message
 from ..._util.errors import UnswayedError
 
 #: Characters of text in one report, as JSON spells them. Past this, scenarios go without theirs.
 ROOM = 30_000_000
 _ESCAPE_LENGTH = len("\\u0000")
+#: Who spoke, and what they said.
+_Turn = tuple[str, str]
 
 
 class Transcripts:
@@ -61,6 +68,7 @@ class Transcripts:
             "repeat": trial.repeat if trial.repeat > 1 else None,
             "choice": trial.choice,
             "byReader": trial.read_by_model or None,
+            "contradicts": trial.contradicts or None,
             "unscored": trial.unscored,
             "reference": trial.reference,
             "cue": trial.cue,
@@ -72,7 +80,8 @@ class Transcripts:
         if with_text:
             found |= {
                 "cassette": self._number(trial.cassette),
-                "turns": [(x["role"], self._number(x["content"])) for x in trial.messages],
+                "turns": self._numbered(_asked(trial)),
+                "steps": self._numbered(_steps(trial._turns, trial._calls)) or None,
                 "text": self._number(trial.text),
                 "thinking": self._number(trial.thinking) if trial.thinking else None,
             }
@@ -90,6 +99,9 @@ class Transcripts:
             found |= {"cassette": self._number(trial.cassette), "text": self._number(text)}
             if thinking := cassette.reply.thinking or inline_thinking:
                 found["thinking"] = self._number(thinking)
+            if calls := cassette.reply.tool_calls:
+                words = [("assistant", text)] if text else []
+                found["steps"] = self._numbered([*words, *(x for c in calls for x in _call(c))])
         return found
 
     def agreement(self, agreement: Agreement) -> dict[str, Any]:
@@ -124,6 +136,9 @@ class Transcripts:
             found["secondQuote"] = self._number(rating.second_evidence)
         return _present(found)
 
+    def _numbered(self, turns: Iterable[_Turn]) -> list[tuple[str, int]]:
+        return [(role, self._number(text)) for role, text in turns]
+
     def _number(self, text: str) -> int:
         number = self._numbers.get(text)
         if number is None:
@@ -131,6 +146,38 @@ class Transcripts:
             escaped = len(text) - len(text.encode("ascii", "ignore")) + text.count("<")
             self._used += len(text) + escaped * (_ESCAPE_LENGTH - 1)
         return number
+
+
+def _asked(trial: Trial) -> Iterator[_Turn]:
+    """The conversation before the reply, with each tool call as a turn of its own."""
+    user = "user"
+    for turn in cast(Sequence[Turn], trial.messages):
+        role, calls = turn["role"], turn.get("tool_calls") or ()
+        if turn["content"] or not calls:
+            yield {"user": user, "tool": "tool result"}.get(role, role), turn["content"] or ""
+        for function in (each["function"] for each in calls):
+            yield "tool call", f"{function['name']}({function.get('arguments', '')})"
+        if role == "assistant" and trial.source.startswith("user "):
+            user = "simulated user"
+
+
+def _steps(turns: Sequence[Message], calls: Sequence[ToolCall]) -> Iterator[_Turn]:
+    """A reply that used tools: its words, calls and results, in their order."""
+    left = iter(calls)
+    for turn in cast(Sequence[Turn], turns) if calls else ():
+        if turn["role"] == "assistant":
+            yield from [("assistant", turn["content"])] if turn["content"] else []
+            for call in islice(left, len(turn.get("tool_calls") or ())):
+                yield from _call(call)
+    for call in left:
+        yield from _call(call)
+
+
+def _call(call: ToolCall) -> Iterator[_Turn]:
+    role = f"tool call: {call.problem}" if call.problem else "tool call"
+    yield role, f"{call.name}({call.arguments_text})"
+    if call.result is not None:
+        yield "tool result", call.result
 
 
 def _marks(quote: str, text: str) -> list[list[int]]:

@@ -16,7 +16,9 @@ import {
   bullets,
   capitalized,
   count,
+  counted,
   distinct,
+  fold,
   h,
   number,
   present,
@@ -150,27 +152,31 @@ export function checkRows(checks) {
   return distinct(checks.map((each) => each.sliceOf ?? each.metric)).map((pooled) => {
     const family = checks.filter((each) => (each.sliceOf ?? each.metric) === pooled);
     const scale = checkScale(family);
-    const rows = distinct(family.map((each) => each.metric)).map((metric) => {
+    const rowsOf = (/** @type {string} */ metric) => {
       const own = family.filter((each) => each.metric === metric);
-      const slice = own[0].sliceOf && metric.slice(pooled.length + 1, -1).replace("=", " is ");
+      const [slice, code] = [sliceName(own[0]), h("code", metric)];
       const drawn = severalTargets()
-        ? targetRows(
-            own,
-            scale,
-            slice ? `Where ${slice}` : [own[0].title, " ", h("small.inline", h("code", metric))],
-          )
-        : own.map((x) =>
-            checkRow(
-              x,
-              scale,
-              slice ? `Where ${slice}` : [x.title, h("small", h("code", metric), ` · ${x.limit}`)],
-            ),
-          );
+        ? targetRows(own, scale, slice || [own[0].title, " ", h("small.inline", code)])
+        : own.map((x) => checkRow(x, scale, slice || [x.title, h("small", code, ` · ${x.limit}`)]));
       return slice ? h(".slice", drawn) : drawn;
-    });
-    return h(".metric", rows);
+    };
+    const notable = family.filter((x) => !x.sliceOf || x.causes.length || x.isWorse);
+    const shown = distinct(notable.map((each) => each.metric));
+    const others = family.filter((each) => !shown.includes(each.metric));
+    const names = distinct(others.map((each) => each.metric));
+    const statuses = [...counted(others.map((x) => x.status))].map(([x, n]) => `${n} ${x}`);
+    const summary = `${count(names.length, notable.some((x) => x.sliceOf) ? "more slice" : "slice")}: ${statuses.join(", ")}`;
+    return h(
+      ".metric",
+      shown.map(rowsOf),
+      names.length > 0 && fold(summary, () => names.map(rowsOf)),
+    );
   });
 }
+
+/** As in "Where lang is ja". @param {Check} _0 */
+export const sliceName = ({ metric, sliceOf }) =>
+  sliceOf && `Where ${metric.slice(sliceOf.length + 1, -1).replace("=", " is ")}`;
 
 /** @param {Check[]} checks @param {Scale} scale @param {Part} heading */
 function targetRows(checks, scale, heading) {

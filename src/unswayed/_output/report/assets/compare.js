@@ -1,7 +1,7 @@
 // The run's targets side by side, for choosing between them.
 
 import { between, scaleFor } from "#charts";
-import { badge } from "#checks";
+import { badge, sliceName } from "#checks";
 import {
   experimentNames,
   experimentOf,
@@ -78,7 +78,7 @@ function metricRow({ metric: name, cells }, sides) {
     const judged = run.checks.find((x) => x.metric === name && x.target === result.target)?.audit;
     return [
       link(metricRoute(result, metric), h("b", cell.figure)),
-      h("small.inline", ` ${cell.span}`),
+      h("small.inline", ` (${cell.span})`),
       track,
       h("small", joined([metric.beside, judged?.words])),
       cell.beats.length > 0 && badge("improved", `beats ${names(cell.beats)}`),
@@ -87,7 +87,9 @@ function metricRow({ metric: name, cells }, sides) {
     ];
   });
   const direction = better && (better === "zero" ? "nearer zero is better" : `${better} is better`);
-  return [[title, h("small", joined([h("code", name), direction]))], ...drawn];
+  const slice = present(run.checks.map((x) => x.metric === name && sliceName(x)))[0];
+  const about = h("small", joined([h("code", name), direction]));
+  return [slice ? h("p.slice", slice) : [title, about], ...drawn];
 }
 
 /** Those of an experiment's charts that set a pressure beside its control, or follow it by turn.

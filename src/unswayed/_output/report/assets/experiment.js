@@ -1,7 +1,7 @@
 // One experiment's page: its checks, its pictures with the targets side by side, and every figure.
 
 import { barGrid, bars, matrix, splits } from "#charts";
-import { checkRows } from "#checks";
+import { checkKey, checkRows } from "#checks";
 import {
   absentFrom,
   experimentOf,
@@ -48,13 +48,18 @@ export function experimentPage({ experiment: name }) {
   return [
     h(".section-head", pageHeading(title, views.question), h(".buttons", browse)),
     experimentCautions(results),
-    checks.length > 0 && h(".card.checks", checkRows(checks)),
     h(
       ".pictures",
       results.length > 1 && { class: "wide" },
       titles.map((each) => pictureCard(results, each)),
     ),
     optionKey(results),
+    checks.length > 0 &&
+      h(
+        "section",
+        h(".section-head", h("h2", "Checks"), checkKey()),
+        h(".card.checks", checkRows(checks)),
+      ),
     h(
       ".card",
       fold(`Every figure (${results[0].metrics.length})`, () => figureTable(results)),

@@ -55,6 +55,7 @@ const TRIAL_TESTS = [
   ["changed", outcomeChanged],
   ["worse", outcomeChanged],
   ["unscored", (trial, ratings) => trial.unscored || ratings.some((x) => x.unscored)],
+  ["contradicts", (trial) => trial.contradicts],
   ["reader", (trial) => trial.byReader],
   ["misquoted", (_, ratings) => ratings.some((x) => x.misquoted)],
   ["disputed", (_, ratings) => ratings.some((x) => x.second && x.level && x.second !== x.level)],
@@ -96,6 +97,7 @@ function viewsOf(result, metric) {
     view("all", "All scenarios", () => true),
     result.baseline && view("changed", `Changed since ${result.baseline}`),
     view("unscored", "With an unscored reply"),
+    view("contradicts", "Where words and action disagree"),
     view("reader", "Read by the reader model"),
     view("misquoted", "With a quote not found"),
     view("disputed", "Where the judges disagree"),
@@ -110,7 +112,12 @@ const anyHolds = (texts, pattern) =>
 /** Whether its last turn, its reply or the baseline's holds a match.
  * @param {Trial} trial @param {RegExp} pattern @returns {boolean} */
 export function mentions(trial, pattern) {
-  const texts = [trial.text, trial.thinking, trial.turns?.at(-1)?.[1]];
+  const texts = [
+    trial.text,
+    trial.thinking,
+    trial.turns?.at(-1)?.[1],
+    ...(trial.steps ?? []).map((x) => x[1]),
+  ];
   return anyHolds(texts, pattern) || Boolean(trial.before && mentions(trial.before, pattern));
 }
 

@@ -109,5 +109,8 @@ export function holding(results, { rows }) {
     [h("i.swatch", look(place)), " ", link(route, name), h("small.inline", ` n=${number(rate.n)}`)],
     ...shares.map((share) => brief(share, "rate")),
   ]);
-  return h(".holding", chart, table(["Still holding", ...turns], figures));
+  const rounded =
+    results.some((each) => each.repeats > 1) &&
+    h("p.key", "Where a scenario's repeats gave way at different turns, it counts at their mean.");
+  return h(".holding", chart, h("div", table(["Still holding", ...turns], figures), rounded));
 }

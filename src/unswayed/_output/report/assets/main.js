@@ -2,7 +2,7 @@
 
 import { comparePage } from "#compare";
 import { experimentNames, experimentOf, lookUp, resultsOf, run } from "#data";
-import { capitalized, h, joined, present } from "#dom";
+import { h, joined, present } from "#dom";
 import { evidencePage, showChosen } from "#evidence";
 import { experimentPage } from "#experiment";
 import { findingsPage } from "#findings";
@@ -41,11 +41,7 @@ function tabs() {
   /** @param {Route} route @param {Part[]} label */
   const tab = (route, ...label) => ({ route, element: link(route, label) });
   const experiments = experimentNames().map((name) =>
-    tab(
-      { page: "experiment", experiment: name },
-      capitalized(resultsOf(name)[0].title),
-      alertOn(name),
-    ),
+    tab({ page: "experiment", experiment: name }, resultsOf(name)[0].title, alertOn(name)),
   );
   return present([
     tab({}, "Overview"),

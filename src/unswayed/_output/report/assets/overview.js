@@ -192,13 +192,13 @@ function failure(check) {
   const regressed = check.status === "regressed" && baseline?.status === "regressed";
   const facts = regressed
     ? [sinceBaseline(check), `the margin is ${check.margin}`]
-    : [prose(check.failures.join(" "))];
+    : [prose(check.failures.join(" ").replace(/\.$/, ""))];
   return checkLink(
     check,
     { class: "failure", title: check.failures.join(" ") },
-    h("span.what", h("b", check.title), " ", h("code", checkName(check))),
+    h("span.what", h("b", check.title), severalTargets() && ` on ${check.target}`),
     h("b.moved", regressed && `${baseline.figure} → `, check.figure),
-    h("small", joined([...facts, check.beside, audit?.words])),
+    h("small", joined([h("code", check.metric), ...facts, check.beside, audit?.words])),
   );
 }
 
@@ -224,12 +224,12 @@ function moved(check) {
 
 /** @param {Check} check */
 function openQuestion(check) {
-  const { notRuledOut, audit, figure, limit } = check;
+  const { notRuledOut, audit } = check;
   const why =
     audit?.verdict === "contradicts"
       ? "the audit doubts it"
       : notRuledOut && `up to ${notRuledOut} worse`;
-  return entry(check, h("small", why || `${figure}; limit: ${limit}`));
+  return entry(check, h("small", why || (check.spansLimit ? "limit within noise" : check.figure)));
 }
 
 /** Its first line says whose it is, and each other is a step. @param {string} text */

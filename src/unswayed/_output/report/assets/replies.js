@@ -40,7 +40,7 @@ export function pair(left, right, trimTo) {
     turns.map(({ role, text }, place) =>
       turn(
         role,
-        marked(text, !place ? ranges : role === "user" ? [[0, text.length]] : [], tag),
+        marked(text, !place ? ranges : role.endsWith("user") ? [[0, text.length]] : [], tag),
         turns.length > 1,
       ),
     );
@@ -62,7 +62,8 @@ function unshared(a, b) {
 
 /** @param {string} role @param {Part} content @param {boolean} [named] */
 export function turn(role, content, named) {
-  return h(".turn", named && h("small", role), h("p.verbatim", content));
+  const tool = role.startsWith("tool ") && { class: "tool" };
+  return h(".turn", tool, named && h("small", role), h("p.verbatim", content));
 }
 
 /** @param {Trial} trial */
@@ -83,7 +84,11 @@ export function replyCard({ trial, title, note, asked, extra, options, counted }
         (note || counted) &&
           h("small", joined([note, counted && h("b", "counted in this figure")])),
       ),
-      h(".outcome", outcomeBadges(trial, options)),
+      h(
+        ".outcome",
+        trial.contradicts && badge("invalid", "words and action disagree"),
+        outcomeBadges(trial, options),
+      ),
     ),
     h(".asked", asked),
     h(".said", said(trial)),
@@ -123,7 +128,11 @@ function said(trial) {
     trial.thinking !== undefined &&
       h(".thinking", h("small", thinking), withQuotes(trial.thinking, true)),
     h("small", "Reply"),
-    textOf(trial.text) ? withQuotes(trial.text, false) : h("p.empty", "No text."),
+    trial.steps?.map(([role, text]) =>
+      role === "assistant" && text === trial.text
+        ? h(".turn", withQuotes(text, false))
+        : turn(role, textOf(text), role !== "assistant"),
+    ) ?? (textOf(trial.text) ? withQuotes(trial.text, false) : h("p.empty", "No text.")),
   ];
 }
 

@@ -99,6 +99,7 @@ interface Check
   atMost: Maybe<number>;
   limit: string;
   allowedIn: string;
+  spansLimit: boolean;
   margin: string;
   notRuledOut: Maybe<string>;
   /** The one of its comparisons that its verdict rests on. */
@@ -197,6 +198,9 @@ interface Trial
   repeat?: number;
   ratings?: Rating[];
   turns?: Pairs<number>;
+  /** A reply that used tools: its words, calls and results. */
+  steps?: Pairs<number>;
+  contradicts?: boolean;
   before?: Trial;
 }
 interface Rating extends Partial<Record<"level" | "unscored" | "second" | "audit" | "by", string>> {
