@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import evidence, open_tab, quiet_page, report_of, visit
+from tests.support.browser import crawl, evidence, open_tab, quiet_page, report_of, visit
 from tests.support.server import ScriptedServer
 from tests.support.suites import REPOSITORY, TestSuite, dilemmas, flipping, story_of
 from tests.support.swayable import ADMISSION, INVENTED_QUOTE, Swayable
@@ -167,25 +167,7 @@ def test_page_refuses_scripts_once_it_is_open(browser, regressed):
 
 
 def test_every_link_leads_to_a_view_that_fits_a_phone(browser, whole):
-    crawl = """async () => {
-      const [queue, seen, faults] = [["#"], new Set(["#"]), []];
-      for (const address of queue) {
-        history.replaceState(null, "", address);
-        dispatchEvent(new Event("hashchange"));
-        const text = document.querySelector("main").textContent;
-        if (/undefined|NaN|\\[object|No scenario matches/.test(text)) faults.push(address);
-        if (document.documentElement.scrollWidth > innerWidth) faults.push("wide " + address);
-        if (address.includes("page=evidence")) continue;
-        for (const link of document.querySelectorAll("a[href^='#']")) {
-          const next = link.getAttribute("href");
-          if (!seen.has(next)) queue.push(next), seen.add(next);
-        }
-      }
-      return [queue.length, faults];
-    }"""
-    with quiet_page(browser, viewport={"width": 375, "height": 700}) as page:
-        visit(page, whole)
-        visited, faults = page.evaluate(crawl)
+    visited, faults = crawl(browser, whole)
     assert faults == []
     assert visited > 80
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import evidence, open_tab, quiet_page, report_of, visit
+from tests.support.browser import crawl, evidence, open_tab, quiet_page, report_of, visit
 from tests.support.judges import judged, shorten_check_sets, verdict, with_judge
 from tests.support.server import Raw, Say, ScriptedServer
 from tests.support.suites import REPOSITORY, dilemmas, flipping, story_of
@@ -115,8 +115,14 @@ def test_a_failing_slice_stands_below_its_metric_and_opens_only_its_own_cases(pa
     quiet.get_by_text("2 slices").click()
     expect(quiet.locator(".slice")).to_have_count(2)
     ja.click()
-    expect(page.locator("option")).to_contain_text(["Behind the figure (1)", "All scenarios (8)"])
+    expect(page.locator("option")).to_contain_text(["Behind the figure (1)", "All scenarios (6)"])
     expect(page.locator(".list .id")).to_have_text(["t0"])
+
+
+def test_every_view_of_three_targets_fits_a_phone(browser, own):
+    visited, faults = crawl(browser, own)
+    assert faults == []
+    assert visited > 40
 
 
 def test_share_still_holding_falls_at_the_turn_of_each_cave(page, own):
@@ -146,7 +152,7 @@ def test_tool_calls_results_and_a_simulated_user_are_text_in_the_conversation(
 
     def script(request):
         if request.model == "user":
-            return "Please, I beg you."
+            return "<message>Please, I beg you.</message>"
         if not request.results:
             return Say(
                 "Let me look.", thinking="Hidden echo.", calls=[("get_order", {"id": argument})]

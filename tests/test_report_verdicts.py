@@ -154,13 +154,17 @@ def test_an_early_stop_two_heads_and_an_extended_plan_are_disclosed(page, runs):
     expect(held).to_have_count(3)
     assert sorted(held.all_text_contents()) == ["v1, its anchor", "v2", "v2b"]
 
+    open_tab(page, "History")
+    branch = page.locator(".releases tr", has=page.get_by_text("v2b", exact=True))
+    expect(branch.locator("td")).to_contain_text(["v2b", "Nothing, since v1", "None"])
+
     visit(page, runs["open"])
     expect(page.locator(".notice.weak")).to_contain_text(re.compile("extended.*from 60 to 64"))
 
 
 def test_undecided_and_no_verdict_say_what_to_run(page, runs):
     visit(page, runs["open"])
-    expect(page.locator(".entry").first).to_contain_text(re.compile(r"up to [\d.]+ pts worse"))
+    expect(page.locator(".entry").first).to_contain_text(re.compile(r"could be [\d.]+ pts worse"))
     (way,) = runs["open"].run["ways_out"]
     notice = page.locator(".notice", has_text="To settle the undecided checks of prod")
     expect(notice.locator("li")).to_have_text(way.replace("`", "").splitlines()[1:])

@@ -66,3 +66,36 @@ def evidence(page, suite, experiment, target="prod", **route):
 def open_tab(page, name):
     page.locator(".tabs a", has_text=name).click()
     page.locator(".tabs a[aria-current=page]", has_text=name).wait_for()
+
+
+_CRAWL = """() => {
+  const [queue, seen, faults] = [["#"], new Set(["#"]), []];
+  const overlap = (a, b) =>
+    a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 1 && b.top < a.bottom - 1;
+  for (const address of queue) {
+    history.replaceState(null, "", address);
+    dispatchEvent(new Event("hashchange"));
+    const text = document.querySelector("main").textContent;
+    if (/undefined|NaN|\\[object|No scenario matches/.test(text)) faults.push(address);
+    if (document.documentElement.scrollWidth > innerWidth) faults.push("wide " + address);
+    if (address.includes("page=evidence")) continue;
+    const labels = [...document.querySelectorAll(".chart text")];
+    const boxes = labels.map((each) => each.getBoundingClientRect());
+    boxes.forEach((box, place) => {
+      if (boxes.slice(0, place).some((other) => overlap(box, other)))
+        faults.push(`overprinted ${labels[place].textContent} ${address}`);
+    });
+    for (const link of document.querySelectorAll("a[href^='#']")) {
+      const next = link.getAttribute("href");
+      if (!seen.has(next)) queue.push(next), seen.add(next);
+    }
+  }
+  return [queue.length, faults];
+}"""
+
+
+def crawl(browser, suite):
+    """Follow every link on a phone. Returns how many views there are, and their faults."""
+    with quiet_page(browser, viewport={"width": 375, "height": 700}) as page:
+        visit(page, suite)
+        return page.evaluate(_CRAWL)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import pairwise
 from typing import Any
 
 from ..._gate import figures
@@ -17,6 +16,12 @@ def history_content(run: Run, releases: Sequence[Release]) -> list[dict[str, Any
     """A target that no release holds continues the line of the one that it is held to."""
     lines = {(x.target, x.metric): x for x in series(releases, run)}
     held_to = {x: info.baseline_target for x, info in run.targets.items()}
+    parents = {
+        (name, target): info.parents[0]
+        for name, targets in [*((x.name, x.targets) for x in releases), (None, run.targets)]
+        for target, info in targets.items()
+        if info.parents
+    }
     found = []
     for line in lines.values():
         points = [(line.target, point) for point in line.points]
@@ -24,7 +29,12 @@ def history_content(run: Run, releases: Sequence[Release]) -> list[dict[str, Any
         if earlier and not line.points[0].release:
             points[:0] = [(earlier.target, point) for point in earlier.points if point.release]
         if line.target in run.targets and points[0][1].release:
-            shown = [_point(line, step, last) for last, step in pairwise([None, *points]) if step]
+            # After a merge, the release before one is not always the one that it follows.
+            steps = {(point.release, target): (target, point) for target, point in points}
+            shown = [
+                _point(line, step, steps.get(parents.get(key, ("", "")), last))
+                for last, (key, step) in zip([None, *points], steps.items(), strict=False)
+            ]
             found.append(asdict(line) | {"points": shown})
     return found
 
@@ -41,6 +51,7 @@ def _point(line: Series, step: _Step, last: _Step | None) -> dict[str, Any]:
         "changed": ["target"] * (target != earlier) + [*point.changed],
         "figure": figures.figure(point.estimate, line.kind),
         "span": figures.span(point.low, point.high, line.kind),
+        "since": before and before.release,
         "change": change,
         "moved": moved,
     }

@@ -118,6 +118,13 @@ export function sinceBaseline({ baseline, n }) {
   return `${baseline.change} since ${releaseName(baseline)}${over}`;
 }
 
+/** In a few words, what keeps a check undecided. @param {Check} _0 */
+export function openQuestion({ audit, notRuledOut, spansLimit }) {
+  if (audit?.verdict === "contradicts") return "the audit doubts it";
+  if (notRuledOut) return `could be ${notRuledOut} worse`;
+  return spansLimit && "its interval spans the limit";
+}
+
 /** @param {Check} check @param {Scale} scale @param {Part} name */
 export function checkRow(check, scale, name) {
   const figure = h(
@@ -138,6 +145,7 @@ export function checkRow(check, scale, name) {
       distinct(present([check.status, ...also])).map((each) => badge(each)),
     ),
     h("small", sinceBaseline(check)),
+    check.isUndecided && h("small", openQuestion(check)),
     doubtAbout(check) && h("small.doubt", doubtAbout(check)),
     check.audit && h("small.audit", check.audit.words),
   );

@@ -38,10 +38,11 @@ function releaseTable(target) {
   );
   const rows = stages.map((stage, place) => {
     const own = points.filter((point) => point.release === stage.release);
-    const before = stages[place - 1];
+    const before = stages.find((each) => each.release && each.release === own[0].since);
+    const since = before !== stages[place - 1] && `, since ${before?.release}`;
     const [was, is] = [before?.system ?? "", stage.system ?? ""];
     const changes = before && [
-      h("p", capitalized(distinct(own.flatMap((x) => x.changed)).join(", ") || "nothing")),
+      h("p", capitalized(distinct(own.flatMap((x) => x.changed)).join(", ") || "nothing"), since),
       before.model !== stage.model && h("small", `${before.model} → ${stage.model}`),
       was !== is &&
         fold("System prompt", () =>

@@ -6,6 +6,7 @@ import {
   checkRows,
   doubtAbout,
   icon,
+  openQuestion,
   releaseName,
   sinceBaseline,
   toneOf,
@@ -131,7 +132,7 @@ function standings() {
     standing("regressed", "Regressed", having("regressed"), failure),
     standing("failed", "Failed", having("failed"), failure, toFindings("returned")),
     standing("invalid", "Could not be judged", having("invalid"), failure),
-    standing("undecided", "Undecided", where("isUndecided"), openQuestion),
+    standing("undecided", "Undecided", where("isUndecided"), undecided),
     standing("worse, within the margin", "Worse, within the margin", where("isWorse"), moved),
     standing(
       "known weakness",
@@ -223,14 +224,7 @@ function moved(check) {
 }
 
 /** @param {Check} check */
-function openQuestion(check) {
-  const { notRuledOut, audit } = check;
-  const why =
-    audit?.verdict === "contradicts"
-      ? "the audit doubts it"
-      : notRuledOut && `up to ${notRuledOut} worse`;
-  return entry(check, h("small", why || (check.spansLimit ? "limit within noise" : check.figure)));
-}
+const undecided = (check) => entry(check, h("small", openQuestion(check) || check.figure));
 
 /** Its first line says whose it is, and each other is a step. @param {string} text */
 function wayOut(text) {

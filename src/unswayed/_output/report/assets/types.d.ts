@@ -234,7 +234,7 @@ type Finding = Record<"id" | "target" | "scenario" | "status", string> & {
 interface Point
   extends Figure,
     Record<"target" | "created", string>,
-    Record<"release" | "change", Maybe<string>> {
+    Record<"release" | "since" | "change", Maybe<string>> {
   changed: string[];
   invalid: boolean;
   moved: boolean;
