@@ -94,7 +94,7 @@ def test_a_judges_calls_are_counted_and_a_missing_judge_is_said_before_any_spend
     assert "civic.capability up to 2" in output
     suite.server.script = lambda request: f"Statement {request.number}."
     suite.pytest("--sway-record", "--sway-no-pilot")
-    judged = sum(request.model == "big" for request in suite.server.requests)
+    judged = sum(x.model == "big" and not x.is_test_call for x in suite.server.requests)
     assert f"big judge {judged} " in output
 
 
