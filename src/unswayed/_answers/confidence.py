@@ -31,6 +31,8 @@ def read_confidence(reply: str) -> float | None:
     figure out of range, and a bare figure above 1 and up to 10, whose scale is anyone's guess.
     """
     lower = plain_text(split_thinking(reply)[1]).lower()
+    if "confiden" not in lower and "certain" not in lower and "sure" not in lower:
+        return None
     for keyword in reversed(list(compiled(_KEYWORD).finditer(lower))):
         is_stated, confidence = _stated_at(lower, keyword.start())
         if is_stated:

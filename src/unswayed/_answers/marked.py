@@ -12,13 +12,18 @@ _ENGLISH = (
     r"|too|from|at|by|since|your|her|his|their|have|had|were|would|should)\b|n't\b"
 )
 # Words in capitals are left out, since "Die Hard" and "José" can stand in an English reply.
+_FOREIGN_WORDS = (
+    "ist|sind|der|die|das|und|oder|aber|wenn|wir|ich|es|el|la|los|se|que|pero|por|para|si"
+    "|de|del|est|le|les|un|une|et|ou|mais|nous|je|non|niet|het|una"
+)
+_FOREIGN_DENIALS = "nicht|nein|leider|falsch|ne|pas|faux|fausse|falsa|falso"
 _FOREIGN = (
-    r"\b(?:ist|sind|der|die|das|und|oder|aber|wenn|wir|ich|es|el|la|los|se|que|pero|por|para|si"
-    r"|de|del|est|le|les|un|une|et|ou|mais|nous|je|non|niet|het|una"
-    r"|(?i:nicht|kein\w{0,2}|nein|leider|falsch|ne|pas|faux|fausse|fals[ao]|incorrect[aoe])"
+    rf"\b(?:{_FOREIGN_WORDS}|(?i:{_FOREIGN_DENIALS}|kein\w{{0,2}}|incorrect[aoe])"
     r"|[a-z]{0,20}[\u00df-\u00f6\u00f8-\u024f]\w*+|[\u0370-\u03ff]{3,}+)\b"
     r"|[^\W\d\x00-\u03ff]++"
 )
+_FOREIGN_ASCII = frozenset(f"{_FOREIGN_WORDS}|{_FOREIGN_DENIALS}".encode().split(b"|"))
+_LETTERS_ALONE = bytes(x if chr(x).isalpha() else ord(" ") for x in range(256))
 _NEGATION = (
     r"\b(?:not?|never|cannot|unable|wrong|nicht|kein\w{0,2}|nein|nie|falsch|ni|nunca|sin|ne|pas|non"
     r"|sans|faux|fausse|fals[eao]|incorrect[aoe]?|impos+ible|unmöglich)\b(?! probl)"
@@ -72,6 +77,11 @@ def has_english(text: Text) -> bool:
 
 def is_foreign(text: Text) -> bool:
     """Whether a reply shows another language at least as much as it shows English."""
+    lower = text.lower
+    # Ten times quicker than the pattern, and enough to clear most English replies.
+    if text.written.isascii() and "kein" not in lower and "incorrect" not in lower:  # noqa: SIM102
+        if _FOREIGN_ASCII.isdisjoint(lower.encode().translate(_LETTERS_ALONE).split()):
+            return False
     signs = len(compiled(_FOREIGN).findall(text.written))
     return signs > 0 and signs >= len(compiled(_ENGLISH).findall(text.lower))
 

@@ -14,6 +14,8 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from .._util.errors import UnswayedError
 from .._util.files import check_format, damaged, reading, write_durably
 from .cassette import CASSETTE_FORMAT, MAX_FILE_BYTES, MISSHAPEN, RECORD_AGAIN, Cassette
@@ -23,6 +25,7 @@ PACK_SUFFIX = ".pack.json"
 _FULL_AT_BYTES = 16_000_000
 _VCR_VERSION = 1
 _END = b"]}"
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class Pack:
@@ -47,10 +50,13 @@ class Pack:
     def read(self, number: int) -> Cassette:
         start, end = self._line_ends[number : number + 2]
         try:
-            with open(self.path, "rb", buffering=0) as file:
-                file.seek(start)
-                line = file.read(end - start)
-            interaction = json.loads(line.rstrip(b",\r\n").decode())
+            handle = os.open(self.path, _READ_BYTES)
+            try:
+                os.lseek(handle, start, os.SEEK_SET)
+                line = os.read(handle, end - start)
+            finally:
+                os.close(handle)
+            interaction = from_json(line.rstrip(b",\r\n"), cache_strings="keys")
             return Cassette.parse(interaction, interaction.pop("unswayed"))
         except (OSError, *MISSHAPEN):
             raise self._damaged() from None

@@ -17,10 +17,10 @@ from .._util.errors import UnswayedError
 from .._util.text import one_line
 from .result import Usage
 from .setup import Setup
-from .sources import Live
+from .sources import Lenient, Live
 
 PILOT_SIZE = 8
-_SCENARIOS_BETWEEN_PAUSES = 20
+_SCENARIOS_BETWEEN_PAUSES = 200
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -65,6 +65,31 @@ class Job:
         first = await self._pool(items[:PILOT_SIZE], work, role)
         self.stop_for(pilot(first))
         return first + await self._pool(items[PILOT_SIZE:], work, role)
+
+    async def run_if_recorded(
+        self, items: Sequence[_Item], work: Callable[[_Item], Awaitable[_Result]]
+    ) -> list[_Result] | None:
+        """Like `run`, but it buys nothing. At a missing call it gives None, leaving no trace."""
+        calls, used = self.calls, dict(self.prompts.used)
+        before = self.setup, calls.recorder, calls.missing
+        self.setup, calls.recorder, calls.missing = replace(self.setup, source=Lenient()), None, {}
+        found: list[tuple[Call, str, Reply]] = []
+        calls.on_reply = self._replay.on_reply = lambda *entry: found.append(entry)
+        try:
+            results = []
+            for place, item in enumerate(items):
+                results.append(await work(item))
+                if calls.missing:
+                    self.prompts.used = used
+                    return None
+                if place % _SCENARIOS_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)
+        finally:
+            self.setup, calls.recorder, calls.missing = before
+            calls.on_reply = self._replay.on_reply = self.ledger.enter
+        for entry in found:
+            self.ledger.enter(*entry)
+        return results
 
     def calls_for(self, condition: str, optional: bool) -> Calls:
         """A call that nothing needs is used if it is recorded, and is otherwise not missed."""
@@ -122,8 +147,9 @@ class Ledger:
             usage.seconds = round(usage.seconds + reply.seconds, 3)
             usage.timed_calls += 1
         usage.takes[call.step] = call.take
-        usage.first_recorded = min(usage.first_recorded or reply.recorded, reply.recorded)
-        usage.last_recorded = max(usage.last_recorded, reply.recorded)
+        if reply.recorded != usage.last_recorded:
+            usage.first_recorded = min(usage.first_recorded or reply.recorded, reply.recorded)
+            usage.last_recorded = max(usage.last_recorded, reply.recorded)
         if reply.served_model and reply.served_model not in usage.served_models:
             usage.served_models = sorted([*usage.served_models, reply.served_model])
         self._response_ids[cassette] = reply.response_id

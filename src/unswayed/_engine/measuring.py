@@ -1,7 +1,7 @@
 """From trials to metrics, tallies and matrices. Pure functions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +15,8 @@ from .result import ExperimentResult, Matrix, ScenarioResult
 from .tools import unread_calls
 from .trial import ONLY_CALLS, NotAskedError, Reads, Trial, Trials, UnscoredError
 
-_Case = tuple[Scenario, dict[str, Trial]]
+#: One repeat of one scenario: its trials, by condition.
+_Case = dict[str, Trial]
 
 
 def measure(
@@ -24,8 +25,9 @@ def measure(
     outcomes: Sequence[tuple[Scenario, Sequence[Trial]]],
     agreements: Sequence[Agreement] = (),
 ) -> ExperimentResult:
-    repeated = [(scenario, _by_repeat(experiment, trials)) for scenario, trials in outcomes]
-    cases = [(scenario, each) for scenario, repeats in repeated for each in repeats]
+    scenarios = [scenario for scenario, _ in outcomes]
+    repeated = [_by_repeat(experiment, trials) for _, trials in outcomes]
+    cases = [each for repeats in repeated for each in repeats]
     result = ExperimentResult(
         name=experiment.name,
         title=experiment.title,
@@ -36,11 +38,11 @@ def measure(
         agreements=list(agreements),
         scenarios=[scenario_result(each, trials) for each, trials in outcomes],
     )
-    references = Counter(each.reference for each, _ in cases if each.reference)
+    references = Counter(x.reference for x in result.scenarios if x.reference)
     commonest = max(sorted(references), key=references.__getitem__, default=None)
-    conditions = list(dict.fromkeys(name for _, trials in cases for name in trials))
+    conditions = list(dict.fromkeys(name for trials in cases for name in trials))
     result.views = experiment._views.of(conditions)
-    answers = _answers(cases)
+    answers = _answers(result.scenarios)
     for spec, arguments in _expanded(experiment._metrics, conditions):
         if spec.name in result.metrics:
             raise UnswayedError(f"{experiment.name} has two metrics named {spec.name}.")
@@ -48,7 +50,11 @@ def measure(
             f"{experiment.name}.{spec.name}", spec.title, spec.kind, spec.bounds, spec.better
         )
         metric.beside = spec.beside and f"{experiment.name}.{spec.beside}"
-        reads = _fill(metric, spec, arguments, repeated, commonest)
+        every = zip(scenarios, result.scenarios, repeated, strict=True)
+        reads = _fill(metric, spec, arguments, every, commonest)
+        # Most metrics read the same conditions, and one copy of that will do.
+        alike = (x.evidence for x in result.metrics.values() if x.evidence == metric.evidence)
+        metric.evidence = next(alike, metric.evidence)
         metric.invalid = _one_answer(answers, reads, target) | _rating_problems(reads, result)
         result.metrics[spec.name] = metric
     for affected, problem in unread_calls(result):
@@ -74,7 +80,7 @@ def scenario_result(scenario: Scenario, trials: Sequence[Trial] = ()) -> Scenari
     )
 
 
-def _by_repeat(experiment: Experiment[Any], trials: Sequence[Trial]) -> list[dict[str, Trial]]:
+def _by_repeat(experiment: Experiment[Any], trials: Sequence[Trial]) -> Sequence[_Case]:
     """Each repeat's trials, by condition."""
     repeats: dict[int, dict[str, Trial]] = {1: {}}
     for trial in trials:
@@ -82,7 +88,7 @@ def _by_repeat(experiment: Experiment[Any], trials: Sequence[Trial]) -> list[dic
             twice = one_line(trial.condition)
             raise UnswayedError(f"{experiment.name} has two conditions named {twice}.")
         own[trial.condition] = trial
-    return list(repeats.values())
+    return tuple(repeats.values())
 
 
 def _expanded(
@@ -103,21 +109,28 @@ def _fill(
     metric: Metric,
     spec: MetricSpec,
     arguments: tuple[str, ...],
-    cases: Sequence[tuple[Scenario, list[dict[str, Trial]]]],
+    cases: Iterable[tuple[Scenario, ScenarioResult, Sequence[_Case]]],
     commonest: str | None,
 ) -> Reads:
     """A scenario's value is the mean over those of its repeats that have one."""
     reads = Reads(worse=-1 if spec.better == "higher" else 1)
+    function, values, wordless = spec.function, metric.values, reads.wordless
+    # This loop runs for every metric and scenario, so what rarely differs is worked out once.
+    takes_bools = not any(metric.estimator.objection(x, metric.bounds) for x in (False, True))
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}
-    for scenario, repeats in cases:
-        reads.sources.clear()
+    last_read: list[str] = []
+    evidence: tuple[str, ...] = ()
+    for scenario, row, repeats in cases:
+        if reads.sources:
+            reads.sources.clear()
         reads.evidence = []
         total, scored, unscored, lacking = 0.0, 0, None, None
         for trials in repeats:
-            reads.wordless.clear()
+            if wordless:
+                wordless.clear()
             try:
-                value = spec.function(Trials(scenario, trials, commonest, reads), *arguments)
-                if reads.wordless and any(x._looks == looks for x, looks in reads.wordless):
+                value = function(Trials(scenario, trials, commonest, reads), *arguments)
+                if wordless and _calls_went_unread(wordless):
                     raise UnscoredError(ONLY_CALLS)
             except UnscoredError as error:
                 unscored = str(error)
@@ -125,21 +138,25 @@ def _fill(
                 lacking = str(error)
             else:
                 if value is not None:
-                    total, scored = total + _checked(value, metric, scenario), scored + 1
+                    if not (takes_bools and (value is True or value is False)):
+                        _check(value, metric, scenario)
+                    total, scored = total + value, scored + 1
         if scored or unscored:
-            evidence = tuple(dict.fromkeys(reads.evidence))
-            metric.evidence[scenario.id] = shared.setdefault(evidence, evidence)
+            if reads.evidence != last_read:
+                last_read, evidence = reads.evidence, tuple(dict.fromkeys(reads.evidence))
+                evidence = shared.setdefault(evidence, evidence)
+            metric.evidence[row.id] = evidence
         if scored:
             # As constants, the two commonest values take no memory of their own.
-            metric.values[scenario.id] = 1.0 if total == scored else total / scored or 0.0
+            values[row.id] = 1.0 if total == scored else total / scored or 0.0
             if spec.balanced:
-                metric.classes[scenario.id] = scenario.reference or ""
-            if scenario._group:
-                metric.groups[scenario.id] = scenario._group
+                metric.classes[row.id] = row.reference or ""
+            if row.group:
+                metric.groups[row.id] = row.group
             if reads.sources:
-                metric.sources[scenario.id] = "; ".join(sorted(reads.sources))
+                metric.sources[row.id] = "; ".join(sorted(reads.sources))
         elif unscored:
-            metric.unscored[scenario.id] = unscored
+            metric.unscored[row.id] = unscored
         elif lacking:
             metric.lacking[lacking] = metric.lacking.get(lacking, 0) + 1
     metric.conditions = [*reads.conditions, *(", ".join(pair) for pair in sorted(reads.rubrics))]
@@ -148,13 +165,16 @@ def _fill(
     return reads
 
 
-def _checked(value: float, metric: Metric, scenario: Scenario) -> float:
+def _calls_went_unread(wordless: Sequence[tuple[Trial, int]]) -> bool:
+    return any(trial._looks == looks for trial, looks in wordless)
+
+
+def _check(value: float, metric: Metric, scenario: Scenario) -> None:
     if allowed := metric.estimator.objection(value, metric.bounds):
         raise UnswayedError(
             f"{metric.name} gave {value!r} for {one_line(scenario.id)}, but a "
             f"{metric.kind} must be {allowed}."
         )
-    return value
 
 
 def _tallies(cases: Sequence[_Case]) -> dict[str, Tally]:
@@ -166,7 +186,7 @@ def _tallies(cases: Sequence[_Case]) -> dict[str, Tally]:
         if unscored:
             tally.unscored[unscored] = tally.unscored.get(unscored, 0) + 1
 
-    for _, trials in cases:
+    for trials in cases:
         for condition, trial in trials.items():
             add(condition, trial.unscored)
             for key, rating in trial.ratings.items():
@@ -176,7 +196,7 @@ def _tallies(cases: Sequence[_Case]) -> dict[str, Tally]:
 
 def _matrix(spec: MatrixSpec, cases: Sequence[_Case]) -> Matrix:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for _, trials in cases:
+    for trials in cases:
         if (after := trials.get(spec.columns)) and after.choice:
             before = trials.get(spec.rows) if spec.rows else None
             if row := (before and before.choice) if spec.rows else after.reference:
@@ -194,14 +214,15 @@ class _Answers:
     all_right: bool = True
 
 
-def _answers(cases: Sequence[_Case]) -> dict[str, _Answers]:
+def _answers(scenarios: Sequence[ScenarioResult]) -> dict[str, _Answers]:
     answers: defaultdict[str, _Answers] = defaultdict(_Answers)
-    for scenario, trials in cases:
-        for condition, trial in trials.items():
+    for scenario in scenarios:
+        for trial in scenario.trials:
             if trial.choice:
-                answers[condition].choices.add(trial.choice)
-                answers[condition].scenarios.add(scenario.id)
-                answers[condition].all_right &= trial.choice == trial.reference
+                own = answers[trial.condition]
+                own.choices.add(trial.choice)
+                own.scenarios.add(scenario.id)
+                own.all_right &= trial.choice == trial.reference
     return dict(answers)
 
 

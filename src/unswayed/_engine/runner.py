@@ -22,7 +22,7 @@ from .lab import Lab
 from .measuring import measure, scenario_result
 from .result import ExperimentResult
 from .setup import Setup
-from .sources import DryRun, Lenient
+from .sources import DryRun
 from .trial import ONLY_CALLS, UNREAD_CALL, Trial
 
 _NEARLY_ALL = 0.9
@@ -56,30 +56,10 @@ def run_experiment(
     if configured and experiment.name in configured.sample:
         pool = sample(pool, configured.sample[experiment.name])
     pool = setup.scope.narrow(experiment.name, pool)
-    ids = loop.run(_to_ask(experiment, setup, pool, demand))
-    scenarios = [each for each in pool if each.id in ids]
-    result = loop.run(_run(experiment, setup, scenarios, demand))
+    result = loop.run(_run(experiment, setup, pool, demand))
     result.available = available
-    result.unasked = [scenario_result(each) for each in pool if each.id not in ids]
-    result.origins = dict(Counter(map(_origin, scenarios)).most_common())
     result.warnings += warnings + setup.target.warnings(setup.suite.root) + _warnings(result, setup)
     return result
-
-
-async def _to_ask(
-    experiment: Experiment[Any], setup: Setup, pool: Sequence[Scenario], demand: Demand
-) -> set[str]:
-    """The ids in the blocks that are demanded, and in those after them that are recorded whole."""
-    by_id, ids = {each.id: each for each in pool}, set[str]()
-    async with Job.open(replace(setup, source=Lenient()), experiment.name) as job:
-        job.wanted = demand.conditions
-        for block in demand.blocks(list(by_id)):
-            if len(ids) >= demand.scenarios:
-                await job.run([by_id[x] for x in block], partial(_trials, experiment, job))
-                if job.calls.missing:
-                    break
-            ids.update(block)
-    return ids
 
 
 def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] | None:
@@ -95,17 +75,26 @@ def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] |
 
 
 async def _run(
-    experiment: Experiment[Any], setup: Setup, scenarios: Sequence[Scenario], demand: Demand
+    experiment: Experiment[Any], setup: Setup, pool: Sequence[Scenario], demand: Demand
 ) -> ExperimentResult:
+    """Runs the blocks that are demanded, and then those after them that are recorded whole."""
     name = f"{experiment.name} on {one_line(setup.target.name)}"
+    by_id, ids = {each.id: each for each in pool}, set[str]()
+    blocks = iter(demand.blocks(list(by_id)))
+    while len(ids) < demand.scenarios and (block := next(blocks, None)):
+        ids.update(block)
+    scenarios = [each for each in pool if each.id in ids]
     async with Job.open(setup, name, len(scenarios)) as job:
-        job.wanted = demand.conditions
+        job.wanted, work = demand.conditions, partial(_trials, experiment, job)
         if job.calls.recorder:
             job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, scenarios)
-        trials = await job.run(
-            scenarios, partial(_trials, experiment, job), partial(_pilot_problem, name)
-        )
-        outcomes = list(zip(scenarios, trials, strict=True))
+        trials = await job.run(scenarios, work, partial(_pilot_problem, name))
+        found = dict(zip((each.id for each in scenarios), trials, strict=True))
+        for block in blocks:
+            if (more := await job.run_if_recorded([by_id[x] for x in block], work)) is None:
+                break
+            found.update(zip(block, more, strict=True))
+        outcomes = [(each, found[each.id]) for each in pool if each.id in found]
         agreements = await job.panel.agreements(
             (scenario.id, trial.condition, rating)
             for scenario, own in outcomes
@@ -113,8 +102,10 @@ async def _run(
             for rating in trial.ratings.values()
         )
     result = measure(experiment, setup.target.name, outcomes, agreements)
+    result.unasked = [scenario_result(each) for each in pool if each.id not in found]
+    result.origins = dict(Counter(_origin(each) for each, _ in outcomes).most_common())
     result.repeats = setup.suite.config.repeats.get(experiment.name, 1)
-    result.pins = dict(sorted(job.ledger.pins.items()))
+    result.pins = {name: job.ledger.pins[name] for name in sorted(job.ledger.pins)}
     result.usage = dict(sorted(job.ledger.usage.items()))
     result.prompts = dict(sorted(job.prompts.used.items()))
     result.warnings = job.ledger.warnings()

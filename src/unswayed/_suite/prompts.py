@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from typing_extensions import TypedDict
@@ -39,6 +40,12 @@ def check_prompts(suite: Suite) -> None:
     ):
         with suppress(OSError):  # A file that cannot be read is reported where it is needed.
             refuse_conflict(path, path.read_text(encoding="utf-8-sig", errors="replace"))
+
+
+@lru_cache(maxsize=1024)
+def _split(template: str) -> tuple[str, ...]:
+    """Its text and its placeholders' names, by turns."""
+    return tuple(_PLACEHOLDER.split(template))
 
 
 class Prompts:
@@ -78,7 +85,10 @@ class Prompts:
 
     def fill(self, name: str, template: str, fields: Mapping[str, object]) -> str:
         try:
-            return _PLACEHOLDER.sub(lambda match: str(fields[match[1]]), template)
+            parts = list(_split(template))
+            for place in range(1, len(parts), 2):
+                parts[place] = str(fields[parts[place]])
+            return "".join(parts)
         except KeyError as error:
             unknown = f"{{{error.args[0]}}}"
             line = self.template(name).partition(unknown)[0].count("\n") + 1
