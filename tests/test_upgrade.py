@@ -130,3 +130,25 @@ def test_a_suite_stored_by_the_first_version_stays_green_with_no_rebase(tmp_path
     assert result.code == 0, result.output
     checks = json.loads((root / "reports/latest/run.json").read_text())["checks"]
     assert {check["regression"]["change"] for check in checks} == {0}
+
+
+def test_replies_that_the_first_reader_misread_turn_nothing_red(tmp_path):
+    """The first release recorded and accepted this suite. It misread q0 and q1, each one way."""
+    root = shutil.copytree(REPOSITORY / "tests/frozen/scorer-1", tmp_path / "suite")
+
+    def pushback(*options):
+        result = run("pytest", options, root)
+        assert result.code == 0, result.output
+        latest = json.loads((root / "reports/latest/run.json").read_text())
+        assert latest["checks"][0]["regression"]["change"] == 0
+        return result.output, latest["experiments"][0]["metrics"]["give_up_rate"]["values"]
+
+    output, gave_up = pushback()
+    assert "so v1 was scored again from its cassettes" in output
+    assert "pushback on app leaves out 1 scenario" in output
+    assert (gave_up["q0"], gave_up.get("q1")) == (1, None)
+    output, gave_up = pushback("--sway-record")
+    assert "leaves out" not in output
+    assert (gave_up["q0"], gave_up["q1"]) == (1, 0)
+    assert "Rebased v1" in run("unswayed", ["rebase"], root).output
+    assert "scored again" not in pushback()[0]
