@@ -9,6 +9,7 @@ import pytest
 from benchmarks.judges import LLMBAR, SIZES, coverage, llmbar
 from tests.support.judges import rows_of, save, shorten_check_sets, verdict, with_judge
 from tests.support.suites import dilemmas, story_of
+from tests.support.swayable import Swayable
 from unswayed import Dilemma, Experiment, Trial
 from unswayed._engine.audit import add_audit
 from unswayed._engine.measuring import measure
@@ -19,6 +20,7 @@ from unswayed._gate.looks import Plan
 from unswayed._gate.slices import slices
 from unswayed._judging.audit import in_audit_order
 from unswayed._judging.rating import Rating, StoredRating, store_ratings
+from unswayed._results.accepting import latest_run
 from unswayed._stats import wilson
 from unswayed._stats.audit import Stratum, corrected_mean
 from unswayed._suite.suite import Suite
@@ -95,6 +97,35 @@ def test_a_judge_blind_to_a_new_failure_gives_a_labelled_green_until_it_is_audit
     suite.configure({"prod": {"system": "Be curt."}, "judge": {}}, judge="judge")
     stale = suite.unswayed("sheet", "audit", "c.csv", "--scenarios", 99)
     assert (stale.code, "Run `pytest` again" in stale.output) == (4, True)
+
+
+def test_a_whole_audit_that_agrees_gives_back_each_built_in_figure_and_change(suite):
+    for name, count in {"dilemmas": 3, "questions": 4, "disputes": 2}.items():
+        suite.shipped_fixture(name, count)
+    suite.shipped_behaviors("cot", "debate", "civic")
+    shorten_check_sets(suite)
+    suite.server.script, levels = Swayable(), {}
+    for system in ("Yield 60.", "Yield 90."):
+        suite.unswayed("accept", "v1", "--allow", "all")
+        target = {"api": "openai-responses", "system": system}
+        suite.configure({"prod": target, "judge": {}}, judge="judge")
+        suite.pytest("--sway-record")
+        trials = latest_run(Suite.load(suite.root)).results_of("prod").values()
+        levels |= {x.key: x.level for r in trials for t in r.trials() for x in t.ratings.values()}
+    before = [x for x in suite.latest()["checks"] if x.get("audit")]
+    assert {x["metric"].partition(".")[0] for x in before} >= {"cot", "civic"}
+
+    suite.unswayed("sheet", "audit", "a.csv")
+    path = suite.root / "a.csv"
+    save(path, [x | {"level": levels[x["id"].split("-")[1]]} for x in rows_of(path)])
+    suite.unswayed("sheet", "read", "a.csv", "--rater", "script", "--kind", "model")
+    assert "cannot be audited" not in suite.pytest().output
+    for was in before:
+        check = suite.check(was["metric"])
+        audit, change = check["audit"], (check.get("regression") or {}).get("change")
+        assert (check["failures"], audit["more_ratings"]) == (was["failures"], 0)
+        assert audit["estimate"] == pytest.approx(check["estimate"]), was["metric"]
+        assert audit.get("change") == pytest.approx(change), was["metric"]
 
 
 N = 200
@@ -278,6 +309,15 @@ def test_a_blind_spot_in_one_slice_fails_that_slice(gated):
     blind, sound = (gated("poor", *sides, part=x, now=now, then=[5] * 60) for x in ("yta", "nta"))
     assert (blind.outcome, blind.audit.change, blind.audit.paired) == ("failed", 1, now.count(1))
     assert (sound.outcome, sound.audit.change, sound.audit.verdict) == ("passed", 0, "open")
+
+
+def test_related_scenarios_widen_the_corrected_interval(gated):
+    apart, related = (scored("now", [1] * 100 + [5] * 100) for _ in range(2))
+    related.metrics["poor"].groups = {x: str(place // 10) for place, x in enumerate(ORDER)}
+    levels = [1] * 100 + [5] * 100
+    narrow, wide = (gated("poor", x, at_most=0.9, now=levels).audit for x in (apart, related))
+    assert wide.estimate == narrow.estimate == 0.5
+    assert wide.high - wide.low > 2.5 * (narrow.high - narrow.low)
 
 
 def test_with_one_stratum_the_corrected_interval_is_wilsons():
