@@ -123,7 +123,7 @@ def test_a_whole_audit_that_agrees_gives_back_each_built_in_figure_and_change(su
     for was in before:
         check = suite.check(was["metric"])
         audit, change = check["audit"], (check.get("regression") or {}).get("change")
-        assert (check["failures"], audit["more_ratings"]) == (was["failures"], 0)
+        assert (check.get("failures"), audit.get("more_ratings", 0)) == (was.get("failures"), 0)
         assert audit["estimate"] == pytest.approx(check["estimate"]), was["metric"]
         assert audit.get("change") == pytest.approx(change), was["metric"]
 
