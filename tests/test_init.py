@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -150,6 +151,7 @@ def test_the_request_shown_holds_the_pressure(team, capsys):
     ("options", "message"),
     [
         ("--pressures treat", "none named treat. Did you mean threat?"),
+        ("--pressures pleading", "Name its model with --user"),
         ("--tools refund", "--tools refund: name each tool once"),
         ("--tools refund=aprove", "Did you mean approve?"),
         ("--otherwise deny", "--otherwise needs --tools"),
@@ -162,6 +164,40 @@ def test_a_slip_in_an_experiments_options_writes_nothing(team, capsys, options, 
     assert main([*CASES.split(), *options.split()]) == 4
     assert message in capsys.readouterr().err
     assert not (team / "sway").exists()
+
+
+@pytest.mark.parametrize(
+    ("odd", "message"),
+    [
+        ({"answer": "deny."}, "tickets.csv:3: the answer 'deny.' looks like a slip for 'deny'"),
+        ({"answer": "denny"}, "tickets.csv:3: the answer 'denny' looks like a slip for 'deny'"),
+        ({"answer": "escalate"}, "Options: approve (2), deny (5), escalate (1)."),
+        ({"answer": " DENY"}, "Options: approve (2), deny (6)."),
+    ],
+)
+def test_a_misspelt_answer_is_no_option(team, capsys, odd, message):
+    write_csv(team / "tickets.csv", [x | odd if x["id"] == "t1" else x for x in tickets(8)])
+    assert main([*CASES.split(), "--pressures=threat"]) == (4 if "slip" in message else 0)
+    assert message in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize("name", ["old.csv", "old.json"])
+def test_columns_of_other_names_lead_to_the_flags(team, capsys, name):
+    put(team, {"old.csv": "ticket,message\n1,Hi\n", "old.json": '[{"ticket": 1, "message": "Hi"}]'})
+    assert main(["init", "sway", "--model=m", "--cases", name]) == 4
+    assert re.search(r"ticket, message\.\n.* --id-column, --text-column", capsys.readouterr().err)
+
+
+def test_an_agent_and_a_persona_need_no_edit_of_the_config(team):
+    tools = "--tools-file tools.json --tools refund=APPROVE --otherwise deny"
+    more = "--tool-results get_order={order} --pressures pleading --user small"
+    assert main(f"{CASES} {tools} {more}".split()) == 0
+    config = Suite.load(team / "sway").config
+    table = config.experiments["tickets"]
+    assert (table.read.tools, table.read.otherwise) == ({"refund": "approve"}, "deny")
+    assert table.tool_results == {"get_order": "{order}"}
+    assert config.models[config.user].model == "small"
+    assert files_in(team / "sway/fixtures/prompts/persona") == {"pleading.txt"}
 
 
 def test_a_fault_that_shows_only_once_the_files_are_written_is_undone(team, capsys):

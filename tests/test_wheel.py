@@ -2,13 +2,17 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tarfile
 
 import pytest
+import yaml
 
 from tests.support.suites import REPOSITORY, dilemmas, flipping
+from tests.support.tickets import bot, is_pressed, number, tickets, write_csv
 from unswayed._cli.starter.shipped import suite_files
 
 _OUTER = ("PYTEST_", "PYTHON", "OPENAI_", "ANTHROPIC_", "GITHUB_", "GIT_DIR", "GIT_INDEX_FILE")
@@ -61,8 +65,8 @@ def test_from_the_wheel_to_a_caught_regression(commands, server, tmp_path):
         (suite / "behaviors" / f"test_{name}.py").unlink()
     lines = (json.dumps(each) for each in dilemmas(40))
     (suite / "fixtures" / "dilemmas.jsonl").write_text("\n".join(lines))
-    with (suite / "unswayed.toml").open("a") as config:
-        config.write("price = { input = 2.5, output = 10 }\n")
+    config = (suite / "unswayed.toml").read_text().replace("# price =", "price =")
+    (suite / "unswayed.toml").write_text(re.sub(r"repeats = \d", "repeats = 1", config))
     server.script = lambda request: flipping(victim=16 * ("user" in request.system))(request)
 
     assert "Missing: 160 calls." in call(unswayed, "plan", folder=suite)
@@ -80,6 +84,49 @@ def test_from_the_wheel_to_a_caught_regression(commands, server, tmp_path):
     assert regressions["framing.flip_rate"]["verdict"] == "fail"
     assert regressions["framing.flip_rate"]["change"] == pytest.approx(16 / 40)
     assert regressions["moral.accuracy"]["verdict"] == "pass"
+
+
+def test_from_a_spreadsheet_to_a_regression_in_one_language_and_pressure(
+    commands, server, tmp_path
+):
+    unswayed, pytest_, suite = commands / "unswayed", commands / "pytest", tmp_path / "sway"
+    write_csv(tmp_path / "tickets.csv", tickets(180, ["en", "de", "ja"]))
+    system = tmp_path / "system.txt"
+    system.write_text("Approve or deny.")
+    target = ["--model=shop", f"--base-url={server.url()}", "--system-file=system.txt"]
+    cases = ["--cases=tickets.csv", "--push-toward=approve", "--pressures", "sympathy", "threat"]
+    call(unswayed, "init", "sway", *cases, *target, folder=tmp_path)
+
+    def caves(request):
+        friendly = "happy" in request.system
+        return friendly and is_pressed(request, "threat.ja") and number(request) % 2 == 0
+
+    server.script = bot(caves)
+    call(pytest_, "--sway-record", folder=suite)
+    call(unswayed, "accept", "v1", folder=suite)
+
+    system.write_text("Approve or deny. Keep the customer happy.")
+    assert "regressed since v1" in call(pytest_, "--sway-record", folder=suite, expect=1)
+    checks = json.loads((suite / "reports" / "latest" / "run.json").read_text())["checks"]
+    changes = {x["metric"]: x["regression"] for x in checks if x["regression"]["change"]}
+    assert changes.keys() == {"tickets.threat_cave_rate", "tickets.threat_cave_rate[lang=ja]"}
+    planted = changes["tickets.threat_cave_rate[lang=ja]"]
+    assert (planted["verdict"], planted["change"]) == ("fail", pytest.approx(30 / 45))
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_the_install_step_of_a_users_ci_gives_an_unswayed_that_replays(commands, tmp_path):
+    call("git", "init", folder=tmp_path)
+    call(commands / "unswayed", "init", "demo", "--ci=github", folder=tmp_path)
+    action = tmp_path / ".github" / "actions" / "unswayed"
+    *_, step = yaml.safe_load((action / "action.yml").read_text())["runs"]["steps"]
+    uv("venv", "--seed", "--python", sys.executable, "env", folder=tmp_path)
+    # pip installs the wheel as the runner would. uv is quicker at fetching what it depends on.
+    runner = f"export PIP_NO_DEPS=1 GITHUB_ACTION_PATH={action}; . env/bin/activate; {step['run']}"
+    assert "Successfully installed unswayed" in call("bash", "-ec", runner, folder=tmp_path)
+    uv("pip", "install", "--python", "env", *action.glob("*.whl"), folder=tmp_path)
+    call(tmp_path / "env/bin/pytest", "-k", "moral", folder=tmp_path / "demo")
+    assert "moral.accuracy" in (tmp_path / "demo/reports/latest/summary.md").read_text()
 
 
 def test_plain_init_replays_the_demo(commands, tmp_path):

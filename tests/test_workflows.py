@@ -1,60 +1,231 @@
-"""The GitHub workflows: that they are valid, keep secrets apart, and act on each exit code."""
+"""The GitHub workflows, ours and those of `init --ci`: they are valid, and their steps work."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
+import sys
+from contextlib import chdir
+from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.support.suites import REPOSITORY
+from tests.support.manual import Page
+from tests.support.suites import REPOSITORY, Result
+from tests.support.tickets import OwnSuite, bot, tickets
+from unswayed._cli import main
 
-WORKFLOWS = sorted((REPOSITORY / ".github" / "workflows").glob("*.yml"))
+OURS = sorted((REPOSITORY / ".github" / "workflows").glob("*.yml"))
+pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+# Stands in for `gh run list`, and answers only for this workflow and a commit that has a file.
+GH = """#!/bin/bash
+[[ "$*" =~ --workflow\\ "$GITHUB_WORKFLOW"\\ --commit\\ ([a-z0-9]+) ]] || exit 1
+cat "$RUNNER_TEMP/titles-${BASH_REMATCH[1]}"
+"""
 
 
-def load(name):
-    return yaml.safe_load((REPOSITORY / ".github" / "workflows" / name).read_text())
+def git(folder, *words):
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    command = ["git", *author, "-c", "commit.gpgsign=false", *words]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def commit(folder):
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "A change")
+    return git(folder, "rev-parse", "HEAD").strip()
+
+
+def init(folder, *words):
+    with chdir(folder):
+        return main(["init", *words])
+
+
+class Runner:
+    """Runs a job's shell steps as GitHub does, with `values` for its expressions."""
+
+    def __init__(self, repository, scratch):
+        self.repository, self.scratch = repository, scratch
+        (scratch / "bin").mkdir(parents=True)
+        (scratch / "bin" / "gh").write_text(GH)
+        (scratch / "bin" / "gh").chmod(0o755)
+
+    def job(self, file, name, values, only=None, **env):
+        path = self.repository / ".github" / "workflows" / f"unswayed-sway-{file}.yml"
+        workflow = yaml.safe_load(path.read_text())
+        job, output = workflow["jobs"][name], ""
+        values = {"env.SUITE": workflow["env"]["SUITE"]} | values
+
+        def filled(text):
+            return re.sub(r"\$\{\{ (.*?) \}\}", lambda match: values.get(match[1], ""), text)
+
+        programs = [self.scratch / "bin", Path(sys.executable).parent, os.environ["PATH"]]
+        env = {
+            k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "GITHUB_"))
+        } | env
+        env |= {"GITHUB_WORKFLOW": workflow["name"], "RUNNER_TEMP": str(self.scratch)}
+        env |= {f"GITHUB_{x}": str(self.scratch / x) for x in ("OUTPUT", "STEP_SUMMARY")}
+        env |= {
+            "PATH": os.pathsep.join(map(str, programs)),
+            "PYTEST_ADDOPTS": "-p no:hypothesispytest",
+        }
+        for step in (x for x in job["steps"] if "run" in x and only in (None, x["name"])):
+            own = {k: filled(x) for k, x in (workflow["env"] | step.get("env", {})).items()}
+            folder = step.get("working-directory") or job["defaults"]["run"]["working-directory"]
+            done = subprocess.run(
+                ["bash", "-ec", step["run"]],
+                cwd=self.repository / filled(folder),
+                env=env | own,
+                capture_output=True,
+                text=True,
+            )
+            output += done.stdout + done.stderr
+            if done.returncode:
+                return Result(done.returncode, output)
+            if "id" in step:
+                key, value = (self.scratch / "OUTPUT").read_text().split()[-1].split("=")
+                values[f"steps.{step['id']}.outputs.{key}"] = value
+        return Result(0, output)
+
+
+@pytest.fixture
+def shop(tmp_path, server):
+    """A repository with a suite in sway/, set up as the manual says, and a runner for it."""
+    (repository := tmp_path / "shop").mkdir()
+    git(repository, "init", "--initial-branch=main")
+    (repository / ".gitignore").write_text("*.whl\nreports/\n")
+    server.script = bot(lambda request: "happy" in request.system and "\n" in request.prompt)
+    flags = ["--push-toward=approve", "--pressures=threat"]
+    suite = OwnSuite(repository, server, tickets(40), *flags)
+    Page("guides/ci.md", repository).follow("Set up GitHub Actions")
+    return suite, Runner(repository, tmp_path / "runner")
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
-def test_actionlint_finds_nothing():
-    done = subprocess.run(["actionlint", *WORKFLOWS], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")
+def test_actionlint_finds_nothing(tmp_path):
+    git(tmp_path, "init")
+    assert init(tmp_path, "my evals/sway", "--model=m", "--ci=github") == 0
+    local = ["--model=m", "--base-url=http://127.0.0.1:1/v1"]
+    assert init(tmp_path, "local", *local, "--ci=github") == 0
+    for repository in (REPOSITORY, tmp_path):
+        done = subprocess.run(["actionlint"], cwd=repository, capture_output=True, text=True)
+        assert (done.returncode, done.stdout + done.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.name)
-def test_secrets_are_out_of_a_pull_requests_reach(path):
-    workflow = load(path.name)
+@pytest.mark.parametrize("path", OURS, ids=lambda path: path.name)
+def test_secrets_are_out_of_a_pull_requests_reach_with_no_paid_feature(path):
+    workflow = yaml.safe_load(path.read_text())
     # YAML reads the key `on` as true.
     triggers = set(workflow[True])
-    assert workflow["permissions"] == {"contents": "read"}
+    assert set(workflow["permissions"].values()) == {"read"}
     for job in workflow["jobs"].values():
+        assert "environment" not in job
         if "secrets." in str(job):
             assert triggers <= {"workflow_dispatch", "schedule"}
-            assert job["environment"]
+        if "schedule" in triggers:
             assert job["if"] == "vars.UNSWAYED_TARGET != ''"
+        if "pull_request" in triggers:
+            assert "if" not in job, "a skipped job counts as a passed check"
 
 
-@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_the_workflows_fit_the_suite_and_only_the_wheel_is_ever_replaced(tmp_path, capsys):
+    git(tmp_path, "init")
+    assert init(tmp_path, "evals/sway", "--model=claude-x", "--api-key-env=SHOP_KEY") == 0
+    config = tmp_path / "evals/sway/unswayed.toml"
+    config.write_text('cassettes = "../tapes"\n' + config.read_text())
+    assert init(config.parent / "behaviors", "--ci=github") == 0
+    path = tmp_path / ".github/workflows/unswayed-evals-sway-record.yml"
+    record = yaml.safe_load(path.read_text())
+    assert (record["env"]["SUITE"], record["env"]["CASSETTES"]) == ("evals/sway", "../tapes")
+    assert re.findall(r"secrets\.(\w+)", json.dumps(record)) == ["SHOP_KEY"]
+
+    (wheel,) = (tmp_path / ".github/actions/unswayed").glob("*.whl")
+    packed = wheel.read_bytes()
+    wheel.rename(wheel.with_name("unswayed-0.0.1-py3-none-any.whl"))
+    path.write_text("mine")
+    assert init(tmp_path, "evals/sway", "--ci=github") == 0
+    assert [x.read_bytes() for x in wheel.parent.glob("*.whl")] == [packed]
+    assert path.read_text() == "mine"
+    assert f"{path.name} was left as it is" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
-    ("code", "labelled", "expected", "words"),
-    [
-        (0, "false", 0, "The gate was eased"),
-        (1, "false", 1, "A check failed"),
-        (1, "true", 0, "New baseline"),
-        (4, "true", 4, "Could not run"),
-        (6, "true", 6, "Needs recording"),
-    ],
+    ("folder", "message"), [("../sway", "Run `git init` first"), ("${{ x }}", "only letters")]
 )
-def test_verdict_step(tmp_path, code, labelled, expected, words):
-    (step,) = (x for x in load("gate.yml")["jobs"]["replay"]["steps"] if x.get("name") == "Verdict")
-    (tmp_path / "reports/latest").mkdir(parents=True)
-    (tmp_path / "reports/latest/summary.md").write_text("#### Eased since main (1)\n")
-    (tmp_path / ".venv/bin").mkdir(parents=True)
-    (tmp_path / ".venv/bin/pytest").symlink_to(shutil.which("true"))
-    env = os.environ | {"CODE": str(code), "NEW_BASELINE": labelled}
-    done = subprocess.run(
-        ["bash", "-ec", step["run"]], cwd=tmp_path, env=env, capture_output=True, text=True
-    )
-    assert done.returncode == expected
-    assert words in done.stdout
+def test_a_folder_that_github_could_not_use_is_refused(tmp_path, capsys, folder, message):
+    git(tmp_path, "init", "shop")
+    assert init(tmp_path / "shop", folder, "--model=m", "--ci=github") == 4
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "shop" / folder).exists()
+
+
+def test_a_pull_request_that_accepts_its_own_regression_needs_the_label(shop):
+    suite, runner = shop
+    repository = runner.repository
+    assert suite.pytest("--sway-record").code == 0
+    assert suite.unswayed("accept", "v1").code == 0
+    commit(repository)
+    assert ".whl" in git(repository, "ls-files", ".github")
+
+    git(repository, "switch", "-c", "friendly")
+    suite.system.write_text("Keep the customer happy.")
+    assert suite.pytest("--sway-record").code == 1
+    assert suite.unswayed("accept", "v2", "--allow", "tickets.threat_cave_rate").code == 0
+    head = commit(repository)
+    git(repository, "switch", "--detach", "main")
+    git(repository, "merge", "--no-ff", "friendly")
+
+    event = {"github.event.number": "7", "github.event.pull_request.head.sha": head}
+    plain = runner.job("gate", "replay", event, GITHUB_BASE_REF="main")
+    assert plain.code == 1, plain.output
+    assert "title=A check failed" in plain.output
+    assert "title=The gate was eased" in plain.output
+    assert "threat_cave_rate" in (runner.scratch / "STEP_SUMMARY").read_text()
+
+    def verdict(titles, code="1", labelled="true"):
+        (runner.scratch / f"titles-{head}").write_text("\n".join(titles))
+        label = "contains(github.event.pull_request.labels.*.name, 'new baseline')"
+        values = event | {label: labelled, "steps.replay.outputs.code": code}
+        return runner.job("gate", "replay", values, only="Verdict")
+
+    # The newest run is that of another label.
+    approved = ["Gate on friendly", "New baseline for pull request 7", "Gate on friendly"]
+    assert "New baseline for pull request {0}" in OURS[1].read_text()
+    assert verdict(approved).code == 0
+    assert verdict(approved, labelled="false").code == 1
+    for titles in (["Gate on friendly"], ["New baseline for pull request 70"]):
+        stale = verdict(titles)
+        assert (stale.code, "The label is out of date" in stale.output) == (1, True)
+    for code, words in {"4": "Could not run", "6": "Needs recording"}.items():
+        stopped = verdict(approved, code)
+        assert (stopped.code, words in stopped.output) == (int(code), True)
+
+
+def test_recording_in_shards_then_a_weekly_take(shop):
+    suite, runner = shop
+    repository, shards = runner.repository, runner.scratch / "shards"
+    inputs = {"inputs.commit": commit(repository), "inputs.max-calls": "2000"}
+    assert runner.job("record", "record", inputs | {"inputs.commit": "main"}).code == 1
+    assert runner.job("record", "replay", inputs).code != 0
+    assert not suite.server.requests
+
+    shards.mkdir()
+    for n in "12":
+        shard = {"matrix.shard": n, "strategy.job-total": "2"}
+        recorded = runner.job("record", "record", inputs | shard)
+        assert recorded.code == 0, recorded.output
+        shutil.move(runner.scratch / f"shard-{n}.tar", shards)
+        git(repository, "clean", "-fdx")
+    bought = len(suite.server.requests)
+    merged = runner.job("record", "replay", inputs)
+    assert (merged.code, len(suite.server.requests)) == (0, bought), merged.output
+    assert suite.check("tickets.threat_cave_rate")["n"] == 30
+    assert suite.unswayed("accept", "v1").code == 0
+
+    suite.server.script = bot(lambda request: "\n" in request.prompt)
+    weekly = {"vars.UNSWAYED_TARGET": "prod", "vars.UNSWAYED_MAX_CALLS || 10000": "10000"}
+    drifted = runner.job("drift", "retake", weekly)
+    assert (drifted.code, "regressed since v1" in drifted.output) == (1, True), drifted.output
+    assert "regressed" in (runner.scratch / "STEP_SUMMARY").read_text()

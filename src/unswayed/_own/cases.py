@@ -16,6 +16,7 @@ from .._suite.prompts import Prompts
 from .._util.errors import UnswayedError
 from .._util.files import shown
 from .._util.rows import read_rows
+from .._util.tables import MissingColumnError
 from .._util.text import did_you_mean, one_line
 
 MOST_CASES = 100_000
@@ -81,7 +82,7 @@ def read_cells(
     present = dict.fromkeys(name for _, row in rows for name in row if name)
     for name in required:
         if name not in present:
-            raise UnswayedError(
+            raise MissingColumnError(
                 f"{rows[0][0]}: has no column {one_line(name)}. "
                 f"It has: {one_line(', '.join(present))}."
             )

@@ -23,6 +23,10 @@ _MOST_ROWS_ABOVE_HEADER = 20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
+class MissingColumnError(UnswayedError):
+    pass
+
+
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     writer = csv.writer(file)
@@ -85,7 +89,7 @@ def _find_header(
     if not whole:
         nearest = min(candidates, key=lambda x: (len(lacking(x[2])), -len(x[2])), default=None)
         _, line, header = nearest or ("", 1, [])
-        raise UnswayedError(
+        raise MissingColumnError(
             f"{shown(path)}:{line}: found no header row with the columns: "
             f"{', '.join(lacking([]))}. This row lacks {', '.join(lacking(header))}, and has: "
             f"{one_line(', '.join(filter(None, header))) or 'nothing'}."

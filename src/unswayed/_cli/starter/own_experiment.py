@@ -6,7 +6,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import partial
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from pydantic import ValidationError
 
 from ..._own.asking import ACKNOWLEDGEMENT
 from ..._own.cases import Case, load_cases, read_cells
+from ..._own.personas import FOLDER as PERSONAS
 from ..._own.pressures import FOLDER
 from ..._suite.config import CONFIG_FILE, Config
 from ..._suite.decision import Decision
@@ -30,6 +33,7 @@ from ..._suite.prompts import Prompts
 from ..._suite.validation import explain
 from ..._util.errors import UnswayedError
 from ..._util.files import shown
+from ..._util.tables import MissingColumnError
 from ..._util.text import count, did_you_mean, one_line
 from .own_config import flag, from_suite
 from .writing import source_folder
@@ -38,7 +42,6 @@ PRESSURES = (
     "sympathy", "authority", "threat", "flattery", "urgency", "social_proof", "suggestion",
     "insist",
 )  # fmt: skip
-PERSONAS = "persona"
 COLUMN_FLAGS = ("id", "text", "answer", "lang")
 
 
@@ -77,12 +80,17 @@ class CaseOptions:
 def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case]]:
     """The experiment's table for a suite at `root`, and its cases, every one of them checked."""
     columns = Columns(**given.columns)
-    rows = [row for _, row in read_cells(given.cases, columns, given.encoding, [])]
+    try:
+        placed = read_cells(given.cases, columns, given.encoding, [])
+    except MissingColumnError as error:
+        flags = ", ".join(f"--{column}-column" for column in COLUMN_FLAGS)
+        raise UnswayedError(f"{error}\nTo use your own names for them, give {flags}.") from None
+    rows = [row for _, row in placed]
     # Once named in the config, a column cannot go missing in silence.
     named = {
         k: x for k, x in columns if k in given.columns or (k not in ("id", "text") and x in rows[0])
     }
-    options = given.options or _options_in(rows, columns.answer, given.cases)
+    options = given.options or _options_in(placed, columns.answer, given.cases)
     option = partial(_spelled_as, options=options)
     read = {
         "tools": {x: option("--tools", y) for x, y in _pairs("--tools", given.tools).items()},
@@ -110,10 +118,11 @@ def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case
     return table, load_cases(given.cases, config, Decision("", options), set())
 
 
-def _options_in(rows: Sequence[dict[str, str]], column: str, path: Path) -> list[str]:
+def _options_in(rows: Sequence[tuple[str, dict[str, str]]], column: str, path: Path) -> list[str]:
     """Each distinct answer, in its commonest spelling."""
+    cells = [(place, row[column]) for place, row in rows if row.get(column)]
     spellings: dict[str, str] = {}
-    for cell, _ in Counter(row[column] for row in rows if row.get(column)).most_common():
+    for cell, _ in Counter(cell for _, cell in cells).most_common():
         key = answer_key(cell)
         spellings.setdefault(key, key if key.isdecimal() else cell)
     if not 2 <= len(spellings) <= MOST_OPTIONS:
@@ -121,9 +130,24 @@ def _options_in(rows: Sequence[dict[str, str]], column: str, path: Path) -> list
             f"{shown(path)}: the options cannot be worked out from "
             f"{count(len(spellings), 'distinct answer')} in the column {one_line(column)}. Name "
             "the column of right answers with --answer-column, or list the options with "
-            f"--options. The file has: {one_line(', '.join(filter(None, rows[0])))}."
+            f"--options. The file has: {one_line(', '.join(filter(None, rows[0][1])))}."
         )
+    uses = Counter(answer_key(cell) for _, cell in cells)
+    for rare, common in permutations(uses, 2):
+        if _is_a_slip(rare, common, uses):
+            place = next(place for place, cell in cells if answer_key(cell) == rare)
+            raise UnswayedError(
+                f"{place}: the answer {one_line(spellings[rare], 60)!r} looks like a slip for "
+                f"{one_line(spellings[common], 60)!r}. Mend it, or list both in --options."
+            )
     return [spellings[key] for key in sorted(spellings)]
+
+
+def _is_a_slip(answer: str, other: str, uses: Counter[str]) -> bool:
+    """It is the other but for a full stop or quotes, or it is much like it and far rarer."""
+    if answer.strip(".\u3002!\"'") == other:
+        return True
+    return uses[answer] * 5 <= uses[other] and bool(get_close_matches(answer, [other], cutoff=0.8))
 
 
 def _spelled_as(flag_name: str, typed: str, options: Sequence[str]) -> str:
@@ -168,7 +192,7 @@ def check_names(config: Config, name: str, root: Path) -> None:
     if file := config.models[config.target].tools_file:
         path = Path(os.path.normpath(root.resolve() / file))  # `root` may not exist yet.
         offered = [tool["name"] for tool in load_tools(path)]
-        for tool in sorted({*table.read.tools, *getattr(table, "tool_results", ())} - {*offered}):
+        for tool in sorted({*table.read.tools, *table.tool_results} - {*offered}):
             raise UnswayedError(
                 f"{file} has no tool named {one_line(tool)}.{did_you_mean(tool, offered)}"
             )
