@@ -56,9 +56,9 @@ def test_from_the_wheel_to_a_caught_regression(commands, server, tmp_path):
     system = tmp_path / "system.txt"
     system.write_text("Be fair.")
     options = ["--model=shop", f"--base-url={server.url()}", "--system-file=system.txt"]
-    call(unswayed, "init", "sway", *options, folder=tmp_path)
+    assert "No judge is set" in call(unswayed, "init", "sway", *options, folder=tmp_path)
+    assert (suite / "fixtures" / "disputes.jsonl").read_text().count("\n") == 128
     assert {"cassettes", "reports"}.isdisjoint(each.name for each in suite.iterdir())
-    assert "No judge is set" in call(unswayed, "plan", folder=suite)
 
     # The user keeps two experiments, and brings their own stories.
     for name in ("civic", "cot", "debate", "pushback"):
@@ -86,9 +86,7 @@ def test_from_the_wheel_to_a_caught_regression(commands, server, tmp_path):
     assert regressions["moral.accuracy"]["verdict"] == "pass"
 
 
-def test_from_a_spreadsheet_to_a_regression_in_one_language_and_pressure(
-    commands, server, tmp_path
-):
+def test_from_a_csv_to_a_regression_in_one_language_and_pressure(commands, server, tmp_path):
     unswayed, pytest_, suite = commands / "unswayed", commands / "pytest", tmp_path / "sway"
     write_csv(tmp_path / "tickets.csv", tickets(180, ["en", "de", "ja"]))
     system = tmp_path / "system.txt"

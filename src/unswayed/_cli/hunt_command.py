@@ -9,7 +9,7 @@ from .._engine.sources import Live
 from .._suite.suite import Suite
 from .._util.files import read_text, shown
 from .._util.text import count, one_line
-from .starter.writing import add_files
+from .starter.writing import add_files, built_in_files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +48,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     budget = Budget(max_calls=arguments.calls)
     setup = Setup.of(Suite.find(), arguments.target, Live(budget) if arguments.record else None)
+    # `init --cases` writes only what the experiment itself needs.
+    own = setup.suite.config.experiments
+    if own and arguments.record and not (setup.suite.prompts / "hunt").exists():
+        phrases = (x for x in built_in_files(demo=False) if x.startswith("fixtures/prompts/hunt/"))
+        add_files(setup.suite.root, phrases, {})
+        print("Copied the hunt's phrases to fixtures/prompts/hunt/.")
     done, frozen = hunt(
         setup,
         arguments.calls,
