@@ -129,6 +129,16 @@ def test_a_faulty_callable_gets_one_message_and_no_cassette(suite, monkeypatch, 
     assert not suite.cassettes()
 
 
+def test_an_apps_keys_are_blanked_in_its_replies(suite, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY_PROD", "planted-key")
+    monkeypatch.setenv("TEST_PASSWORD", "password")
+    monkeypatch.setenv("DATABASE_URL", "postgres://app:planted-password@db/shop")
+    suite.write("shop_bot.py", "def reply(m):\n    return 'password: planted-key planted-password'")
+    suite.configure({"prod": APP})
+    assert record(suite).scenarios[0].trials[0].text == "password: [redacted] [redacted]"
+    assert "planted" not in all_written(suite)
+
+
 def test_a_callable_that_hangs_times_out(suite):
     suite.write("shop_bot.py", "import asyncio\nasync def reply(m):\n    await asyncio.sleep(600)")
     suite.configure({"prod": APP | {"timeout": 0.05}})

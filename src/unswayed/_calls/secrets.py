@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
@@ -18,6 +19,9 @@ _SHORTEST_SECRET = 8
 _SHORTEST_PRIVATE_LINE = 20
 #: About five words. A shorter run is as likely to be a common phrase as a quotation.
 SHORTEST_EXCERPT = 24
+_SECRET_WORDS = {"KEY", "TOKEN", "SECRET", "PASSWORD"}
+# Such as "password", which a test database may have and a reply may well say.
+_EVERYDAY_WORD = re.compile(r"[a-z]{1,10}")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 
@@ -83,9 +87,7 @@ class Secrets:
                 "prompt or its take has changed since the release."
             )
         if config.callable:
-            # An app's own keys are unknown to the config, but may be quoted in its errors.
-            named = (v for k, v in os.environ.items() if SECRET_NAME.search(k.rpartition("_")[2]))
-            secrets._hide(*named)
+            secrets._hide(*(x for x in _likely_secrets() if not _EVERYDAY_WORD.fullmatch(x)))
             return secrets
         url = config.base_url or model.provider.default_url
         if name := config.base_url_env:
@@ -135,6 +137,15 @@ class Secrets:
             if len(value) >= _SHORTEST_SECRET and not os.path.exists(value):
                 text = text.replace(value, f"${name}")
         return one_line(text, 400)
+
+
+def _likely_secrets() -> Iterator[str]:
+    """An app's own keys are unknown to the config, but it may reply with the text of an error."""
+    for name, value in os.environ.items():
+        *others, last = name.upper().split("_")
+        if SECRET_NAME.search(last) or _SECRET_WORDS.intersection(others):
+            yield value
+        yield from re.findall(r"://[^:/@]*:([^@]+)@", value)
 
 
 def _variable(model: Model, name: str) -> str:
