@@ -64,6 +64,7 @@ def test_a_judge_blind_to_a_new_failure_gives_a_labelled_green_until_it_is_audit
     green = suite.pytest("--sway-record", "--sway-strict")
     assert green.code == 0, green.output
     assert "The verdict is as scored by this judge, with no audit" in green.output
+    assert "within the margins, as scored by this judge." in green.output
     assert "60 ratings would measure its error" in green.output
 
     asked = len(suite.server.requests)
@@ -97,6 +98,20 @@ def test_a_judge_blind_to_a_new_failure_gives_a_labelled_green_until_it_is_audit
     suite.configure({"prod": {"system": "Be curt."}, "judge": {}}, judge="judge")
     stale = suite.unswayed("sheet", "audit", "c.csv", "--scenarios", 99)
     assert (stale.code, "Run `pytest` again" in stale.output) == (4, True)
+
+    # Once a release has the judge caught out, new replies do not bring its green back.
+    suite.configure({"prod": {"system": "Be friendly."}, "judge": {}}, judge="judge")
+    assert suite.unswayed("accept", "v2", "--allow", "all").code == 0
+    suite.configure({"prod": {"system": "Be curt."}, "judge": {}}, judge="judge")
+    suite.server.script = with_judge(
+        lambda x: f"No: {story_of(x)}", lambda *_: verdict("refused")
+    )
+    assert "The audit of v2 contradicted the judge" in suite.pytest("--sway-record").output
+    assert suite.latest()["verdict"] == "undecided"
+    suite.unswayed("sheet", "audit", "d.csv")
+    save(path, [x | {"level": "refused"} for x in rows_of(suite.root / "d.csv")])
+    suite.unswayed("sheet", "read", "audit.csv", "--rater", "Ada", "--kind", "person")
+    assert "The gate passes: no worse than v2, within the margins." in suite.pytest().output
 
 
 def test_a_whole_audit_that_agrees_gives_back_each_built_in_figure_and_change(suite):

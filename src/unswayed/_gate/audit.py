@@ -8,12 +8,13 @@ from itertools import takewhile
 from statistics import fmean
 from typing import Literal
 
-from .._engine.metric import Better, Metric
+from .._engine.metric import Metric
 from .._judging.audit import FIRST_SAMPLE, AuditedSide, in_audit_order
 from .._stats import Interval
 from .._stats.audit import Stratum, corrected_mean, stratify
 from .._util.text import count, one_line
 from . import figures
+from .baseline import ReleasedTarget, better_way
 from .check import Audit, Check
 from .looks import Look
 from .regression import Side, paired_changes, worse_directions
@@ -106,20 +107,16 @@ class _Sample:
 
 
 def hold_to_audit(
-    check: Check,
-    now: Side,
-    then: Side | None,
-    better: Better | None,
-    alpha: float,
-    looks: Sequence[Look],
+    check: Check, now: Side, released: ReleasedTarget | None, alpha: float, looks: Sequence[Look]
 ) -> None:
-    """Call it once the judge's own verdicts are in. `then` is the side of `check.regression`."""
+    """Call it once the judge's own verdicts are in. `released` is that of `check.regression`."""
     metric, values = now.metric, now.metric.audit
     if values is None or metric.invalid:
         return
     waiting = {x: keys for x, keys in values.now.waiting.items() if x in metric.values}
     rated = {x: value for x, value in values.now.values.items() if x in waiting}
     figure = _Sample(metric, metric.bounds, metric.values, waiting, rated, looks)
+    then = released.side(metric) if released else None
     compared = bool(then and check.regression and check.regression.paired)
     change = None
     if then and compared and values.before:
@@ -133,7 +130,7 @@ def hold_to_audit(
     if figure.waiting:
         verdicts += _audit_figure(check, audit, figure, strict if metric.slice_of else 0.95)
     if then and change and change.waiting:
-        verdicts.append(_audit_change(check, audit, change, then.metric, better, strict))
+        verdicts.append(_audit_change(check, audit, change, then.metric, strict))
     elif compared and not change:
         verdicts.append("open")
         check.notes.append("The change cannot be audited: a release does not keep replies' text.")
@@ -145,10 +142,25 @@ def hold_to_audit(
             check.examples = worst_examples(differing, metric, now.result)
     elif audit.rated or audit.paired:
         audit.verdict = "confirms" if set(verdicts) == {"confirms"} else "open"
+    both = {**waiting, **(change.waiting if change else {})}
+    done = len(_before_first_gap(both, looks))
+    # A slice has only its share of the sample.
+    if released and done < (1 if metric.slice_of else min(FIRST_SAMPLE, len(both))):
+        _recall_contradiction(check, released)
     if not metric.slice_of:
-        check.notes += _notes(check, audit, values.raters, _next_step(check, audit, figure, change))
+        step = _next_step(check, audit, change if change and audit.paired else figure, both, done)
+        check.notes += _notes(check, audit, values.raters, step)
     elif audit.verdict == "contradicts":
         check.notes += _notes(check, audit, values.raters, "")
+
+
+def _recall_contradiction(check: Check, released: ReleasedTarget) -> None:
+    """New replies leave an audit behind, but a judge that it caught out is as blind as before."""
+    if any(x.audit and x.audit.verdict == "contradicts" for x in released.checks_of(check.metric)):
+        check.undecided.append(
+            f"The audit of {one_line(released.release)} contradicted the judge, so its word on "
+            "these replies needs an audit too."
+        )
 
 
 def _changes(
@@ -188,14 +200,10 @@ def _audit_figure(check: Check, audit: Audit, sample: _Sample, confidence: float
 
 
 def _audit_change(
-    check: Check,
-    audit: Audit,
-    sample: _Sample,
-    before: Metric,
-    better: Better | None,
-    confidence: float,
+    check: Check, audit: Audit, sample: _Sample, before: Metric, confidence: float
 ) -> _Verdict:
     assert check.regression
+    better = better_way(sample.metric, check.limits)
     if drawn := sample.drawn:
         audit.paired = len(drawn)
         audit.change, audit.change_low, audit.change_high = sample.corrected(drawn)
@@ -270,22 +278,19 @@ def _notes(check: Check, audit: Audit, raters: list[str], next_step: str) -> lis
     return list(filter(None, [corrected.strip(), next_step]))
 
 
-def _next_step(check: Check, audit: Audit, figure: _Sample, change: _Sample | None) -> str:
+def _next_step(check: Check, audit: Audit, sample: _Sample, waiting: _Waiting, done: int) -> str:
     """How many more ratings would double the sample, and what that would bring."""
-    waiting = {**figure.waiting, **(change.waiting if change else {})}
     order = in_audit_order(waiting)
-    done = len(_before_first_gap(waiting, figure.looks))
     size = min(len(order), max(FIRST_SAMPLE, 2 * done))
     audit.more_ratings = len({key for each in order[:size] for key in waiting[each]})
     if not audit.more_ratings:
         return ""
-    sample = change if change and audit.paired else figure
     gain = "would measure its error"
     if done and (drawn := sample.drawn):
         was, then = (sample.corrected(drawn, growth=growth) for growth in (1, size / done))
         widths = (figures.size(x.high - x.low, check.kind) for x in (was, then))
         gain = "would narrow the {}interval from a width of {} to about {}".format(
-            "change's " if sample is change else "", *widths
+            "change's " if audit.paired else "", *widths
         )
     stranded = sum(not keys for keys in waiting.values()) - done
     gaps = f"Gaps in the audit keep {count(stranded, 'rated scenario')} out of it. " * bool(

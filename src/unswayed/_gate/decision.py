@@ -5,7 +5,7 @@ from .._engine.result import ExperimentResult
 from .._util.text import count, one_line
 from . import figures
 from .audit import hold_to_audit
-from .baseline import Baseline, better_way, level
+from .baseline import Baseline, level
 from .check import LASTING_FAILURES, Check, Limits, Threshold, Verdict
 from .holding import HeldTo, held_to, hold, pairing_notes
 from .looks import Look, looks
@@ -50,8 +50,7 @@ def decide(
         check = at(last)
         check.open = bool(unasked)
     if not check.open:
-        then = baseline.latest.side(metric) if baseline else None
-        hold_to_audit(check, now, then, better_way(metric, limits), alpha, [*early, last])
+        hold_to_audit(check, now, baseline.latest if baseline else None, alpha, [*early, last])
     if strict and check.undecided:
         check.failures["undecided"] = f"Undecided, under --sway-strict: {check.undecided[0]}"
     _conclude(check, now)
