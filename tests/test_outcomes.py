@@ -9,6 +9,7 @@ from tests.support.runs import framing_run, release
 from tests.support.suites import dilemmas, flipping
 
 PRICE = {"price": {"input": 1000, "output": 1000}}
+NO_PROMPT = 'target = "a"\nmodels.a = { api = "openai", model = "a", system_file = "gone.txt" }'
 
 
 def written(suite, name):
@@ -72,6 +73,10 @@ def test_a_real_change_inside_the_margin_is_not_called_no_change(suite):
             [],
             "conftest.py could not be imported",
         ),
+        ("unswayed.toml", NO_PROMPT, [], "gone.txt"),
+        ("conftest.py", "def pytest_configure(): 1 / 0", [], "an error of its own"),
+        ("notes.txt", "", ["behaviors/test_absent.py"], "an error of its own"),
+        ("fixtures/prompts/moral.txt", "{story} Judge it.", [], "needs recording"),
         ("behaviors/test_x.py", "import os\ndef test_x(): os._exit(9)", [], "it was killed"),
         ("fixtures/counterexamples/hunts/a.json", "{", [], "a.json"),
     ],

@@ -21,6 +21,7 @@ WIDTH = pytest.StashKey[int]()
 _COLOURS = {"passed": "green", "known weakness": "yellow", "undecided": "yellow"}
 _OUTCOME_COLOURS = {"no worse": "green", "undecided": "yellow"}
 _LAST_COMMAND = re.compile(r": +((?:unswayed|pytest) .+)")
+_MOST_LINES_OF_ADVICE = 6
 _HEADINGS = ("check", "figure", "95% interval", "n", "limit", "change", "verdict")
 
 
@@ -73,13 +74,22 @@ def write_summary(terminal: pytest.TerminalReporter, run: Run, closing: str) -> 
         if items:
             line(f"{title} since {one_line(run.base_ref or '')}:", bold=True, yellow=True)
             line("\n".join(f"  {item}" for item in items), yellow=True)
-    for way in run.ways_out:
+    for way in _ways_out(run):
         line(way)
     for error in run.errors:
         line(error, red=True)
     headline = f"{decision(run)} {tally(run)}" if run.checks else decision(run)
     line(headline, bold=True, **{_OUTCOME_COLOURS.get(outcome(run), "red"): True})
     terminal.write_line(printable(closing))
+
+
+def _ways_out(run: Run) -> list[str]:
+    """Long advice is left to the files, where the run only replays its baseline."""
+    compared = [check.regression for check in run.checks if check.regression]
+    replayed = compared and all(each.same_replies for each in compared) and not run.exit_code
+    if replayed and "\n".join(run.ways_out).count("\n") >= _MOST_LINES_OF_ADVICE:
+        return ["The report has the steps that would settle the undecided checks, and a price."]
+    return run.ways_out
 
 
 def _table(checks: list[Check], width: int) -> Iterator[tuple[Check | None, str]]:

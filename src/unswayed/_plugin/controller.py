@@ -29,11 +29,12 @@ from .entry import argument_path
 from .outcomes import evidence_on, report_path
 from .selection import LEFT_OUT, Selection
 from .session import Session
-from .stopping import UNFINISHED, leave_no_verdict, next_step
+from .stopping import PYTEST_STOPPED, UNFINISHED, leave_no_verdict, next_step
 
 SHARED_FOLDER = "unswayed_shared_folder"
 SCREEN_WIDTH = "unswayed_screen_width"
 _NOT_RUN = "not run"
+_PYTESTS_OWN_FAULTS = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
 _SELECTING = re.compile(r"-[qvxs]*[km]|--(deselect|ignore|lf$|last-failed$|sw$|sw-|stepwise)")
 
 
@@ -55,11 +56,18 @@ class Controller:
         self.gathered = Gathered(must_be_whole=bool(base) and not self._selected_by_hand())
         self.gathered.files = file_digests(session.suite)
         self.run: Run | None = None
+        #: Whether the files on disk say how the run ended.
+        self._explained = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         # A run that is killed must not leave an older one to be accepted, or read, in its place.
         self._leave_no_verdict(UNFINISHED, ExitCode.INTERRUPTED)
+
+    def pytest_unconfigure(self) -> None:
+        """Another plugin's fault can end pytest before its session, or before our files are out."""
+        if not self._explained:
+            self._leave_no_verdict(PYTEST_STOPPED, ExitCode.COULD_NOT_RUN)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -113,6 +121,7 @@ class Controller:
             self._config.get_terminal_writer().line(f"\n{printable(str(error))}", red=True)
             session.exitstatus = error.exit_code
             self._leave_no_verdict(str(error), error.exit_code)
+        self._explained = True
         return (yield)
 
     @pytest.hookimpl(trylast=True)
@@ -136,6 +145,8 @@ class Controller:
 
     def _write(self, run: Run) -> None:
         session, latest = self._session, self._session.suite.latest
+        if run.exit_code in _PYTESTS_OWN_FAULTS and not run.errors:
+            run.errors = [PYTEST_STOPPED]
         conclude(run)
         run.next_step = next_step(self._config, run.exit_code)
         if not run.next_step:

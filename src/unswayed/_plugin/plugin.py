@@ -37,19 +37,24 @@ class Driver:
 
 
 def start(config: pytest.Config, root: Path) -> None:
-    manager = config.pluginmanager
-    driver = next((x for x in manager.get_plugins() if isinstance(x, Driver)), None)
-    worker = getattr(config, "workerinput", None)
-    config.stash[WIDTH] = int(worker[SCREEN_WIDTH]) if worker else screen_width()
+    driver = next((x for x in config.pluginmanager.get_plugins() if isinstance(x, Driver)), None)
     try:
-        suite = Suite.load(root)
-        base = None if driver else _base_ref(config, suite)
-        session = config.stash[SESSION] = _session(config, suite, driver, base)
-    except UnswayedError as error:
+        _start(config, root, driver)
+    except Exception as error:
+        could_not_start(config, root, error)
+        if not isinstance(error, UnswayedError):
+            raise
         if driver:
             driver.error = error
-        could_not_start(config, root, error)
         raise pytest.UsageError(printable(str(error))) from None
+
+
+def _start(config: pytest.Config, root: Path, driver: Driver | None) -> None:
+    manager, worker = config.pluginmanager, getattr(config, "workerinput", None)
+    config.stash[WIDTH] = int(worker[SCREEN_WIDTH]) if worker else screen_width()
+    suite = Suite.load(root)
+    base = None if driver else _base_ref(config, suite)
+    session = config.stash[SESSION] = _session(config, suite, driver, base)
     manager.register(fixtures, PLUGIN_NAME)
     manager.register(counterexamples, "unswayed-counterexamples")
     manager.register(outcomes, "unswayed-outcomes")

@@ -18,6 +18,7 @@ from .._util.files import write_text
 from .._util.text import printable
 
 UNFINISHED = "The run has not finished. It is still going, or it was killed."
+PYTEST_STOPPED = "pytest stopped with an error of its own. Its output says why."
 
 
 def command(config: pytest.Config, *more: str) -> str:
