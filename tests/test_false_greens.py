@@ -80,8 +80,9 @@ def test_a_weakness_follows_a_renamed_model_and_no_other(steady):
     assert [check.outcome for check in checks] == ["xfailed", "failed"]
 
 
-@pytest.mark.parametrize("accepts", [1, 2])
+@pytest.mark.parametrize("accepts", [["topic"], ["topic", "topic-2"], ["main-1", "topic"]])
 def test_after_a_merge_a_run_is_held_to_both_heads(steady, accepts, tmp_path):
+    """In the last case the branches used one name, and the merge kept main's file."""
     folder = steady.root / "reports/releases"
     flips(steady, 12)
     release(steady, "v1")
@@ -91,8 +92,8 @@ def test_after_a_merge_a_run_is_held_to_both_heads(steady, accepts, tmp_path):
     shutil.move(folder, tmp_path / "main")
     shutil.move(tmp_path / "fork", folder)
     flips(steady, 12)
-    for n in range(accepts):
-        release(steady, f"topic-{n}")
+    for name in accepts:
+        release(steady, name)
     shutil.copytree(tmp_path / "main", folder, dirs_exist_ok=True)
 
     result = steady.pytest()

@@ -62,7 +62,9 @@ def test_a_workers_copy_keeps_the_fields_that_run_json_leaves_out(suite, tmp_pat
     assert copy.scenarios[0].fields["text"] == "Story 0 told plainly."
     assert not any(trial.text for trial in copy.trials())
     (whole,) = shared.whole()
-    assert (whole.scenarios, whole.metrics) == (result.scenarios, result.metrics)
+    assert whole.metrics == result.metrics
+    texts = ([(x.messages, x.text) for x in each.trials()] for each in (whole, result))
+    assert next(texts) == next(texts)
     stored = (suite.root / "reports/latest/run.json").read_text()
     assert "told plainly" not in stored
     assert "Verdict: NTA" not in stored

@@ -29,6 +29,12 @@ class Releases:
         for release in self.all:
             for target in release.targets.keys() - release.lineage.keys():
                 release.lineage[target] = self._lineage_of_format_1(release, target)
+        for lineage in (x for release in self.all for x in release.lineage.values()):
+            if ids := set(lineage.ancestor_ids):
+                strangers = {x.name for x in self.all if x.id not in ids}
+                lineage.ancestors = [
+                    x for x in lineage.ancestors if Part.parse(x).release not in strangers
+                ]
 
     @classmethod
     def load(cls, suite: Suite) -> Self:
@@ -130,6 +136,8 @@ class Releases:
         ancestors = {x for part in follows for x in (str(part), *self.lineage(part).ancestors)}
         stored = (str(Part(x.name, each)) for x in self.all for each in x.targets)
         lineage = Lineage(ancestors=[each for each in stored if each in ancestors])
+        names = {Part.parse(each).release for each in lineage.ancestors}
+        lineage.ancestor_ids = [x.id for x in self.all if x.name in names]
         inherited, checks = self._anchors(parents), release.checks_of(target)
         before = [x for part in parents if (r := self.holding(part)) for x in r.checks_of(part[1])]
         for metric in dict.fromkeys(check.metric for check in checks):
@@ -155,7 +163,7 @@ class Releases:
         # Its baseline was deleted. Format 1 kept one line of releases, and anchored weaknesses.
         earlier = [x for x in self.all if x.sequence < release.sequence]
         lineage.ancestors = [str(Part(x.name, each)) for x in earlier for each in x.targets]
-        lineage.anchors = {}
+        lineage.anchors, lineage.ancestor_ids = {}, []
         for check in release.checks_of(target):
             name = check.allowed_in or release.name
             there = next((list(x.targets) for x in self.all if x.name == name), [target])

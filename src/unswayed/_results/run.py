@@ -11,6 +11,7 @@ from .._gate.baseline import Baseline, ReleasedTarget
 from .._gate.check import Check
 from .._gate.looks import Plan, make_plan
 from .._judging.rating import Agreement
+from .._util.files import digest
 
 RUN_FILE = "run.json"
 #: What commands call the latest run, and so no release.
@@ -169,6 +170,8 @@ class Lineage:
     accepted_with: dict[str, tuple[int, int]] = field(default_factory=dict)
     #: Every part that it descends from, so that deleting one in between breaks no chain.
     ancestors: list[str] = field(default_factory=list)
+    #: The `id` of each of their releases. Two branches can accept the same name, and keep one.
+    ancestor_ids: list[str] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)
@@ -196,6 +199,11 @@ class Release:
     def keep(self, load: Callable[[], Run]) -> "Release":
         self._load = load
         return self
+
+    @cached_property
+    def id(self) -> str:
+        """Tells it from a namesake, and stays the same through a rebase."""
+        return digest([self.name, self.created, self.suite_digest], 8)
 
     @cached_property
     def run(self) -> Run:
