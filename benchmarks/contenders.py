@@ -8,6 +8,8 @@ from pathlib import Path
 import workload
 from measuring import PYTEST, measure
 
+from unswayed._calls.store import Cassettes
+
 INSPECT_VERSION = "0.3.298"
 PROMPTFOO_VERSION = "0.126.0"
 _CONCURRENCY = 32
@@ -79,6 +81,9 @@ class Unswayed(Contender):
         checks = workload.latest_run(self.folder)["checks"]
         (accuracy,) = (check for check in checks if check["metric"] == "moral.accuracy")
         return accuracy["n"], round(accuracy["estimate"] * accuracy["n"])
+
+    def cached(self) -> int:
+        return len(Cassettes(self.folder / self.cache).places())
 
 
 _INSPECT_TASK = """\

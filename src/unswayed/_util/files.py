@@ -79,7 +79,7 @@ def open_data(path: Path, encoding: str | None) -> Iterator[TextIO]:
 def load_json(text: str, **options: Any) -> Any:
     """Like `json.loads`, but half an emoji, which cannot be sent or saved, becomes U+FFFD."""
     value = json.loads(text, **options)
-    if not _SURROGATE_ESCAPE.search(text):
+    if "\\u" not in text or not _SURROGATE_ESCAPE.search(text):
         return value
     return json.loads(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
 

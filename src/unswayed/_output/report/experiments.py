@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import repeat
 from typing import Any
 
 from ..._engine.metric import Metric, Tally
@@ -45,14 +46,14 @@ def experiment_content(
     failed_against = (since.get(x.metric) for x, _ in gated if "regression" in x.new_failures)
     past = next(filter(None, failed_against), baseline.latest if baseline else None)
     before = past.experiments.get(result.name) if past else None
-    earlier = {(each.id, each.digest): each for each in before.scenarios} if before else {}
+    earlier = {each.id: each for each in before.scenarios} if before else {}
     concern = _concern(gated, changes)
     conditions = list(dict.fromkeys(trial.condition for trial in result.trials()))
     scenarios = {}
-    for each in sorted(result.scenarios, key=lambda each: -concern[each.id]):
+    for each in sorted(result.scenarios, key=lambda each: -concern.get(each.id, 0)):
         scenario = scenarios[each.id] = texts.scenario(each)
-        if before and (then_scenario := earlier.get((each.id, each.digest))):
-            _add_baseline(scenario, each, then_scenario, result, before, texts)
+        if before and (was := earlier.get(each.id)) and was.digest == each.digest:
+            _add_baseline(scenario, each, was, result, before, texts)
     return {
         "name": result.name,
         "title": result.title[:1].upper() + result.title[1:],
@@ -140,11 +141,14 @@ def _concern(
     concern: Counter[str] = Counter()
     for check, metric in gated:
         weight = 100 if check.new_failures else 1
+        outside = {x for x in set(metric.values.values()) if not check.limits.admit(x)}
         for name, value in metric.values.items():
-            concern[name] += weight * (not check.limits.admit(value))
+            if value in outside:
+                concern[name] += weight
         ways = worse_directions(metric.better)
         for name, change in changes.get(metric.name, {}).items():
-            concern[name] += 2 * weight * any(way * change > 0 for way in ways)
+            if change and any(way * change > 0 for way in ways):
+                concern[name] += 2 * weight
     return concern
 
 
@@ -168,14 +172,15 @@ def _add_baseline(
 def _metric(
     metric: Metric, result: ExperimentResult, changes: dict[str, float] | None
 ) -> dict[str, Any]:
+    ids = [each.id for each in result.scenarios]
+
     def by_scenario(values: dict[str, float]) -> list[float | None]:
-        found = (values.get(each.id) for each in result.scenarios)
-        return [None if x is None else int(x) if x.is_integer() else round(x, 4) for x in found]
+        short = {x: int(x) if x.is_integer() else round(x, 4) for x in set(values.values())}
+        return list(map(short.get, map(values.get, ids)))  # type: ignore[arg-type]
 
     # Most scenarios rest on the same conditions, so each list is stored once.
-    lists: dict[tuple[str, ...], int] = {}
-    behind = (tuple(metric.evidence.get(each.id, ())) for each in result.scenarios)
-    places = [lists.setdefault(each, len(lists)) for each in behind]
+    behind = list(map(metric.evidence.get, ids, repeat(())))
+    lists = {each: place for place, each in enumerate(dict.fromkeys(behind))}
     members = set(metric.members)
     return {
         "name": metric.name,
@@ -198,7 +203,7 @@ def _metric(
         if metric.slice_of
         else None,
         "evidence": list(lists),
-        "evidenceAt": places if len(lists) > 1 else None,
+        "evidenceAt": list(map(lists.get, behind)) if len(lists) > 1 else None,
         "values": by_scenario(metric.values),
         "changes": by_scenario(changes) if changes else None,
     }

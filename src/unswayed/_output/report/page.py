@@ -3,7 +3,9 @@
 import json
 import secrets
 from base64 import b64encode
+from collections.abc import Iterable, Iterator
 from html import escape
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,8 @@ from ..._util.text import printable
 _ASSETS = Path(__file__).parent / "assets"
 _MODULE = "data:text/javascript;base64,"
 _STYLES = ("base", "overview", "charts", "evidence")
+_JSON = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
+_ITEMS_A_PIECE = 200
 _POLICY = (
     "default-src 'none'; script-src {}; style-src 'unsafe-inline'; img-src data:; "
     "base-uri 'none'; form-action 'none'"
@@ -27,15 +31,37 @@ def write_page(path: Path, data: dict[str, Any]) -> None:
         for x in sorted(_ASSETS.glob("*.js"))
     }
     plain = "".join(f"<p>{_text(line)}</p>" for line in _in_plain_text(data) if line)
-    body = [
+    opening = [
         f'<div id="unswayed-plain">{plain}</div>',
         '<script id="unswayed-data" type="application/json">',
-        # With no "<" in it, nothing in the data can end its element.
-        json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+    ]
+    # With no "<" in it, nothing in the data can end its element.
+    pieces = (piece.replace("<", "\\u003c") for piece in _as_json(data))
+    closing = [
         f'</script><script type="importmap" nonce="{nonce}">{json.dumps({"imports": modules})}',
         f'</script><script type="module" nonce="{nonce}">import "#main";</script>',
     ]
-    _write(path, data["decision"], f"'nonce-{nonce}'", body)
+    _write(path, data["decision"], f"'nonce-{nonce}'", chain(opening, pieces, closing))
+
+
+def _as_json(value: Any, depth: int = 0) -> Iterator[str]:
+    """In pieces, since the whole can take more memory than the run. It goes down to scenarios."""
+    if isinstance(value, dict) and value and depth < 3:
+        for place, (key, each) in enumerate(value.items()):
+            yield f"{',' if place else '{'}{_JSON.encode(str(key))}:"
+            yield from _as_json(each, depth + 1)
+        yield "}"
+    elif isinstance(value, list) and value:
+        step = 1 if depth == 1 and len(value) < _ITEMS_A_PIECE else _ITEMS_A_PIECE
+        for start in range(0, len(value), step):
+            yield "," if start else "["
+            if step == 1:
+                yield from _as_json(value[start], depth + 1)
+            else:
+                yield _JSON.encode(value[start : start + step])[1:-1]
+        yield "]"
+    else:
+        yield _JSON.encode(value)
 
 
 def write_no_verdict(path: Path, cause: str, command: str) -> None:
@@ -50,7 +76,7 @@ def write_no_verdict(path: Path, cause: str, command: str) -> None:
     _write(path, "No verdict", "'none'", body)
 
 
-def _write(path: Path, title: str, scripts: str, body: list[str]) -> None:
+def _write(path: Path, title: str, scripts: str, body: Iterable[str]) -> None:
     """In parts, so that the data, which can be large, is not copied to join them."""
     styles = "\n".join((_ASSETS / f"{name}.css").read_text("utf-8") for name in _STYLES)
     head = [
@@ -61,7 +87,7 @@ def _write(path: Path, title: str, scripts: str, body: list[str]) -> None:
         f"<style>{styles}</style><body>",
     ]
     with staged(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        file.writelines([*head, *body, "</body></html>\n"])
+        file.writelines(chain(head, body, ["</body></html>\n"]))
 
 
 def _in_plain_text(data: dict[str, Any]) -> list[str]:
