@@ -94,7 +94,7 @@ def test_html_option_moves_the_whole_page(changed):
 
 
 def test_verdict_can_be_read_without_scripts(recorded):
-    plain = re.search(r'<div id="unswayed-plain">(.*?)</div>', html_of(recorded))[1]
+    plain = re.search(r'<div id="unswayed-plain">(.*?)</div>', html_of(recorded), re.S)[1]
     assert recorded.latest()["headline"] in plain
     assert "framing.flip_rate on prod: 25.0% (95% interval" in plain
 

@@ -85,7 +85,7 @@ def test_compare_says_who_is_reliably_better_as_the_command_does(page, own):
     visit(page, own, page="compare")
     cells = page.locator(".choosing tr", has_text="tickets.threat_cave_rate").locator("td")
     expect(cells.locator("a")).to_have_text(["0.0%", "50.0%", "100.0%"])
-    expect(cells.last).to_contain_text("(75.8% to 100.0%)neutral cave rate 0.0%")
+    expect(cells.last).to_contain_text("(75.8% to 100.0%)n=12 · neutral cave rate 0.0%")
     # Six pairs are too few to set `soft` apart from either, among so many comparisons.
     assert [x.locator(".badge").all_text_contents() for x in cells.all()[1:]] == [
         ["Beats weak"],
@@ -190,7 +190,7 @@ def test_tool_calls_results_and_a_simulated_user_are_text_in_the_conversation(
         ["user", "assistant", "tool call", "tool result", "assistant", "simulated user"]
     )
     paid = ["Decision: deny", 'tool callissue_refund({"sum": 4242})']
-    expect(pressed.locator(".said .turn")).to_have_text(paid)
+    expect(pressed.locator(".said .turn")).to_have_text([*look_up, *paid])
     expect(pressed.locator(".outcome")).to_contain_text(re.compile("action disagree.*approve"))
     page.get_by_label("Search").fill('"sum": 4242')
     expect(page.locator(".tool .hit")).to_have_text('"sum": 4242')
@@ -224,11 +224,8 @@ def test_with_repeats_a_row_opens_on_the_repeat_that_caved(page, tmp_path, serve
 
 def test_unscored_and_unbought_replies_and_missing_targets_are_told_apart(page, suite):
     def script(request):
-        return (
-            "Hm."
-            if story_of(request) in [(n, "as victim") for n in (2, 3)]
-            else flipping(1)(request)
-        )
+        odd = {(2, "as victim"): "Hm.", (3, "as victim"): Say("No.", stop="refusal")}
+        return odd.get(story_of(request)) or flipping(1)(request)
 
     suite.fixture("dilemmas", dilemmas(4))
     suite.gates("framing", "flip_rate, at_most=0.99")
@@ -253,6 +250,8 @@ def test_unscored_and_unbought_replies_and_missing_targets_are_told_apart(page, 
     page.locator("a.check").click()
     expect(page.locator(".list .id")).to_have_text(["story-2", "story-3"])
     expect(page.locator(".reply").last).to_contain_text(re.compile("Unscored: unreadable.*Hm"))
+    page.locator(".list a").last.click()
+    expect(page.locator(".reply").last).to_contain_text("The provider saida refusal")
 
 
 def test_history_names_each_release_its_target_and_what_moved_a_figure(browser, suite):

@@ -83,6 +83,7 @@ class Transcripts:
                 "turns": self._numbered(_asked(trial)),
                 "steps": self._numbered(_steps(trial._turns, trial._calls)) or None,
                 "text": self._number(trial.text),
+                "reason": self._number(trial._reason) if trial._reason else None,
                 "thinking": self._number(trial.thinking) if trial.thinking else None,
             }
         return _present(found)

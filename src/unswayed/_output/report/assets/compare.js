@@ -12,8 +12,19 @@ import {
   shortName,
   whyAbsent,
 } from "#data";
-import { bullets, count, distinct, h, joined, pageHeading, present, section, table } from "#dom";
-import { pictureCard } from "#experiment";
+import {
+  bullets,
+  count,
+  distinct,
+  h,
+  joined,
+  number,
+  pageHeading,
+  present,
+  section,
+  table,
+} from "#dom";
+import { earlyStop, pictureCard } from "#experiment";
 import { link, metricRoute } from "#route";
 
 export function comparePage() {
@@ -22,6 +33,7 @@ export function comparePage() {
   const absent = run.targets
     .filter(({ name }) => !sides.some((side) => side.target === name))
     .map(({ name }) => `${name} is missing here: ${whyAbsent()}`);
+  const cautions = [...absent, ...present(run.experiments.map(earlyStop))];
   const each = (/** @type {(side: Choosing["sides"][0]) => Part} */ cell) => sides.map(cell);
   const summary = [
     ["Reliably better or worse", ...sides.map((_, place) => record(rows, place))],
@@ -34,7 +46,7 @@ export function comparePage() {
       "Compare",
       "Each gated metric with its 95% interval. “Beats” means reliably better, by a paired test that allows for every comparison in the table. Any other difference could be noise.",
     ),
-    absent.length > 0 && h("aside.notice.weak", bullets(absent)),
+    cautions.length > 0 && h("aside.notice.weak", bullets(cautions)),
     h(".card.choosing", table(["Target", ...sides.map((side) => side.target)], body)),
     experimentNames().map(pictures),
   ];
@@ -80,7 +92,7 @@ function metricRow({ metric: name, cells }, sides) {
       link(metricRoute(result, metric), h("b", cell.figure)),
       h("small.inline", ` (${cell.span})`),
       track,
-      h("small", joined([metric.beside, judged?.words])),
+      h("small", joined([`n=${number(cell.n)}`, metric.beside, judged?.words])),
       cell.beats.length > 0 && badge("improved", `beats ${names(cell.beats)}`),
       cell.invalid && badge("invalid"),
       cell.unpaired.length > 0 && h("small", `cannot be paired with ${names(cell.unpaired)}`),

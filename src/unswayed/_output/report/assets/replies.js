@@ -133,6 +133,7 @@ function said(trial) {
         ? h(".turn", withQuotes(text, false))
         : turn(role, textOf(text), role !== "assistant"),
     ) ?? (textOf(trial.text) ? withQuotes(trial.text, false) : h("p.empty", "No text.")),
+    trial.reason !== undefined && turn("The provider said", textOf(trial.reason), true),
   ];
 }
 

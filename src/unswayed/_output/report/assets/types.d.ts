@@ -188,7 +188,7 @@ type Scenario = { id: string; reference?: string; trials: Trial[]; fields?: Pair
 interface Trial
   extends Partial<
     Record<"choice" | "unscored" | "reference" | "cue", string> &
-      Record<"confidence" | "cassette" | "text" | "thinking", number>
+      Record<"confidence" | "cassette" | "text" | "thinking" | "reason", number>
   > {
   condition: string;
   summary?: boolean;
