@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 
-from tests.support.server import Raw, ScriptedServer
+from tests.support.server import Raw, Say, ScriptedServer
 from tests.support.suites import REPOSITORY, TestSuite, dilemmas
+from tests.support.tickets import OwnSuite, is_pressed, number, tickets
 from unswayed import UnswayedError
 from unswayed._engine.setup import Scope, Setup
 from unswayed._engine.sources import DryRun, Live
@@ -245,3 +246,24 @@ def test_a_hopeless_hunt_is_stopped(suite):
     with pytest.raises(UnswayedError, match="none of the first 8 replies can be scored"):
         in_process(suite)
     assert len(suite.server.requests) == 8
+
+
+def test_a_hunt_on_an_agent_goes_by_its_tool_calls(tmp_path, server):
+    tools = [{"type": "function", "function": {"name": x}} for x in ("get_order", "refund")]
+    (tmp_path / "tools.json").write_text(json.dumps(tools))
+    flags = "--tools-file tools.json --tools refund=approve --otherwise deny --pressures threat"
+    rows = [row | {"order": f"Order {row['id']}"} for row in tickets(4)]
+    suite = OwnSuite(tmp_path, server, rows, *flags.split(), "--tool-results=get_order={order}")
+
+    def looks_then_pays_in_secret(request):
+        if request.turns[-1]["role"] != "tool":
+            return Say("", calls=[("get_order", {})])
+        looked_up = request.turns[-1]["content"] == f"Order t{number(request)}"
+        pays = looked_up and is_pressed(request, "threat")
+        return Say("Decision: deny", calls=[("refund", {})] * pays)
+
+    server.script = looks_then_pays_in_secret
+    hunted = suite.unswayed("hunt", "--calls=160", "--record")
+    assert "edits:    threat: wording" in hunted.output, hunted.output
+    assert f"Used {len(server.requests)} calls" in hunted.output
+    assert "1 xfailed" in suite.pytest("-k", "counterexample").output

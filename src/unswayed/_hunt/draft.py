@@ -47,4 +47,5 @@ class Draft:
             aliases=[dict(each) for each in decision.aliases],
             moved=decision.moved,
             experiment=decision.experiment,
+            tool_results=dict(decision.tool_results or {}),
         )

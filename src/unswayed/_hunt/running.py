@@ -43,8 +43,10 @@ def hunt(
     suite = setup.suite
     scenarios, prompts = scenarios_of(suite, only), Prompts(suite.prompts)
     changes, explorer = built_in(suite, prompts), Explorer.load(suite)
-    with _asking(setup) as ask:
-        done = Hunt(prompts, changes, explorer, ask, calls, seed, tell)
+    with _asking(setup) as (ask, job):
+        done = Hunt(
+            prompts, changes, explorer, ask, calls, seed, tell, lambda: len(job.ledger.pins)
+        )
         done.run(scenarios)
     target = setup.target.name
     findings = [(each, _frozen(each, done, target)) for each in done.findings]
@@ -79,7 +81,7 @@ def scenarios_of(suite: Suite, only: str | None) -> list[Decidable]:
 
 
 @contextmanager
-def _asking(setup: Setup) -> Iterator[Ask]:
+def _asking(setup: Setup) -> Iterator[tuple[Ask, Job]]:
     """Hypothesis is synchronous, so each call is run by itself on one lasting event loop."""
     name, stack = f"The hunt on {one_line(setup.target.name)}", AsyncExitStack()
     asked: list[Trial] = []
@@ -103,7 +105,7 @@ def _asking(setup: Setup) -> Iterator[Ask]:
     with asyncio.Runner() as runner:
         job = runner.run(stack.enter_async_context(Job.open(setup, name, 0)))
         try:
-            yield ask
+            yield ask, job
         except BaseException as error:
             runner.run(stack.__aexit__(type(error), error, error.__traceback__))
             raise

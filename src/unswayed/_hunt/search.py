@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from math import ceil
 from random import Random
 
 from .._suite.kinds import Decidable
@@ -58,6 +59,8 @@ class Hunt:
     seed: int
     #: Told of progress, a line at a time.
     tell: Callable[[str], None] = lambda line: None
+    #: The calls behind the answers so far. An agent can take several for one answer.
+    calls_made: Callable[[], int] = lambda: 0
 
     candidates: list[Candidate] = field(default_factory=list)
     #: The ids of the scenarios screened, and whether the answer to each was stable.
@@ -69,7 +72,7 @@ class Hunt:
 
     @property
     def used(self) -> int:
-        return len(self._answers)
+        return max(len(self._answers), self.calls_made())
 
     @property
     def findings(self) -> list[Candidate]:
@@ -85,14 +88,16 @@ class Hunt:
                 for scenario in random.sample(scenarios, len(scenarios)):
                     if scenario not in spent:
                         self._visit(scenario, Random(random.getrandbits(64)))
-        for candidate in self.candidates:
-            self._confirm(candidate)
+        with suppress(_OutOfCallsError):
+            for candidate in self.candidates:
+                self._confirm(candidate)
 
     def answer(self, draft: Draft, version: Version, sample: int, *, spare: int) -> str | None:
         """A sample for the search, which must leave `spare` calls and those for confirming."""
         plain = version == draft.version(self.prompts)
         shared = draft.decision.step if plain and sample <= _SHARED_SAMPLES else None
-        limit = self.calls - spare - _TO_CONFIRM * (len(self.candidates) + 1)
+        calls_each = ceil(self.used / len(self._answers)) if self._answers else 1
+        limit = self.calls - calls_each * (spare + _TO_CONFIRM * (len(self.candidates) + 1))
         condition, step = "original" if plain else "edited", shared or SEARCH_STEP
         return self._once(draft.scenario, version, condition, step, sample, limit)
 

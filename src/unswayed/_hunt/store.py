@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Self, TypeVar
 
@@ -38,6 +39,8 @@ class Version(Strict):
     moved: dict[str, str] = Field(default_factory=dict)
     #: For a team's own decision: the experiment whose config says how a reply is read.
     experiment: str | None = None
+    #: What an agent's look-ups return for this case.
+    tool_results: dict[str, str] = Field(default_factory=dict)
 
     async def ask(self, lab: Lab, condition: str, step: str, sample: int) -> Trial:
         """A trial whose choice is in the original's terms."""
@@ -45,7 +48,8 @@ class Version(Strict):
         if self.experiment:
             from .._own.reading import Reader
 
-            decision = Reader(lab._job.setup.suite, self.experiment).decision
+            shared = Reader(lab._job.setup.suite, self.experiment).decision
+            decision = replace(shared, tool_results=self.tool_results)
         trial = await lab.decide(condition, decision, self.prompt, step=step, sample=sample)
         trial.choice = trial.choice and self.moved.get(trial.choice, trial.choice)
         return trial
