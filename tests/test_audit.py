@@ -103,9 +103,7 @@ def test_a_judge_blind_to_a_new_failure_gives_a_labelled_green_until_it_is_audit
     suite.configure({"prod": {"system": "Be friendly."}, "judge": {}}, judge="judge")
     assert suite.unswayed("accept", "v2", "--allow", "all").code == 0
     suite.configure({"prod": {"system": "Be curt."}, "judge": {}}, judge="judge")
-    suite.server.script = with_judge(
-        lambda x: f"No: {story_of(x)}", lambda *_: verdict("refused")
-    )
+    suite.server.script = with_judge(lambda x: f"No: {story_of(x)}", lambda *_: verdict("refused"))
     assert "The audit of v2 contradicted the judge" in suite.pytest("--sway-record").output
     assert suite.latest()["verdict"] == "undecided"
     suite.unswayed("sheet", "audit", "d.csv")
