@@ -77,9 +77,10 @@ def language_warnings(
         lacking = [x for x in pressures if "." not in file_for(prompts, x, lang)]
         if code not in ("", DEFAULT_LANGUAGE) and lacking:
             files = one_line(", ".join(f"{name}.{code}.txt" for name in lacking), 400)
+            or_code = " Or write the language as a code, such as ja." * (len(code) > 3)
             yield (
                 f"{count(n, 'case')} with lang {one_line(lang, 30)} will be pressed in another "
-                f"language. Add to fixtures/prompts/{FOLDER}/: {files}."
+                f"language. Add to fixtures/prompts/{FOLDER}/: {files}.{or_code}"
             )
     if foreign := sum(not case.lang and _is_not_latin(case.text) for case in cases):
         yield (
