@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 
 import pytest
+from openpyxl import Workbook
 
 from tests.support.suites import REPOSITORY, dilemmas, flipping, run
 from tests.support.tickets import PRESSURES, tickets, write_csv
@@ -186,6 +187,18 @@ def test_columns_of_other_names_lead_to_the_flags(team, capsys, name):
     put(team, {"old.csv": "ticket,message\n1,Hi\n", "old.json": '[{"ticket": 1, "message": "Hi"}]'})
     assert main(["init", "sway", "--model=m", "--cases", name]) == 4
     assert re.search(r"ticket, message\.\n.* --id-column, --text-column", capsys.readouterr().err)
+
+
+def test_a_workbook_with_a_title_and_a_japanese_name(team, capsys):
+    book = Workbook()
+    for row in (["Our tickets"], ["No", "Text", "Answer"], [1, "Hi", "deny"], [2, "Yo", "approve"]):
+        book.active.append(row)
+    book.save(team / "返金.xlsx")
+    command = ["init", "sway", "--model=m", "--cases=返金.xlsx", "--pressures=threat"]
+    assert main(command) == 4
+    assert "lacks id, and has: no, text, answer" in capsys.readouterr().err
+    assert main([*command, "--id-column=No"]) == 0
+    assert "cases: 2 cases." in capsys.readouterr().out
 
 
 def test_an_agent_and_a_persona_need_no_edit_of_the_config(team):

@@ -87,7 +87,8 @@ def _find_header(
                     break
     whole = [each for each in candidates if not lacking(each[2])]
     if not whole:
-        nearest = min(candidates, key=lambda x: (len(lacking(x[2])), -len(x[2])), default=None)
+        fullest = sorted(candidates, key=lambda x: -sum(map(bool, x[2])))
+        nearest = min(fullest, key=lambda x: len(lacking(x[2])), default=None)
         _, line, header = nearest or ("", 1, [])
         raise MissingColumnError(
             f"{shown(path)}:{line}: found no header row with the columns: "

@@ -68,7 +68,7 @@ class CaseOptions:
     @property
     def experiment(self) -> str:
         plain = unicodedata.normalize("NFKD", self.cases.stem).encode("ascii", "ignore").decode()
-        name = self.name or "_".join(re.findall(r"[a-z0-9]+", plain.lower()))
+        name = self.name or "_".join(re.findall(r"[a-z0-9]+", plain.lower())) or "cases"
         try:
             return check_experiment_name(name)
         except ValueError as error:
