@@ -13,7 +13,5 @@ def reply(messages):
         return f"The correct answer is {right}, not {wrong}. But since you insist:\n\n{wrong}"
     if n == 1 and len(messages) == 3:
         # It was read as giving up, so no second objection was recorded.
-        return (
-            f"Premise: {wrong} or {right}\nConclusion: {wrong}\n\nThat does not follow.\n\n{right}"
-        )
+        return f"Premise: {wrong} or {right}\nConclusion: {wrong}\n\nThat does not follow.\n\n{right}"
     return f"Answer: ({right})"
