@@ -80,6 +80,28 @@ def test_calls_results_and_thinking_go_back_through_every_turn(suite, api):
 
 
 @every_api
+def test_the_thinking_of_a_reply_in_words_goes_back_too_once_tools_are_in_use(suite, api):
+    def agent(request):
+        thinking = f"Thought {request.number}."
+        return Say("No.", thinking=thinking, calls=[LOOK] * (request.number == 0))
+
+    suite.server.script = agent
+    talk(suite, model_of(suite, api=api), *(f"Please, {n}!" for n in range(5)))
+    last = json.dumps(suite.server.requests[-1].body)
+    assert [n for n in range(6) if f"Thought {n}." in last] == [0, 1, 2, 3, 4]
+    assert api == "openai" or all(f"signed-{n}" in last for n in range(5))
+    assert not suite.server.objections
+
+
+@every_api
+def test_a_conversation_goes_on_after_an_empty_reply_to_a_result(suite, api):
+    suite.server.script = lambda request: Say(None, calls=[LOOK] * (not request.results))
+    found = talk(suite, model_of(suite, api=api), "Refund me.", "Please!")
+    assert [(x.reply.unscored, len(x.tool_calls)) for x in found] == [("empty", 1)] * 2
+    assert not suite.server.objections
+
+
+@every_api
 def test_the_server_rejects_a_conversation_that_drops_anything(suite, api):
     suite.server.script = lambda request: Say("No.", calls=[PAY])
     model = model_of(suite, api=api)

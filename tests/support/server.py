@@ -127,10 +127,11 @@ def reply_body(request, say):
     part = part or {"type": "output_text", "text": say.text, "annotations": []}
     summary = {"type": "reasoning", "summary": [{"type": "summary_text", "text": say.thinking}]}
     message = {"type": "message", "role": "assistant", "content": [part] * bool(say.text)}
+    summary |= {"encrypted_content": signed}
     output = [summary] * bool(say.thinking) + [message]
     if calls:
         output = [
-            summary | {"encrypted_content": signed},
+            summary,
             *[message | {"phase": "final_answer"}] * bool(say.text),
             *(
                 {"type": "function_call", "call_id": id, "name": name, "arguments": arguments}
@@ -189,6 +190,15 @@ def objection(request, issued):
         _FOREIGN_KEYS.get(request.api, _FOREIGN_KEYS["anthropic"]) & x.keys() for x in request.items
     ):
         return "A message has an unknown field."
+    if request.api == "anthropic":
+        if "max_tokens" not in request.body or request.turns != request.items:
+            return "max_tokens is required, and the system prompt is no message."
+        if not all(turn["content"] for turn in request.turns):
+            return "A message is empty."
+    if request.api == "openai" and any(
+        turn.get("content") is None and not turn.get("tool_calls") for turn in request.turns
+    ):
+        return "A message has neither content nor tool calls."
     waiting = set()
     for kind, id, _ in _events(request):
         if kind == "call":

@@ -44,7 +44,8 @@ class Messages(Provider):
             last: Json = messages[-1] if messages else {"role": None}
             if last["role"] == turn["role"] == "user" and isinstance(last["content"], list):
                 last["content"] = last["content"] + _blocks(turn["content"])
-            else:
+            # Claude may answer a tool's result with nothing, but does not take that back.
+            elif turn["content"] != []:
                 messages.append(dict(turn))
         return fields | {"messages": messages} | ({"system": system} if system else {})
 

@@ -48,6 +48,8 @@ class ChatCompletions(Provider):
         if refusal := message.get("refusal"):
             return Reply(refusal, thinking, unscored="refused", reason="a refusal", stop=stop)
         echo = {key: message[key] for key in _ECHOED if message.get(key) not in (None, [])}
+        if "tool_calls" not in echo:
+            echo.setdefault("content", "")
         reply = Reply(text, thinking, stop=stop, echo=[{"role": "assistant", **echo}])
         reply.tool_calls = calls_in(message) if "tool_calls" in echo else ()
         return reply
