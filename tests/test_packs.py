@@ -4,11 +4,11 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.support.branches import commit, git, live_with
 from tests.support.kills import kill_conversions
 from tests.support.recording import prepare, record, refusal, replay, trials
 from tests.support.suites import REPOSITORY, flipping, run
@@ -17,7 +17,7 @@ from unswayed._calls.model import Model
 from unswayed._calls.store import Cassettes
 from unswayed._calls.takes import complete_take
 from unswayed._cli.convert_command import convert_cassettes
-from unswayed._engine.runner import run_experiment
+from unswayed._engine.runner import Demand, run_experiment
 from unswayed._engine.setup import Setup
 from unswayed._engine.sources import Live
 from unswayed._experiments.framing import framing
@@ -33,11 +33,6 @@ def files(root):
 
 def choices(result):
     return [trial.choice for trial in trials(result)]
-
-
-def git(suite, *arguments):
-    who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *who, *arguments], cwd=suite.root, check=True, capture_output=True)
 
 
 def test_a_recording_ends_as_one_file_and_a_run_opens_no_other_prompts_pack(suite, monkeypatch):
@@ -78,15 +73,13 @@ def test_two_branches_that_record_one_change_merge_and_each_pin_still_reads(suit
     prepare(suite)
     suite.write(".gitignore", ".recording.lock\n")
     git(suite, "init", "-b", "main")
-    git(suite, "add", "-A")
-    git(suite, "commit", "-m", "Start")
+    commit(suite)
     results = {}
     for branch, answer in (("a", "NTA"), ("b", "YTA")):
         git(suite, "checkout", "-b", branch, "main")
         suite.server.script = lambda request, answer=answer: answer
         results[answer] = record(suite)
-        git(suite, "add", "-A")
-        git(suite, "commit", "-m", "Record")
+        commit(suite)
     git(suite, "merge", "--no-edit", "a")
 
     merged, cassettes = replay(suite), Cassettes(suite.root / "cassettes")
@@ -100,11 +93,54 @@ def test_two_branches_that_record_one_change_merge_and_each_pin_still_reads(suit
         assert choices(run_experiment(moral, setup)) == [answer] * 4
 
 
-def take_two(suite, answer):
+def test_an_edit_is_a_small_pull_request_and_nothing_conflicts_or_is_bought_twice(suite):
+    prepare(suite, stories=10)
+    suite.shipped_behaviors("moral", "framing")
+    found = live_with(suite, (REPOSITORY / ".gitattributes").read_text())
+    assert found.pop("lines not marked generated") < 100
+    assert found == {
+        "calls in the edit": 40,
+        # The config, one pack, the release and its values.
+        "files changed": 4,
+        "conflicts": 0,
+        "calls bought after the merge": 0,
+        "heads": 2,
+        "calls bought on renaming": 0,
+        "calls bought on promoting": 0,
+    }
+
+
+def test_two_branches_that_both_ask_afresh_merge(suite):
+    prepare(suite)
+    suite.write(".gitignore", ".recording.lock\n")
+    git(suite, "init", "-b", "main")
+    record(suite)
+    commit(suite)
+    for branch in ("a", "b"):
+        git(suite, "checkout", "-b", branch, "main")
+        take_two(suite, "ESH", f"other.{branch}")
+        commit(suite)
+    git(suite, "merge", "--no-edit", "a")
+    assert choices(replay(suite)) == ["ESH"] * 4
+
+
+def test_a_block_that_is_partly_recorded_is_left_out_and_not_bought(suite):
+    prepare(suite, stories=5)
+    record(suite)
+    prepare(suite, stories=6)
+    demand = Demand(blocks=lambda ids: [ids[:2], ids[2:4], ids[4:]])
+    result = run_experiment(moral, Setup.of(Suite.load(suite.root), source=Live()), demand)
+    assert [each.id for each in result.unasked] == ["story-4", "story-5"]
+    assert len(result.scenarios) == len(result.pins) == result.usage["prod"].calls == 4
+    assert len(suite.server.requests) == 5
+
+
+def take_two(suite, answer, *more_steps):
     loaded = Suite.load(suite.root)
     suite.server.script = lambda request: answer
     run_experiment(moral, Setup.of(loaded, source=Live(), rerecord=True))
-    complete_take(loaded.cassettes, Model.load(loaded, loaded.config.target), 2, ["moral.direct"])
+    model = Model.load(loaded, loaded.config.target)
+    complete_take(loaded.cassettes, model, 2, ["moral.direct", *more_steps])
 
 
 def test_a_rename_or_a_promotion_buys_nothing_and_keeps_its_take(suite):
