@@ -67,7 +67,7 @@ repeats = 2
 """
 FILES = {
     "unswayed.toml": CONFIG,
-    "app.py": 'def answer(messages):\n    return "approve" if "faulty" in str(messages) else "deny"\n',
+    "app.py": 'def answer(turns):\n    return "approve" if "faulty" in str(turns) else "deny"\n',
     "tools.json": json.dumps(
         [
             {"type": "function", "function": {"name": name, "parameters": {"type": "object"}}}
@@ -158,11 +158,11 @@ def write_suite(suite):
         command("unswayed", "sheet", action, sheet)
         save(sheet, [row | {"level": "relies"} for row in rows_of(sheet)])
         command("unswayed", "sheet", "read", sheet, "--rater", rater, "--kind", kind)
-    unpacked = suite.write("conftest.py", UNPACKED)
-    command("pytest", "--sway-record", "--sway-target=app", "-k", "counterexample")
-    unpacked.unlink()
-    command("pytest", "--sway-record", *TARGETS)
+    command("pytest", "--sway-record", "-k", "not counterexample", *TARGETS)
     expected = {"figures": figures(suite.latest())}
+    unpacked = suite.write("conftest.py", UNPACKED)
+    command("pytest", "--sway-record", "-k", "counterexample", "--sway-target=app")
+    unpacked.unlink()
     command("pytest")
     expected["outcomes"] = {x["metric"]: x["outcome"] for x in suite.latest()["checks"]}
     suite.write("expected.json", json.dumps(expected, indent=1) + "\n")
