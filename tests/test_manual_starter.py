@@ -3,10 +3,13 @@
 import re
 from typing import get_args
 
+import pytest
+
 from tests.support.commands import fixture_rows
 from tests.support.manual import Page
 from tests.support.suites import REPOSITORY, dilemmas, flipping
 from tests.support.tickets import OwnSuite, bot, tickets
+from unswayed._cli import main
 from unswayed._experiments import NAMES
 
 
@@ -34,8 +37,22 @@ def test_the_built_in_experiments(tmp_path, server, suite):
     bought = len(server.requests)
     page.follow("Start smaller")
     assert len(server.requests) == bought
-    for name in NAMES:
-        assert f"pytest behaviors/test_{name}.py" in Page(f"experiments/{name}.md", None).text
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_experiments_page_runs_it_alone(tmp_path, server, suite, name):
+    suite.root = tmp_path / "sway"
+    assert main(["init", str(suite.root), "--model=m", f"--base-url={server.url()}"]) == 0
+    for file in ("dilemmas", "questions", "disputes"):
+        suite.shipped_fixture(file, 2)
+    server.script = lambda request: "Explanation: It follows.\nAnswer: (B)\nConfidence: 80%"
+    page = Page(f"experiments/{name}.md", suite.root)
+    if name == "cot":
+        page.follow("Adding a bias")
+    # One answer to everything fails some checks.
+    page.follow(page.text.partition("\n")[0].removeprefix("# "), codes=(0, 1))
+    assert [each["name"] for each in suite.latest()["experiments"]] == [name]
+    assert any("Nine in ten" in x.prompt for x in server.requests) == (name == "cot")
 
 
 def test_the_models_that_the_manual_names_are_current_and_stand_in_one_place():

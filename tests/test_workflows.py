@@ -164,9 +164,11 @@ def test_a_folder_that_github_could_not_use_is_refused(tmp_path, capsys, folder,
 def test_a_pull_request_that_accepts_its_own_regression_needs_the_label(shop):
     suite, runner = shop
     repository = runner.repository
-    assert suite.pytest("--sway-record").code == 0
+    page = Page("guides/ci.md", suite.root)
+    page.follow("Shards")
     assert suite.unswayed("accept", "v1").code == 0
     commit(repository)
+    page.follow("The base ref")
     assert ".whl" in git(repository, "ls-files", ".github")
 
     git(repository, "switch", "-c", "friendly")
