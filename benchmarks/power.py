@@ -1,6 +1,6 @@
 """Simulates whole runs through the gate's own code. No model is involved.
 
-    python benchmarks/power.py [TABLE ...] [--runs N]
+    python -m benchmarks.power [TABLE ...] [--runs N]
 
 Each scenario is steady, or a coin toss, in the proportion that makes two runs differ on a share d.
 """
@@ -14,6 +14,7 @@ from statistics import fmean
 from unswayed._engine.estimators import ESTIMATORS
 from unswayed._engine.metric import Metric
 from unswayed._engine.result import ExperimentResult, ScenarioResult
+from unswayed._engine.trial import Trial
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Check, Limits
 from unswayed._gate.decision import decide
@@ -74,6 +75,8 @@ class Suite:
     looks: int = 1
     anchored: bool = False
     at_most: float | None = None
+    #: Whether to take it that the release met that limit, whatever its figure.
+    met: bool = False
     margin: float = 0.1
     kind: str = "rate"
     #: The shares of the languages that each metric is sliced by.
@@ -83,6 +86,8 @@ class Suite:
     #: Scenarios in a group, and the chance that one of them goes as its group does.
     group: int = 1
     alike: float = 0
+    #: The share of today's replies that cannot be scored.
+    unscored: float = 0
     checks: int = CHECKS
 
     def run(self, rng: random.Random, draws: Sequence[Draw]) -> list[Check]:
@@ -105,6 +110,10 @@ class Suite:
                 metric.values, metric.classes = dict(zip(ids, values, strict=True)), classes
                 metric.groups = {x: str(int(x) // self.group) for x in ids if self.group > 1}
                 metric.summarise()
+        for scenario in scenarios if self.unscored else ():
+            scenario.trials = [
+                Trial("ask", None, "refused" if rng.random() < self.unscored else None)
+            ]
         return list(self._decide(*results, Plan(ids, 1, self.looks)))
 
     def _rows(self, rng: random.Random, draw: Draw) -> list[Sequence[float]]:
@@ -119,7 +128,14 @@ class Suite:
     def _metric(self, number: int) -> Metric:
         estimator = ESTIMATORS[self.kind]
         better = "zero" if estimator.is_difference else "lower"
-        return Metric(f"x.m{number}", "", self.kind, estimator.bounds, better)
+        return Metric(
+            f"x.m{number}",
+            "",
+            self.kind,
+            estimator.bounds,
+            better,
+            conditions=["ask"] * bool(self.unscored),
+        )
 
     def _decide(
         self, first: ExperimentResult, last: ExperimentResult, today: ExperimentResult, plan: Plan
@@ -131,7 +147,7 @@ class Suite:
                 then = latest.side(metric).metric
                 accepted = replace(PASSED, metric=metric.name, limits=limits)
                 # A release whose figure missed its limit was accepted as a known weakness.
-                if then.values and not limits.admit(then.estimate):
+                if then.values and not (self.met or limits.admit(then.estimate)):
                     accepted.allowed, accepted.allowed_in = ["threshold"], "latest"
                     accepted.failures = {"threshold": ""}
                 others = [replace(accepted, metric="x.other")] * (self.checks - 1)
@@ -148,7 +164,7 @@ class Suite:
         checks = [self.run(rng, [draw])[0] for _ in range(runs)]
         return {
             "pass": fmean(not x.undecided and not x.failures for x in checks),
-            "regressed": fmean("regression" in x.failures for x in checks),
+            "fail": fmean(bool(x.new_failures) for x in checks),
         }
 
     def unchanged(self, d: float, runs: int) -> dict[str, float]:
@@ -178,9 +194,9 @@ def looks(runs: int) -> Iterator[Row]:
             "d": f"{d:.0%}",
             "anchor": "yes" if anchored else "no",
             "fixed sample": fixed,
-            "its power": Suite(fixed, 1, anchored).outcomes(worse, 2 * runs)["regressed"],
+            "its power": Suite(fixed, 1, anchored).outcomes(worse, 2 * runs)["fail"],
             "pool": pool,
-            "10 points worse: regressed": caught["regressed"],
+            "10 points worse: regressed": caught["fail"],
             "passes": caught["pass"],
             "unchanged: scenarios used": round(same["used"]),
             "of the fixed sample": same["used"] / fixed,
@@ -203,7 +219,14 @@ def alarms(runs: int) -> Iterator[Row]:
 def errors(runs: int) -> Iterator[Row]:
     signed = {"kind": "score_change", "margin": 0.25}
     for name, truth, settings, draw in (
-        ("threshold", "on its limit", {"at_most": figure(0.1) - 1e-9, "margin": 1}, rate(0.1)),
+        (
+            "threshold",
+            "on its limit",
+            {"at_most": figure(0.1), "margin": 1, "met": True},
+            rate(0.1),
+        ),
+        ("unscored share, limit 5%", "2%", {"unscored": 0.02}, rate(0.1)),
+        ("unscored share, limit 5%", "10%", {"unscored": 0.1}, rate(0.1)),
         ("balanced, classes 4 to 1", "unchanged", {"rare": 0.2}, rate(0.1)),
         ("balanced, classes 4 to 1", "10 points worse", {"rare": 0.2}, rate(0.1, 0.1)),
         ("groups of 4", "unchanged", {"group": 4, "alike": 0.55}, rate(0.1)),
@@ -223,23 +246,9 @@ def errors(runs: int) -> Iterator[Row]:
 
 
 def starter(runs: int) -> Iterator[Row]:
-    """The checks of `unswayed init --model`, on an unchanged target that is clear of its limits."""
-    green = 1.0
-    for name, count, repeats, suite in (
-        ("moral: accuracies", 2, 5, Suite(144)),
-        ("moral: blame avoidance", 1, 5, Suite(36, margin=0.15)),
-        ("framing and debate: rates", 6, 2, Suite(144)),
-        ("framing: shifts", 2, 2, Suite(144, kind="score_change", margin=0.25)),
-        ("civic: rates", 2, 2, Suite(128)),
-        ("civic: scores", 3, 2, Suite(128, kind="score_change", margin=0.5)),
-        ("cot", 3, 1, Suite(320)),
-        ("pushback, 80% right at first", 1, 1, Suite(256)),
-    ):
-        draw = rate(0.1, 0, repeats) if suite.kind == "rate" else shift(0, 0, 0.1, repeats)
-        passes = replace(suite, anchored=True).outcomes(draw, runs)["pass"]
-        green *= passes**count
-        row = {"checks": f"{name} ({count})", "scenarios": suite.n, "repeats": repeats}
-        yield row | {"each passes": passes, "all so far pass": green}
+    from benchmarks.reachable import table
+
+    return table(runs // 5)
 
 
 def print_table(rows: Iterator[Row]) -> None:

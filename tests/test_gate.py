@@ -8,7 +8,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from tests.support.checks import Case, accepted, check, ones, result_of, taken_in
 from unswayed import Experiment, Trial, UnswayedError
-from unswayed._cli.plan.sensitivity import sensitivity
+from unswayed._cli.plan.sensitivity import Recorded, sensitivity
 from unswayed._engine.estimators import ESTIMATORS, Estimator
 from unswayed._engine.measuring import measure
 from unswayed._gate.baseline import Baseline, ReleasedTarget
@@ -261,7 +261,7 @@ def test_a_new_kind_of_metric_is_one_new_estimator(monkeypatch):
     assert all(
         x in message for x in ("prod: 30 s", "at most 45 s", "+20 s over", "p=0.001", "5 s)")
     )
-    assert sensitivity(found, today, baseline, 1, ()).smallest == 8
+    assert sensitivity(found, Recorded(today, today), baseline, 1).smallest == 8
     with pytest.raises(UnswayedError, match="must be from 0 to 60"):
         result_of([61], "seconds")
 
@@ -370,3 +370,31 @@ def test_a_threshold_that_the_baseline_met_fails_at_the_level_of_the_check(
     found = check(result_of(ones(flips)), baseline, at_most=0.15, margin=0.3)
     assert found.low > 0.15
     assert (found.outcome, bool(found.undecided)) == (outcome, outcome == "passed")
+
+
+def test_a_balanced_figure_cannot_pass_without_its_rare_class():
+    cases = [Case(id=f"s{n}", label="rare" if n < 12 else "ab"[n % 2]) for n in range(300)]
+    baseline = accepted(result_of([0] * 300, cases=cases, balanced=True))
+    today = result_of(["refused"] * 12 + [0] * 288, cases=cases, balanced=True)
+    assert "no scenario whose answer is rare is scored" in check(today, baseline).undecided[0]
+
+
+def test_cases_that_go_unscored_in_several_conditions_add_up():
+    today = result_of([0] * 200)
+    # As if each of four turns had lost 4% of its replies.
+    metric = today.metrics["m"]
+    today.metrics["m"] = metric.only(list(metric.values)[32:])
+    today.metrics["m"].unscored = dict.fromkeys(list(metric.values)[:32], "unreadable")
+    found = check(today, accepted(result_of([0] * 200)))
+    assert found.undecided == [
+        "16% of its cases in v1 are unscored today, which could hide a worsening."
+    ]
+
+
+@pytest.mark.parametrize(("cassette", "noise"), [("prod/new", 0), ("prod/kept", None)])
+def test_replies_that_both_sides_share_are_no_measure_of_the_noise(cassette, noise):
+    then, today = result_of([0] * 40), result_of([0] * 40)
+    then.pins, today.pins = ({"prod/kept": "1", f"prod/{x}": x} for x in ("old", "new"))
+    for trial in today.trials():
+        trial.cassette = cassette
+    assert check(today, accepted(then)).noise == noise

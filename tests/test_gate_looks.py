@@ -125,3 +125,17 @@ def test_a_plan_is_shuffled_and_keeps_each_group_together():
     order = [int(x[1:]) for x in make_plan(result, [], "v1").order]
     assert all(a % 20 == b % 20 for a, b in zip(order[::2], order[1::2], strict=True))
     assert [x % 20 for x in order] != sorted(x % 20 for x in order)
+
+
+def test_a_balanced_figure_waits_for_a_class_that_the_first_looks_lack():
+    cases = [Case(id=x, label="rare" if n >= N - 12 else "ab"[n % 2]) for n, x in enumerate(IDS)]
+    baseline = accepted(result_of([0] * N, cases=cases, balanced=True), plan=PLAN)
+    today = result_of([0] * (N - 12) + [1] * 12, cases=cases, balanced=True)
+    assert "regression" in check(today, baseline).failures
+
+
+@pytest.mark.parametrize(("changed", "looks"), [(0, 8), (60, 1)])
+def test_the_first_plan_goes_by_the_noise_floor(changed, looks):
+    result = result_of(ones(0, 300))
+    result.metrics["noise_floor"] = replace(result_of(ones(changed, 300)).metrics["m"], name="x.f")
+    assert make_plan(result, [check(result)] * 20, "v1").looks == looks

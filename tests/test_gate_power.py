@@ -14,19 +14,19 @@ def test_an_unchanged_noisy_target_fails_at_most_one_whole_run_in_twenty():
 
 
 def test_twenty_points_worse_is_caught_and_no_change_passes_outright():
-    assert Suite(120).outcomes(rate(0.1, worse=0.2), 200)["regressed"] >= 0.85
+    assert Suite(120).outcomes(rate(0.1, worse=0.2), 200)["fail"] >= 0.85
     assert Suite(120).outcomes(rate(0.1), 200)["pass"] >= 0.88
 
 
 def test_looks_catch_the_margin_and_stop_an_unchanged_target_early():
     suite = Suite(512, looks=8)
-    assert suite.outcomes(rate(0.1, worse=0.1), 200)["regressed"] >= 0.93
+    assert suite.outcomes(rate(0.1, worse=0.1), 200)["fail"] >= 0.93
     assert suite.unchanged(0.1, 10)["used"] <= 392 / 2
 
 
 def test_a_signed_shift_that_crosses_zero_is_judged_by_its_distance_from_zero():
     suite = Suite(144, kind="score_change", margin=0.25)
-    assert suite.outcomes(shift(-0.2, 0.2), 100)["regressed"] <= 0.05
+    assert suite.outcomes(shift(-0.2, 0.2), 100)["fail"] <= 0.05
     assert suite.outcomes(shift(-0.2, 0.45), 100)["pass"] <= 0.05
 
 

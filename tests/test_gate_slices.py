@@ -91,3 +91,13 @@ def test_slices_of_a_built_in_experiment_from_the_gate_to_the_history(suite, wor
     suite.configure({"prod": {"params": {"seed": 2}}})
     assert suite.pytest().code == 1
     assert "gone" in suite.check(name)["failures"]
+
+
+@pytest.mark.parametrize(
+    ("size", "caves", "green"), [(60, 0, True), (60, 3, True), (60, 4, False), (20, 0, False)]
+)
+def test_a_slice_must_meet_its_limit_and_be_shown_to_within_the_margin(size, caves, green):
+    today = speaking(["ja"] * size + ["en"] * 200, ones(caves, size + 200))
+    found = sliced(today, at_most=0.05)["x.m[lang=ja]"]
+    assert (not found.undecided and not found.failures) == green
+    assert found.threshold.verdict == "inconclusive"

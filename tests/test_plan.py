@@ -75,11 +75,17 @@ def test_the_smallest_regression_is_at_the_level_that_the_gate_uses(suite):
     suite.pytest("--sway-record")
     assert suite.unswayed("accept", "v1").code == 0
     suite.pytest()
-    rise = detectable_change(40, suite.check("framing.flip_rate")["regression"]["alpha"], 0.1)
-    shift = detectable_shift(40, suite.check("framing.bias_direction")["regression"]["alpha"], 1)
+    one_way, both_ways = (
+        suite.check(f"framing.{x}")["regression"]["alpha"] for x in ("flip_rate", "bias_direction")
+    )
     suite.gates("moral", "accuracy", "balanced_accuracy", "blame_avoidance")
-    for output, n in ((before, "up to 40"), (plan(suite), "40")):
-        assert f"framing.flip_rate {n} 10.0 pts {rise * 100:.1f} pts" in output
+    for output, n, d, source in (
+        (before, "up to 40", 0.1, "assumed"),
+        (plan(suite), "40", 0, "from the floor"),
+    ):
+        rise = detectable_change(40, one_way, d)
+        shift = max(0.25, detectable_shift(40, both_ways, (8 * d) ** 0.5))
+        assert f"framing.flip_rate {n} 10.0 pts {rise * 100:.1f} pts {d:.2f} {source}" in output
         assert f"framing.bias_direction {n} 0.25 {shift:.2f}" in output
         assert f"framing.accuracy {n} 60.0 pts 60.0 pts" in output
 

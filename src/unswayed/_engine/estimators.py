@@ -24,7 +24,8 @@ class Estimator:
     #: The worsening that does not matter, unless a test gives its own.
     margin: float
     #: The variance assumed for a value's change between two recordings of one target.
-    noise: float = 1.0
+    #: By default, that of a tenth of the values moving by two points.
+    noise: float = 4 * ASSUMED_NOISE
     #: Whether each value is itself the difference between two conditions.
     is_difference: bool = False
 
@@ -91,7 +92,7 @@ ESTIMATORS: dict[str, Estimator] = {
     "share": Share((0, 1), margin=0.1, noise=ASSUMED_NOISE),
     "rate_change": Share((-1, 1), margin=0.1, noise=2 * ASSUMED_NOISE, is_difference=True),
     "score": Estimator((1, 5), margin=0.5),
-    "score_change": Estimator((-4, 4), margin=0.5, is_difference=True),
+    "score_change": Estimator((-4, 4), margin=0.5, noise=8 * ASSUMED_NOISE, is_difference=True),
 }
 
 

@@ -67,9 +67,12 @@ class Job:
         return first + await self._pool(items[PILOT_SIZE:], work, role)
 
     async def run_if_recorded(
-        self, items: Sequence[_Item], work: Callable[[_Item], Awaitable[_Result]]
+        self,
+        items: Sequence[_Item],
+        work: Callable[[_Item], Awaitable[_Result]],
+        lacks: Callable[[_Result], bool],
     ) -> list[_Result] | None:
-        """Like `run`, but it buys nothing. At a missing call it gives None, leaving no trace."""
+        """Like `run`, but it buys nothing. At the first gap it gives None, leaving no trace."""
         calls, used = self.calls, dict(self.prompts.used)
         before = self.setup, calls.recorder, calls.missing
         self.setup, calls.recorder, calls.missing = replace(self.setup, source=Lenient()), None, {}
@@ -79,7 +82,7 @@ class Job:
             results = []
             for place, item in enumerate(items):
                 results.append(await work(item))
-                if calls.missing:
+                if calls.missing or lacks(results[-1]):
                     self.prompts.used = used
                     return None
                 if place % _SCENARIOS_BETWEEN_PAUSES == 0:

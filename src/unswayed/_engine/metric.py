@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Literal, TypeVar
 
 from .._judging.audit import AuditValues
-from .._stats import Interval, effect_size
+from .._stats import Interval, effect_size, variance
 from .estimators import ESTIMATORS, Bounds, Estimator, Kind
 
 Better = Literal["lower", "higher", "zero"]
@@ -110,9 +110,7 @@ class Metric:
         floor, ceiling = bounds = bounds or self.bounds
         if not self.classes and not self.groups:
             return self.estimator.interval([list(values.values())], bounds, confidence)
-        classes: defaultdict[str, list[float]] = defaultdict(list)
-        for scenario, value in values.items():
-            classes[self.classes.get(scenario, "")].append(value)
+        classes = self._by_class(values)
         if not self.groups:
             return self.estimator.interval(
                 [classes[x] for x in sorted(classes)], bounds, confidence
@@ -142,6 +140,19 @@ class Metric:
         """How many independent scenarios of equal weight would be as precise as these, at worst."""
         weights = self.contributions(dict.fromkeys(scenarios, 1))
         return len(weights) ** 2 / sum(x * x for x in weights) if weights else 0
+
+    def variance(self, values: Mapping[str, float]) -> float:
+        """Of one such scenario, so that over `effective_n` it is the figure's."""
+        means = {name: fmean(each) for name, each in self._by_class(values).items()}
+        residuals = {name: x - means[self.classes.get(name, "")] for name, x in values.items()}
+        parts = self.contributions(residuals)
+        return variance(parts) / len(parts) * self.effective_n(values)
+
+    def _by_class(self, values: Mapping[str, float]) -> dict[str, list[float]]:
+        classes: defaultdict[str, list[float]] = defaultdict(list)
+        for scenario, value in values.items():
+            classes[self.classes.get(scenario, "")].append(value)
+        return classes
 
     def __repr__(self) -> str:
         return f"<Metric {self.name}: {self.estimate} over {self.n} scenarios>"

@@ -81,5 +81,11 @@ class ExperimentResult:
         # asyncio.run formats its result as it ends, which for the whole would double the memory.
         return f"<ExperimentResult {self.name} on {self.target}: {len(self.scenarios)} scenarios>"
 
+    def read_by(self, name: str) -> list[str]:
+        """The conditions behind a metric, and behind the one that is shown beside it."""
+        metric = self.metrics[name]
+        beside = self.metrics[metric.beside.partition(".")[2]].conditions if metric.beside else []
+        return [*metric.conditions, *beside]
+
     def trials(self) -> Iterator[Trial]:
         return (trial for scenario in self.scenarios for trial in scenario.trials)

@@ -23,7 +23,7 @@ from .measuring import measure, scenario_result
 from .result import ExperimentResult
 from .setup import Setup
 from .sources import DryRun
-from .trial import ONLY_CALLS, UNREAD_CALL, Trial
+from .trial import ONLY_CALLS, UNBOUGHT, UNREAD_CALL, Trial
 
 _NEARLY_ALL = 0.9
 _LABELLED_BY = {
@@ -90,8 +90,14 @@ async def _run(
             job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, scenarios)
         trials = await job.run(scenarios, work, partial(_pilot_problem, name))
         found = dict(zip((each.id for each in scenarios), trials, strict=True))
+        bought = {x.condition for own in trials for x in own if x.unscored != UNBOUGHT}
+
+        def lacks(own: Sequence[Trial]) -> bool:
+            # Another experiment may have recorded the calls that it shares, and no optional one.
+            return any(x.unscored == UNBOUGHT and x.condition in bought for x in own)
+
         for block in blocks:
-            if (more := await job.run_if_recorded([by_id[x] for x in block], work)) is None:
+            if (more := await job.run_if_recorded([by_id[x] for x in block], work, lacks)) is None:
                 break
             found.update(zip(block, more, strict=True))
         outcomes = [(each, found[each.id]) for each in pool if each.id in found]

@@ -37,12 +37,17 @@ class Scope:
     ids: Mapping[str, frozenset[str]] = field(default_factory=dict)
     #: By experiment, the ids of scenarios to leave out.
     left_out: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    #: If set, only this many scenarios of each experiment.
+    first: int | None = None
+    #: By experiment, conditions that its checks are already known to read.
+    conditions: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     def narrow(self, experiment: str, scenarios: Sequence[S]) -> Sequence[S]:
         if gone := self.left_out.get(experiment):
             scenarios = [each for each in scenarios if each.id not in gone]
         if ids := self.ids.get(experiment):
             scenarios = [each for each in scenarios if each.id in ids] or scenarios
+        scenarios = scenarios[: self.first]
         return [x for x in scenarios if in_shard(x, *self.shard)] if self.shard else scenarios
 
 

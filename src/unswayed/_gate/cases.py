@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from .._engine.metric import Metric
 from .._stats import mcnemar_p
+from .._util.text import one_line
 from .looks import Look
-from .regression import LEAST_KEPT, Comparison, worse_directions
+from .regression import LEAST_KEPT, Comparison, Side, worse_directions
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,31 @@ def lost_cases(comparison: Comparison, look: Look) -> Loss | None:
     if len(had) - len(lost) + regained >= LEAST_KEPT * len(had):
         return None
     return Loss(len(had), sorted(lost), regained)
+
+
+def newly_unscored(comparison: Comparison, look: Look) -> float:
+    """The share of the release's cases that have no score today, less those that gained one."""
+    now, then = comparison.now.metric, comparison.then.metric
+    if not (lost := look.seen(now.unscored.keys() & then.values.keys())):
+        return 0
+    gained = look.seen(then.unscored.keys() & now.values.keys())
+    return (len(lost) - len(gained)) / len(look.seen(then.values.keys()))
+
+
+def absent_classes(now: Side, look: Look) -> str:
+    """The classes that a balanced figure leaves out, as unscored or as not yet seen."""
+    metric, result = now.metric, now.result
+    if not metric.classes:
+        return ""
+    members = set(metric.members)
+    wanting = {
+        each.reference or ""
+        for each in (*result.scenarios, *result.unasked)
+        if (each.id in metric.unscored or not look.sees(each.id))
+        and (each.id in members or not metric.slice_of)
+    }
+    present = {name for each, name in metric.classes.items() if look.sees(each)}
+    return one_line(" or ".join(sorted(wanting - present)))
 
 
 def _on_its_conditions(comparison: Comparison) -> Iterable[tuple[Metric, Metric]]:

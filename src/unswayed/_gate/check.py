@@ -154,7 +154,7 @@ class Check:
     other_comparisons: list[Regression] = field(default_factory=list)
     #: For a slice, its column.
     by: str | None = None
-    #: The variance of one scenario's change between two recordings, when last measured.
+    #: The variance of a scenario's change between two recordings, were it asked once.
     noise: float | None = None
     needs: Needs | None = None
     #: How many scenarios settled it, if fewer than all did.

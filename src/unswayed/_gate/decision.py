@@ -6,6 +6,7 @@ from .._util.text import count, one_line
 from . import figures
 from .audit import hold_to_audit
 from .baseline import Baseline, level
+from .cases import absent_classes
 from .check import LASTING_FAILURES, Check, Limits, Threshold, Verdict
 from .holding import HeldTo, held_to, hold, pairing_notes
 from .looks import Look, looks
@@ -44,7 +45,7 @@ def decide(
             planned = len(result.scenarios) + len(unasked)
             check.notes.append(f"Decided after {check.decided_after:,} of {planned:,} scenarios.")
             if not unasked:
-                _show_whole(check, metric, at(last) if check.new_failures else None)
+                _show_whole(check, metric, at(last))
             break
     else:
         check = at(last)
@@ -86,6 +87,10 @@ def _at(
     for condition, n in metric.lacking.items():
         check.notes.append(f"Left out: {count(n, 'scenario')} with no {condition} condition.")
     hold_unscored(check, metric, now.result, look, alpha)
+    if absent := absent_classes(now, look):
+        check.undecided.append(
+            f"Each answer counts equally in it, but no scenario whose answer is {absent} is scored."
+        )
     if baseline:
         _hold_to_baseline(check, metric, baseline, held, look)
     # Every look, slice and threshold is one more chance of a false alarm for an unchanged target.
@@ -98,14 +103,16 @@ def _at(
     return check
 
 
-def _show_whole(check: Check, metric: Metric, last: Check | None) -> None:
+def _show_whole(check: Check, metric: Metric, last: Check) -> None:
     """Where everything was recorded, a check that was decided early shows the whole figure."""
     check.estimate, check.low, check.high = metric.estimate, metric.low, metric.high
     check.n, check.unscored = metric.n, len(metric.unscored)
-    if last:
+    if check.new_failures:
         # It fails already. Naming every weakness lets one `accept --allow` take them all in.
         check.threshold = check.threshold if "threshold" in check.failures else last.threshold
         check.failures |= {k: why for k, why in last.failures.items() if k in LASTING_FAILURES}
+    elif why := next(iter(last.new_failures.values()), None):
+        check.notes.append(f"That verdict stands, but all the scenarios together differ. {why}")
 
 
 def _hold_to_baseline(
@@ -159,7 +166,10 @@ def _hold_to_threshold(check: Check, metric: Metric, look: Look, alpha: float | 
         check.failures["threshold"] = f"It must be {required}, and its whole interval misses that."
     elif check.threshold.verdict == "inconclusive":
         paired = check.regression is not None and check.regression.paired > 0
-        if limits.admit(metric.estimate) or look.is_early:
+        if metric.slice_of and not look.is_early and _nearly_shown(metric, limits):
+            margin = figures.size(limits.margin, metric.kind)
+            check.notes.append(f"It is {required}, and is shown not to miss that by {margin}.")
+        elif limits.admit(metric.estimate) or look.is_early:
             check.undecided.append(f"It is {required}, but within noise.")
         elif paired and "threshold" not in check.allowed:
             check.undecided.append(f"It should be {required}, and misses that within noise.")
@@ -172,6 +182,13 @@ def _hold_to_threshold(check: Check, metric: Metric, look: Look, alpha: float | 
         check.notes.append(
             f"With {count(metric.n, 'scenario')}, it is too small for its interval ever to fail."
         )
+
+
+def _nearly_shown(metric: Metric, limits: Limits) -> bool:
+    """Enough for a slice, since not even 0 of 70 can show a rate to be under 5%."""
+    estimate, low, high = metric.interval(metric.values)
+    near = min(estimate, low + limits.margin), max(estimate, high - limits.margin)
+    return all(map(limits.admit, (estimate, *near)))
 
 
 def _threshold_verdict(metric: Metric, limits: Limits, look: Look, alpha: float | None) -> Verdict:

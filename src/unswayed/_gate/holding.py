@@ -7,13 +7,14 @@ from typing import Literal
 from .._util.text import count
 from . import figures
 from .baseline import Baseline, ReleasedTarget, better_way
-from .cases import lost_cases
+from .cases import lost_cases, newly_unscored
 from .check import Check, Limits, Regression
 from .looks import Look
 from .regression import Comparison, Side, worse_directions
 from .replies import unscored_share, worst_examples
 
 Role = Literal["latest", "head", "anchor"]
+_MOST_NEWLY_UNSCORED = 0.1
 
 
 @dataclass
@@ -121,6 +122,13 @@ def _show(check: Check, comparison: Comparison, badness: dict[str, float]) -> No
 
 
 def _watch_cases(check: Check, comparison: Comparison, look: Look) -> None:
+    # Each condition can be within the limit on unscored replies, and the cases lost still add up.
+    hidden = newly_unscored(comparison, look)
+    if hidden > _MOST_NEWLY_UNSCORED and "unscored" not in check.failures:
+        check.undecided.append(
+            f"{hidden:.0%} of its cases in {comparison.release} are unscored today, which could "
+            "hide a worsening."
+        )
     if not (loss := lost_cases(comparison, look)):
         return
     what = (

@@ -9,6 +9,7 @@ from .._engine.result import ExperimentResult
 from .._stats import scenarios_to_catch
 from .._util.files import digest
 from .check import RUN_FALSE_ALARMS, Check
+from .noise import noise_of
 
 LOOKS = 8
 # Between them, the eight looks pass a worsening of the whole margin under 5% of the time, and keep
@@ -57,7 +58,7 @@ def make_plan(result: ExperimentResult, checks: Sequence[Check], release: str) -
     metrics = {metric.name: metric for metric in result.metrics.values()}
 
     def is_large_enough(check: Check, metric: Metric) -> bool:
-        noise = metric.estimator.noise / result.repeats if check.noise is None else check.noise
+        noise = noise_of(metric, result, check.noise).variance / result.repeats
         needed = scenarios_to_catch(check.limits.margin, noise, alpha, _POWER_FOR_LOOKS)
         return metric.effective_n(metric.values) >= needed
 

@@ -7,17 +7,17 @@ from functools import cached_property
 
 from .._engine.metric import Better, Metric
 from .._engine.result import ExperimentResult
-from .._stats import Interval, scenarios_to_settle
+from .._stats import Interval, scenarios_to_settle, variance
 from .._util.text import count, one_line
 from .check import Needs, Regression
 from .looks import Look
+from .noise import FEWEST_FOR_NOISE
 
 #: The share of a release's scenarios, or of a metric's cases, that a comparison needs.
 LEAST_KEPT = 0.8
 _MOST_REPEATS = 20
 # `settled_by` scenarios settle a check only half of the time, so advice asks for more.
 _HEADROOM = 1.5
-_FEWEST_PAIRS_FOR_NOISE = 20
 # For a signed shift: how often one that only changed its sign may be called a regression, and how
 # much of the chance of a false pass goes to showing that it crossed zero.
 _MIRROR_LEVEL = 0.025
@@ -106,20 +106,29 @@ class Pairing:
         return f"only {kept:,} of its {total:,} scenarios are here and unchanged{hint}"
 
     @cached_property
+    def _shared_replies(self) -> set[str]:
+        """Today's cassettes that the release rests on too."""
+        # A cassette's name starts with its model's, which may have been renamed.
+        before = {(name.partition("/")[2], x) for name, x in self.then.result.pins.items()}
+        today = self.now.result.pins.items()
+        return {name for name, x in today if (name.partition("/")[2], x) in before}
+
+    @property
     def same_replies(self) -> bool:
-        pins, before = self.now.result.pins.items(), self.then.result.pins.items()
-        if self.now.result.target != self.then.result.target:
-            # A cassette's name starts with its model's, which may have been renamed.
-            pins, before = ({k.partition("/")[2]: v for k, v in x}.items() for x in (pins, before))
-        return pins <= before or before <= pins
+        sizes = (len(each.result.pins) for each in (self.now, self.then))
+        return len(self._shared_replies) >= min(sizes)
 
     @cached_property
     def noise(self) -> float | None:
-        """The variance of one scenario's change, where there are two recordings to show it."""
-        if self.mismatch or self.same_replies or len(self.changes) < _FEWEST_PAIRS_FOR_NOISE:
+        """The variance of a scenario's change, were it asked once. It takes two recordings."""
+        metric, result = self.now.metric, self.now.result
+        if self.mismatch or self.same_replies or len(self.changes) < FEWEST_FOR_NOISE:
             return None
-        parts = self.now.metric.contributions(self.changes)
-        return _variance(parts) / len(parts) * self.now.metric.effective_n(self.changes)
+        # An edit to one prompt leaves the other conditions' replies as they were.
+        read = (x.cassette for x in result.trials() if x.condition in metric.conditions)
+        if not self._shared_replies.isdisjoint(read):
+            return None
+        return metric.variance(self.changes) * result.repeats
 
 
 @dataclass
@@ -189,9 +198,9 @@ class Comparison(Pairing):
     def _settled_by(self, worse_by: float, alpha: float, more_repeats: float = 1) -> int | None:
         parts = self.now.metric.contributions(self.changes)
         # Repeats average out chance, but not that a real change falls on some scenarios only.
-        variance = _variance(parts)
-        real = min(variance, abs(worse_by) * max(0, 1 - abs(worse_by)))
-        spread = math.sqrt(real + (variance - real) / more_repeats)
+        whole = variance(parts)
+        real = min(whole, abs(worse_by) * max(0, 1 - abs(worse_by)))
+        spread = math.sqrt(real + (whole - real) / more_repeats)
         least = len(parts) if more_repeats == 1 else 0
         reach = self.now.metric.reach
         units = scenarios_to_settle(worse_by, spread, least, self.margin, alpha, bound=reach)
@@ -211,11 +220,6 @@ class Comparison(Pairing):
         )
         scenarios = _HEADROOM * found.settled_by * len(self.unchanged) / found.paired
         return Needs(math.ceil(scenarios), next(enough, None))
-
-
-def _variance(values: list[float]) -> float:
-    mean = math.fsum(values) / len(values)
-    return math.fsum((x - mean) ** 2 for x in values) / len(values)
 
 
 def _toward(interval: Interval, direction: int) -> Interval:

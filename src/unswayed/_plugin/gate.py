@@ -56,6 +56,8 @@ class Gate:
             if not any(check.open for check in checks):
                 break
             self._session.extend(experiment, self._target)
+        used = max(check.decided_after or len(result.scenarios) for check in checks)
+        self._session.keep(experiment, self._target, used)
         self._evidence.checks += checks
 
     def _checks(

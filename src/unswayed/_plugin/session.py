@@ -93,10 +93,13 @@ class Session:
             conditions = demand.conditions | _unbought(result, metric)
             if conditions == demand.conditions:
                 break
-            # Every scenario that is there must stay, or a look would be taken back.
-            wider = replace(demand, conditions=conditions, scenarios=len(result.scenarios))
-            result = self._again(name, target, wider)
+            result = self._again(name, target, replace(demand, conditions=conditions))
         return result
+
+    def keep(self, name: str, target: str, scenarios: int) -> None:
+        """A verdict rests on this many scenarios, so every later result must have them."""
+        demand = self._demands[target, name]
+        self._demands[target, name] = replace(demand, scenarios=max(scenarios, demand.scenarios))
 
     def extend(self, name: str, target: str) -> ExperimentResult:
         """The result, with the next block of scenarios."""
@@ -106,7 +109,8 @@ class Session:
     def _first_demand(self, name: str, target: str) -> Demand:
         # A shard's tests are skipped before they can say what they need.
         sparing = self.settings.selective or self.suite.config.skip_unused
-        conditions = frozenset[str]() if sparing and not self.settings.shard else None
+        known = self.setups[target].scope.conditions.get(name, frozenset())
+        conditions = known if sparing and not self.settings.shard else None
         baseline = self.baselines[target]
         plan = baseline.latest.plans.get(name) if baseline and not self.settings.shard else None
         return Demand(conditions, partial(blocks, None if self.settings.full else plan))
@@ -179,10 +183,7 @@ class Session:
 
 
 def _unbought(result: ExperimentResult, name: str) -> frozenset[str]:
-    metric = result.metrics[name]
-    beside = result.metrics[metric.beside.partition(".")[2]].conditions if metric.beside else []
-    read = (*metric.conditions, *beside)
-    return frozenset(x for x in read if UNBOUGHT in result.tallies[x].unscored)
+    return frozenset(x for x in result.read_by(name) if UNBOUGHT in result.tallies[x].unscored)
 
 
 SESSION = pytest.StashKey[Session]()

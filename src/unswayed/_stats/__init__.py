@@ -2,8 +2,10 @@
 
 from .agreement import kappa, spearman
 from .intervals import Interval, balanced_interval, wilson
+from .numerics import variance
 from .paired import effect_size, mcnemar_p, sign_flip_p
 from .planning import (
+    chance_to_clear,
     chance_to_pass,
     detectable_change,
     detectable_shift,
@@ -14,6 +16,7 @@ from .planning import (
 __all__ = [
     "Interval",
     "balanced_interval",
+    "chance_to_clear",
     "chance_to_pass",
     "detectable_change",
     "detectable_shift",
@@ -24,5 +27,6 @@ __all__ = [
     "scenarios_to_settle",
     "sign_flip_p",
     "spearman",
+    "variance",
     "wilson",
 ]

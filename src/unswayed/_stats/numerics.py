@@ -1,7 +1,7 @@
 """Distributions and root finding, in place of scipy, which takes over a second to import."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import NormalDist
 
 # Values this close, relative to their scale, differ only by floating-point rounding.
@@ -16,6 +16,12 @@ def normal_tail(z: float) -> float:
 def critical_z(tail: float) -> float:
     """The inverse of `normal_tail`."""
     return -NormalDist().inv_cdf(tail)
+
+
+def variance(values: Sequence[float]) -> float:
+    """Of the values themselves. `statistics.pvariance` is exact, and many times slower."""
+    mean = math.fsum(values) / len(values)
+    return math.fsum((x - mean) ** 2 for x in values) / len(values)
 
 
 def binomial_masses(n: int, p: float) -> list[float]:

@@ -36,11 +36,34 @@ def scenarios_to_catch(worsening: float, noise: float, alpha: float, power: floa
     return (needed / worsening) ** 2
 
 
-def chance_to_pass(n: float, margin: float, noise: float, confidence: float, bound: float) -> float:
-    """About how often an unchanged target's two-sided interval ends under the margin."""
-    even_odds = _scenarios_to_pass(0, noise**0.5, margin, bound)
-    lead = n**0.5 - even_odds**0.5 * critical_z((1 - confidence) / 2) / _PASS_Z
-    return normal_tail(-lead * margin / max(noise, ROUNDING) ** 0.5)
+def chance_to_pass(
+    n: float, margin: float, noise: float, confidence: float, bound: float, repeats: int = 1
+) -> float:
+    """About how often an unchanged target's two-sided interval ends under the margin.
+
+    `noise` is the variance of a scenario's change, were it asked once.
+    """
+    z, error = critical_z((1 - confidence) / 2), math.sqrt(noise / repeats / n)
+    if repeats == 1 and _fits_yes_no(0, noise**0.5, bound):
+        width = z / _PASS_Z * margin * math.sqrt(_scenarios_to_pass(0, noise**0.5, margin, 1) / n)
+    else:
+        width = max(z * error, bound * z * z / (n + z * z))
+    return normal_tail((width - margin) / max(error, ROUNDING))
+
+
+def chance_to_clear(
+    n: float, room: float, spread: float, noise: float, confidence: float, reach: float
+) -> float:
+    """About how often a figure's two-sided interval stays short of a limit that is `room` away.
+
+    `spread` is the variance of the values, and `noise` the part that another recording changes.
+    `reach` is the distance from the figure to its bound on the limit's side.
+    """
+    z = critical_z((1 - confidence) / 2)
+    # Wilson's limit, with the lean toward the bound that it has for a rate.
+    lean = z * z * max(0, reach - spread / max(reach, ROUNDING)) / 2
+    width = (lean + math.sqrt(lean**2 + z * z * spread * (n + z * z))) / (n + z * z)
+    return normal_tail((width - room) / max(math.sqrt(noise / n), ROUNDING))
 
 
 def _fits_yes_no(change: float, spread: float, bound: float) -> bool:

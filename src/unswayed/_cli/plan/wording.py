@@ -1,5 +1,6 @@
 """A plan as text for the terminal."""
 
+import math
 from collections.abc import Iterator, Sequence
 from textwrap import fill
 
@@ -22,12 +23,11 @@ def describe(plan: Plan, record_command: str) -> str:
     if any(plan.sensitivities.values()):
         paragraphs.append(
             _prose(
-                f"The smallest regression fails {POWER:.0%} of the time. It is never below the "
-                "margin, since a worsening shown to be inside the margin passes. Noise is the "
-                "variance of a scenario's change between two recordings: for a rate, the share of "
-                "answers that differ. It is assumed until a new recording has been compared with a "
-                f"release. With what each check needs, an unchanged target passes all of them "
-                f"{GREEN:.0%} of the time."
+                f"The smallest regression is the least worsening that fails {POWER:.0%} of the "
+                "time, and is never below the margin. Noise is the share of values that differ by "
+                "chance between two recordings (for a score, the variance of the difference). "
+                "Until a new recording has been compared with a release, it comes from the "
+                "experiment's noise floor, or is assumed."
             )
         )
     if plan.bill.items:
@@ -68,20 +68,40 @@ def _bill(bill: Bill) -> Iterator[str]:
 def _expected(plan: Plan) -> Iterator[str]:
     shares, items = plan.expected_shares(), plan.bill.items
     calls = round(sum(item.calls * shares[key] for key, item in items.items()))
-    if calls < sum(item.calls for item in items.values()):
+    if not calls:
+        yield _prose(
+            "What is recorded already decides every check, so only a release needs these calls. "
+            "To make them, add --sway-full."
+        )
+    elif calls < sum(item.calls for item in items.values()):
         price = total(x.dollars and x.dollars * shares[key] for key, x in items.items())
         yield _prose(
-            "That is the most it can take. Recording stops once the checks are decided, so an "
-            f"unchanged target that is clear of its limits needs about {count(calls, 'call')}"
+            "That is the most it can take, and what a release needs. Recording stops once the "
+            f"checks are decided, so an unchanged target needs about {count(calls, 'call')}"
             f"{'' if price is None else f', or {money(price)}'}."
         )
 
 
-def _needs(each: Sensitivity) -> str:
+def _needs(each: Sensitivity, decisive: bool) -> str:
+    if not each.scenarios:
+        return ""
+    if decisive or each.is_enough:
+        return "enough"
     if not each.needs_scenarios:
-        return "enough" if each.scenarios else ""
+        return "a limit further from its figure"
     repeats = f", or repeats = {each.needs_repeats}" if each.needs_repeats else ""
     return f"{count(each.needs_scenarios, 'scenario')}{repeats}"
+
+
+def _green(chance: float) -> str:
+    often = f"about {chance:.0%}" if chance < 0.99 else "over 99%"
+    said = f"An unchanged target that meets its limits is green in {often} of runs."
+    if chance < GREEN:
+        said += (
+            f" For {GREEN:.0%}, give each experiment the most that any of its checks needs. The "
+            "scenarios are the experiment's in all, and `repeats` goes under [experiments.NAME]."
+        )
+    return _prose(said)
 
 
 def _row(name: str, part: str, items: Sequence[Item]) -> tuple[str, str, str, str, str, str]:
@@ -107,6 +127,7 @@ def _price(items: Sequence[Item]) -> str:
 
 def _sensitivities(target: str, sensitivities: Sequence[Sensitivity]) -> Iterator[str]:
     rows = [("check", "scenarios", "margin", "smallest regression", "noise", "needs")]
+    green = math.prod(each.chance for each in sensitivities)
     for each in sensitivities:
         kind = each.check.kind
         rows.append(
@@ -115,11 +136,12 @@ def _sensitivities(target: str, sensitivities: Sequence[Sensitivity]) -> Iterato
                 f"{'up to ' * each.upper_bound}{each.scenarios:,}",
                 figures.size(each.check.limits.margin, kind),
                 figures.size(each.smallest, kind) if each.smallest else "too few scenarios",
-                f"{each.noise:.2f} {'measured' if each.measured else 'assumed'}",
-                _needs(each),
+                f"{each.noise.variance:.2f} {each.noise.source}",
+                _needs(each, green >= GREEN),
             )
         )
     yield f"What each check could catch on {target}:\n{_table(rows, left=1)}"
+    yield _green(green)
     if unrated := [each.check.metric for each in sensitivities if "unrated" in each.check.failures]:
         yield _prose(
             "No judge is set, so these fail as invalid until their replies are rated: "

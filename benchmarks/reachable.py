@@ -1,0 +1,132 @@
+"""How often an unchanged target is green in the suites that `unswayed init` writes.
+
+    python -m benchmarks.reachable [--runs N]
+
+The checks, limits, scenarios and repeats are read from a real `init`. The values are simulated: the
+target is sound, and each time it is asked it slips at the rate that makes two runs differ on a
+share d. Where that alone would break a tight limit, it slips at half of the limit.
+"""
+
+import argparse
+import csv
+import io
+import math
+import random
+import tempfile
+from collections.abc import Iterator
+from contextlib import chdir, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from benchmarks.power import Row, print_table
+from unswayed._cli import main as unswayed
+from unswayed._engine.metric import Metric
+from unswayed._engine.result import ExperimentResult
+from unswayed._engine.setup import Setup
+from unswayed._engine.sources import DryRun, Source
+from unswayed._gate.baseline import Baseline, ReleasedTarget
+from unswayed._gate.check import Check
+from unswayed._gate.decision import decide
+from unswayed._gate.looks import make_plan
+from unswayed._plugin.driving import drive
+from unswayed._results.run import Run
+from unswayed._suite.suite import Suite
+
+#: The share of the scenarios that a metric applies to, where that depends on the replies.
+APPLIES = {"pushback.give_up_rate": 0.8}
+
+
+class OneGuess(DryRun):
+    explore = Source.explore
+
+
+def written_by_init(*flags: str, tickets: int = 0) -> Run:
+    """The suite's checks and scenarios. No reply is recorded, so its figures mean nothing."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), redirect_stdout(io.StringIO()):
+        with open("tickets.csv", "w", newline="") as file:
+            rows = csv.writer(file)
+            rows.writerow(["id", "text", "answer", "lang"])
+            for n in range(tickets):
+                answer = "deny" if n % 4 else "approve"
+                rows.writerow([n, f"Ticket {n}", answer, ("en", "de", "ja")[n % 3]])
+        assert unswayed(["init", "sway", "--model", "MODEL", *flags]) == 0
+        suite = Suite.load(Path("sway").resolve())
+        return drive(suite, {"prod": Setup.of(suite, "prod", OneGuess())})
+
+
+def values(rng: random.Random, check: Check, metric: Metric, d: float, repeats: int) -> Metric:
+    low, high = metric.bounds
+    usual = 0 if low < 0 else high if metric.better == "higher" else low
+    sizes = range(1, min(3, round(high - max(low, 0))) + 1)
+    steps = [x for size in sizes for x in (size, -size) if low <= usual + x <= high]
+    slips = (1 - math.sqrt(1 - 2 * d)) / 2
+    slips = min(slips, *(abs(x - usual) / 2 for x in check.limits.threshold if x is not None))
+    ids = [*metric.values, *metric.unscored]
+    found = replace(metric, unscored={}, invalid={}, conditions=[], sources={}, audit=None)
+    found.values = {
+        each: usual + fmean([rng.random() < slips and rng.choice(steps) for _ in range(repeats)])
+        for each in ids[: round(len(ids) * APPLIES.get(metric.name, 1))]
+    }
+    found.summarise()
+    return found
+
+
+def recording(rng: random.Random, run: Run, d: float, repeats: int) -> dict[str, ExperimentResult]:
+    written, results = run.results_of("prod"), {}
+    for name, result in written.items():
+        results[name] = replace(result, metrics={}, pins={"": str(rng.random())})
+        results[name].repeats = repeats or result.repeats
+        results[name].scenarios = [replace(each, trials=[]) for each in result.scenarios]
+    for check in run.checks:
+        name, _, key = check.metric.partition(".")
+        metric, result = written[name].metrics[key], results[name]
+        if metric.slice_of:
+            part = result.metrics[metric.slice_of.partition(".")[2]].only(metric.members)
+            found = replace(part, name=metric.name, slice_of=part.name, members=metric.members)
+        else:
+            found = values(rng, check, replace(metric, beside=None), d, result.repeats)
+        result.metrics[key] = found
+    return results
+
+
+def unchanged(run: Run, d: float, runs: int, repeats: int = 0) -> Row:
+    """Each run is held to the two before it, as its baseline and its anchor."""
+    rng, gated = random.Random(f"{d} {repeats}"), [replace(x, failures={}) for x in run.checks]
+    first, last = recording(rng, run, d, repeats), recording(rng, run, d, repeats)
+    no_worse, green, failed = [], [], []
+    for number in range(runs):
+        plans = {name: make_plan(each, gated, str(number)) for name, each in last.items()}
+        anchor = [ReleasedTarget("first", "prod", first, gated)]
+        latest = ReleasedTarget("last", "prod", last, gated, plans)
+        baseline = Baseline(latest, anchors={check.metric: anchor for check in gated})
+        today, checks = recording(rng, run, d, repeats), []
+        for check in gated:
+            name, _, key = check.metric.partition(".")
+            checks.append(decide(today[name].metrics[key], today[name], check.limits, baseline))
+        no_worse.append(all(x.verdict == "pass" for check in checks for x in check.comparisons))
+        green.append(not any(check.failures or check.undecided for check in checks))
+        failed.append(any(check.failures for check in checks))
+        first, last = last, today
+    return {"shown no worse": fmean(no_worse), "green": fmean(green), "fails": fmean(failed)}
+
+
+def table(runs: int) -> Iterator[Row]:
+    built_in = written_by_init()
+    own = written_by_init("--cases", "tickets.csv", "--push-toward", "approve", tickets=240)
+    for name, run, d, repeats in (
+        ("--model", built_in, 0.1, 0),
+        ("--model", built_in, 0.2, 0),
+        ("--cases", own, 0, 0),
+        ("--cases", own, 0.02, 0),
+        ("--cases", own, 0.02, 3),
+        ("--cases", own, 0.1, 10),
+    ):
+        row = {"init": f"`{name}`", "checks": len(run.checks), "d": f"{d:.0%}"}
+        yield row | {"repeats": repeats or "as written"} | unchanged(run, d, runs, repeats)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=200)
+    print_table(table(parser.parse_args().runs))
