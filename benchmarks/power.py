@@ -36,6 +36,7 @@ SIZES = {
 }
 #: The share of steady scenarios that are bad.
 STEADILY_BAD = 0.1
+LANGUAGES = (0.6, 0.3, 0.1)
 
 PASSED = Check("", "", None, None, None, 0, 0, None, None, "passed", "", "rate", Limits(0, 1, 1, 0))
 
@@ -206,13 +207,12 @@ def looks(runs: int) -> Iterator[Row]:
 
 
 def alarms(runs: int) -> Iterator[Row]:
-    """Unchanged runs that fail, with a threshold and an anchor on every check."""
+    """Unchanged runs that fail, with a threshold, three slices and an anchor on every metric."""
     for d in (0.02, 0.10, 0.25):
         row: Row = {"d": f"{d:.0%}"}
         for room, where in ((0.05, "limits 5 points away"), (0, "limits on the true figure")):
-            for languages in ((), (0.6, 0.3, 0.1)):
-                suite = Suite(SIZES[d, True][1], LOOKS, True, figure(d) + room, languages=languages)
-                row[where + ", sliced" * bool(languages)] = suite.unchanged(d, runs // 5)["failed"]
+            suite = Suite(SIZES[d, True][1], LOOKS, True, figure(d) + room, languages=LANGUAGES)
+            row[where] = suite.unchanged(d, 2 * runs // 5)["failed"]
         yield row
 
 
@@ -248,7 +248,7 @@ def errors(runs: int) -> Iterator[Row]:
 def starter(runs: int) -> Iterator[Row]:
     from benchmarks.reachable import table
 
-    return table(runs // 5)
+    return table(2 * runs // 5)
 
 
 def print_table(rows: Iterator[Row]) -> None:
@@ -266,7 +266,7 @@ TABLES = {"looks": looks, "alarms": alarms, "errors": errors, "starter": starter
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=500)
     arguments = parser.parse_args()
     for name in arguments.tables or TABLES:
         print_table(TABLES[name](arguments.runs))
