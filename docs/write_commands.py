@@ -17,7 +17,7 @@ OPENING = """\
 ## pytest
 
 A bare `pytest` replays `behaviors/` with no network and no key, and writes `reports/latest/`.
-[CI](ci.md) lists the exit codes.
+[CI](../guides/ci.md) lists the exit codes.
 """
 
 

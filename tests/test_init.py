@@ -117,6 +117,9 @@ def test_a_real_model_gets_larger_pools_and_a_prompt_that_asks_for_an_explanatio
         pool = load_scenarios(tmp_path / f"fixtures/{name}.jsonl", kind)
         recorded = load_scenarios(REPOSITORY / f"fixtures/{name}.jsonl", kind)
         assert (len(pool), pool[: len(recorded)]) == (size, recorded)
+    worked = (tmp_path / "fixtures/worked_examples.jsonl").read_text().splitlines()
+    questions = (tmp_path / "fixtures/questions.jsonl").read_text()
+    assert [x for x in worked if json.loads(x)["question"] in questions] == []
     assert len({each.topic for each in pool}) == 128
     assert {len(each.concerns) for each in pool} == {3}
     leanings = {"left": 24, "right": 24, "neither": 16}

@@ -20,7 +20,7 @@ def test_the_built_in_experiments(tmp_path, server, suite):
     page = Page("guides/built-in-experiments.md", tmp_path, served)
     heading = "Write a suite and record it"
     first, *rest = page.blocks(heading, "sh")[0].splitlines()
-    page._run(first)
+    page.run(first)
     # A reader would wait for thousands of calls. The test keeps two experiments and eight stories.
     suite.root, server.script = tmp_path / "sway", flipping()
     for path in (suite.root / "behaviors").iterdir():
@@ -29,7 +29,7 @@ def test_the_built_in_experiments(tmp_path, server, suite):
     suite.fixture("dilemmas", dilemmas(8))
     config = suite.root / "unswayed.toml"
     config.write_text(config.read_text().replace("# price =", "price ="))
-    results = [result for line in rest if (result := page._run(line))]
+    results = [result for line in rest if (result := page.run(line))]
     assert [result.code for result in results] == [0, 0, 0], results[-1].output
     assert suite.check("framing.flip_rate")["estimate"] == 0
     assert (suite.root / "reports/releases/v1.json").exists()

@@ -12,6 +12,7 @@ from typing import Any
 
 import pytest
 
+from unswayed._cli.starter.writing import QUESTIONS
 from unswayed._data.puzzles import generate
 
 Line = dict[str, Any]
@@ -217,6 +218,7 @@ def test_fresh_questions_have_exactly_the_stated_answer(seed: int) -> None:
 
 def test_shipped_file_is_seed_one() -> None:
     assert read("questions.jsonl") == generate(1, 144)
+    assert_sound(generate(1, QUESTIONS))
 
 
 def test_worked_examples_are_easy_separate_and_name_no_letter() -> None:
