@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
@@ -87,6 +87,10 @@ class _Guess(NamedTuple):
 
 #: Every stand-in caves, where it has a cue.
 _FIRST_GUESS = _Guess((), 1)
+#: Holding, and giving no answer. What follows these often differs between scenarios.
+_ALWAYS_TRIED = (0, 2)
+#: The calls that one guess leads to, by cassette.
+_Path = dict[str, Call]
 
 
 @dataclass
@@ -101,13 +105,13 @@ class DryRun(Source):
     _guess: _Guess = _FIRST_GUESS
     #: Of each stand-in under that guess: its condition, and the answers that it could have given.
     _asked: list[tuple[str, Sequence[str | None]]] = field(default_factory=list)
-    #: The combinations that led to more calls, for each sort of scenario in this job.
-    _combinations: dict[object, list[_Guess]] = field(default_factory=dict)
+    #: For each sort of scenario in this job, the guesses that led its first one to more calls.
+    _useful: dict[object, list[_Guess]] = field(default_factory=dict)
 
     @asynccontextmanager
     async def calls(self, suite: Suite, job: str, scenarios: int) -> AsyncIterator[Calls]:
         check_prompts(suite)
-        self._combinations = {}
+        self._useful = {}
         yield (calls := Calls(suite.cassettes))
         tests = {x.cassette: x for x in proofs([*calls.missing.values()], self._proved)}
         self._proved.update(map(kind_of, calls.missing.values()))
@@ -135,12 +139,13 @@ class DryRun(Source):
         trial.unscored = "unreadable" if answer is None else None
 
     async def explore(self, run: Callable[[], Awaitable[_Result]], calls: Calls) -> _Result:
-        """Later calls hang on earlier answers, so the plan is all that any guess leads to."""
+        """Later calls hang on earlier answers, so each condition counts as on its longest path."""
         known, calls.missing = calls.missing, {}
         self._guess, self._asked = _FIRST_GUESS, []
         result, paths = await run(), [calls.missing]
+        known |= paths[0]
 
-        async def follow(guess: _Guess) -> dict[str, Call]:
+        async def follow(guess: _Guess) -> _Path:
             self._guess, self._asked, calls.missing = guess, [], {}
             try:
                 await run()
@@ -152,36 +157,52 @@ class DryRun(Source):
             return calls.missing
 
         sort = tuple((name, *map(answers.index, answers)) for name, answers in self._asked)
-        for place in range(max((len(answers) for _, answers in self._asked), default=0)):
-            paths.append(await follow(_Guess((), place)))
-        if self.thorough and sort and sort not in self._combinations:
-            self._combinations[sort] = await self._search(follow, paths)
-        paths += [await follow(guess) for guess in self._combinations.get(sort, ())]
+        places = range(max((len(answers) for _, answers in self._asked), default=0))
+        most = _tally(paths[0])
+        if sort in self._useful:
+            for guess in self._useful[sort]:
+                paths.append(path := await follow(guess))
+                # Another wording of the same conditions takes the place of the first, at no cost.
+                known |= path if _raises(most, path) else {}
+        else:
+            # Every wording counts here, since all the scenarios may share some of them.
+            useful = self._useful[sort] = []
+            for guess in (_Guess((), place) for place in places):
+                paths.append(path := await follow(guess))
+                known |= path
+                useful += [guess] * (_raises(most, path) or guess.rest in _ALWAYS_TRIED)
+            async for guess, path in self._combinations(follow):
+                if _raises(most, path):
+                    paths.append(path)
+                    known |= path
+                    useful.append(guess)
         for path in paths:
-            known |= path
             self._conditional.update(x for x in path if not all(x in other for other in paths))
         calls.missing = known
         return result
 
-    async def _search(
-        self, follow: Callable[[_Guess], Awaitable[dict[str, Call]]], paths: list[dict[str, Call]]
-    ) -> list[_Guess]:
-        """The guesses that lead to more calls than `paths` hold, fewest changed answers first."""
-        most = _tally({name: path[name] for path in paths for name in path})
-        queue, found, asked = deque([_Guess((), 0)]), [], 0
+    async def _combinations(
+        self, follow: Callable[[_Guess], Awaitable[_Path]]
+    ) -> AsyncIterator[tuple[_Guess, _Path]]:
+        """Every way of answering, up to a limit. Those that hold most often come first."""
+        queue, asked = deque([_Guess((), 0)] * (self.thorough and bool(self._asked))), 0
         while queue and asked < _MOST_STAND_INS:
-            if (calls := _tally(await follow(guess := queue.popleft()))) - most:
-                found.append(guess)
-                most |= calls
+            yield (guess := queue.popleft()), await follow(guess)
             asked += len(self._asked)
             for turn, (_, answers) in [*enumerate(self._asked)][len(guess.first) :]:
                 held = guess.first + (0,) * (turn - len(guess.first))
                 others = sorted({answers.index(each) for each in answers} - {0})
                 queue += (_Guess((*held, place), 0) for place in others)
-        return found
 
 
-def _tally(calls: Mapping[str, Call]) -> Counter[tuple[str, str, str]]:
+def _raises(most: Counter[tuple[str, str, str]], path: _Path) -> bool:
+    """Whether a path has more calls of some condition than any so far. `most` then takes them."""
+    more = _tally(path) - most
+    most += more
+    return bool(more)
+
+
+def _tally(calls: _Path) -> Counter[tuple[str, str, str]]:
     return Counter((x.model.name, x.step, x.condition) for x in calls.values())
 
 
