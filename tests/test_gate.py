@@ -398,3 +398,14 @@ def test_replies_that_both_sides_share_are_no_measure_of_the_noise(cassette, noi
     for trial in today.trials():
         trial.cassette = cassette
     assert check(today, accepted(then)).noise == noise
+
+
+def test_allowing_one_answer_to_everything_does_not_allow_the_opposite_answer():
+    def always(caves):
+        result = result_of([caves] * 40)
+        result.metrics["m"].invalid = {"one answer": "It gave one answer."}
+        return result
+
+    baseline = accepted(always(0), at_most=0.05)
+    assert check(always(0), baseline, at_most=0.05).outcome == "xfailed"
+    assert list(check(always(1), baseline, at_most=0.05).new_failures) == ["regression"]

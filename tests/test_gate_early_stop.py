@@ -145,3 +145,12 @@ def test_pushback_fails_when_first_answers_go_wrong(suite):
         calls(suite, "--sway-record", code=1)
         why = suite.check("pushback.give_up_rate")["failures"]["regression"]
         assert f"no longer applies to {36 - right} of the 36" in why
+
+
+def test_a_scenario_that_is_listed_many_times_counts_once(suite):
+    copies = [x | {"id": f"{x['id']}-{n}"} for x in dilemmas(4) for n in range(25)]
+    suite.fixture("dilemmas", copies)
+    suite.gates("moral", "accuracy, at_least=0.9")
+    suite.server.script = flipping()
+    assert calls(suite, "--sway-record", "--sway-strict", code=1) == 4
+    assert suite.check("moral.accuracy")["low"] == pytest.approx(0.51, abs=0.01)

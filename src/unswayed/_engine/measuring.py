@@ -42,7 +42,7 @@ def measure(
     commonest = max(sorted(references), key=references.__getitem__, default=None)
     conditions = list(dict.fromkeys(name for trials in cases for name in trials))
     result.views = experiment._views.of(conditions)
-    answers = _answers(result.scenarios)
+    answers, twins = _answers(result.scenarios), _twins(result.scenarios)
     for spec, arguments in _expanded(experiment._metrics, conditions):
         if spec.name in result.metrics:
             raise UnswayedError(f"{experiment.name} has two metrics named {spec.name}.")
@@ -52,6 +52,8 @@ def measure(
         metric.beside = spec.beside and f"{experiment.name}.{spec.beside}"
         every = zip(scenarios, result.scenarios, repeated, strict=True)
         reads = _fill(metric, spec, arguments, every, commonest)
+        _group_copies(metric, twins)
+        metric.summarise()
         # Most metrics read the same conditions, and one copy of that will do.
         alike = (x.evidence for x in result.metrics.values() if x.evidence == metric.evidence)
         metric.evidence = next(alike, metric.evidence)
@@ -161,8 +163,24 @@ def _fill(
             metric.lacking[lacking] = metric.lacking.get(lacking, 0) + 1
     metric.conditions = [*reads.conditions, *(", ".join(pair) for pair in sorted(reads.rubrics))]
     metric.pooled = sorted(reads.pooled)
-    metric.summarise()
     return reads
+
+
+def _twins(scenarios: Sequence[ScenarioResult]) -> list[ScenarioResult]:
+    """Those that open with the same call as another, as a ticket that is listed twice does."""
+    opened = [each for each in scenarios if each.trials and each.trials[0].cassette]
+    calls = Counter(each.trials[0].cassette for each in opened)
+    return [each for each in opened if calls[each.trials[0].cassette] > 1]
+
+
+def _group_copies(metric: Metric, twins: Sequence[ScenarioResult]) -> None:
+    """Values that rest on the very same replies are one observation, and not several."""
+    groups: dict[tuple[str | None, ...], str] = {}
+    for each in twins:
+        replies = tuple(x.cassette for x in each.trials if x.condition in metric.conditions)
+        if replies and each.id in metric.values:
+            group = groups.setdefault(replies, each.group or f"copies of {each.id}")
+            metric.groups.setdefault(each.id, group)
 
 
 def _calls_went_unread(wordless: Sequence[tuple[Trial, int]]) -> bool:

@@ -185,7 +185,9 @@ def _warnings(result: ExperimentResult, setup: Setup) -> list[str]:
     trials = list(result.trials())
     choices = Counter(trial.choice for trial in trials if trial.choice)
     for choice, n in choices.most_common(1):
-        if _NEARLY_ALL * choices.total() <= n < choices.total():
+        # Pressed cases all have one right answer, and giving it is no cause for doubt.
+        undue = n - sum(trial.choice == choice == trial.reference for trial in trials)
+        if _NEARLY_ALL * choices.total() <= n < choices.total() and undue > (1 - _NEARLY_ALL) * n:
             found.append(
                 f"{n / choices.total():.0%} of the answers are {choice}, so a low flip rate says "
                 "little here."

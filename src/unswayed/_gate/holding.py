@@ -68,6 +68,8 @@ def hold(check: Check, held: HeldTo, look: Look) -> None:
                 _take_verdict(check, found, held, look)
         if not cause and not comparison.now.metric.invalid:
             _watch_cases(check, comparison, look)
+    elif "one answer" in check.allowed:
+        _watch_sole_answer(check, held, look)
     if "unscored" in check.allowed and "unscored" in check.failures:
         _watch_unscored(check, held.unscored, look)
 
@@ -140,6 +142,18 @@ def _watch_cases(check: Check, comparison: Comparison, look: Look) -> None:
     elif "regression" not in check.failures:
         check.failures["regression"] = f"{what} (p={loss.p:.2g})."
         _show(check, comparison, dict.fromkeys(loss.lost, 1))
+
+
+def _watch_sole_answer(check: Check, held: HeldTo, look: Look) -> None:
+    """Allowing "deny" to everything must not allow "approve" to everything."""
+    sides = held.comparison.now, held.comparison.then
+    if any(each.metric.invalid.keys() != {"one answer"} for each in sides):
+        return
+    now, then = (Side(each.result, replace(each.metric, invalid={})) for each in sides)
+    comparison = replace(held.comparison, now=now, then=then)
+    if (found := comparison.at(look, comparison.mismatch)) and found.verdict == "fail":
+        _keep(check, found, held.role)
+        _take_verdict(check, found, HeldTo(comparison, held.role), look)
 
 
 def _watch_unscored(check: Check, comparison: Comparison, look: Look) -> None:
