@@ -1,17 +1,24 @@
 """How replay grows with the number of calls, against a baseline and with the report written."""
 
 import argparse
+import json
 import tempfile
+from collections.abc import Iterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import measuring
 import workload
 from measuring import PYTEST, UNSWAYED, Timing, measure, require
 
+from unswayed._calls.call import Call
+from unswayed._calls.calls import Calls
+from unswayed._calls.cassette import Cassette, read_cassette, write_cassette
+from unswayed._calls.packs import write_packs
 from unswayed._calls.store import Cassettes
 from unswayed._engine.runner import run_experiment
 from unswayed._engine.setup import Setup
-from unswayed._engine.sources import DryRun
+from unswayed._engine.sources import Source
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
 from unswayed._suite.suite import Suite
@@ -25,19 +32,35 @@ _VERDICTS = (0, 1)
 
 def prepare(root: Path, name: str, calls: int) -> None:
     """A suite with scripted cassettes, and a release to compare with."""
+    if (root / "reports/releases/baseline.json").exists():
+        return
     experiment, calls_per_scenario = EXPERIMENTS[name]
     workload.write_suite(root, name, calls // calls_per_scenario, _URL, concurrency=1)
-    setup = Setup.of(Suite.load(root))
-    setup.source = dry_run = DryRun()
+    setup = Setup.of(Suite.load(root), source=(source := _Noting()))
     run_experiment(experiment, setup)
-    cassettes = Cassettes(setup.suite.cassettes)
-    for planned in dry_run.planned.values():
-        cassettes.add(planned.call, 200, workload.scripted_completion(planned.call.body))
-    cassettes.pack(setup.target)
+    shelf = Cassettes(setup.suite.cassettes).shelf_for(setup.target)
+    write_packs(shelf, _scripted(root / "example.json", list(source.missing.values())))
     # This run also warms the bytecode and the file cache.
     measure(PYTEST, root, exit_codes=_VERDICTS)
-    if not (setup.suite.releases / "baseline.json").exists():
-        measure([*UNSWAYED, "accept", "baseline", "--allow", "all"], root)
+    measure([*UNSWAYED, "accept", "baseline", "--allow", "all"], root)
+
+
+class _Noting(Source):
+    @asynccontextmanager
+    async def calls(self, suite, job, scenarios):
+        yield (calls := Calls(suite.cassettes))
+        self.missing = calls.missing
+
+
+def _scripted(scratch: Path, calls: list[Call]) -> Iterator[tuple[str, str, Cassette]]:
+    """Copies of one cassette, since writing a file for each would take minutes."""
+    write_cassette(scratch, calls[0], 200, workload.scripted_completion(calls[0].body), 1.0)
+    example = read_cassette(scratch)
+    for call in calls:
+        example.interaction["request"]["body"] = json.dumps(call.body)
+        example.interaction["response"]["body"]["string"] = workload.scripted_completion(call.body)
+        example.about.update(sample=call.sample, scenario=call.scenario, condition=call.condition)
+        yield call.step, call.hash, example
 
 
 def replay(root: Path, calls: int) -> Timing:

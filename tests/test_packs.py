@@ -6,7 +6,9 @@ import re
 import shutil
 from pathlib import Path
 
+import openai
 import pytest
+import vcr
 
 from tests.support.branches import commit, git, live_with
 from tests.support.kills import kill_conversions
@@ -23,6 +25,8 @@ from unswayed._engine.sources import Live
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
 from unswayed._results.accepting import accept
+from unswayed._results.releases import Releases
+from unswayed._results.upkeep import droppable
 from unswayed._suite.suite import Suite
 
 
@@ -46,6 +50,19 @@ def test_a_recording_ends_as_one_file_and_a_run_opens_no_other_prompts_pack(suit
     monkeypatch.setattr(packs, "_opened", lambda *key: opened.append(key[0]) or real(*key))
     assert replay(suite, framing).pins == pins
     assert set(opened) == {str(new)}
+
+
+def test_stock_vcrpy_answers_each_request_of_a_pack_in_any_order(suite):
+    prepare(suite)
+    record(suite)
+    (path,), sent = files(suite.root), list(suite.server.requests)
+    client = openai.OpenAI(base_url=suite.server.url(), api_key="none")
+    match_on = ["method", "uri", "body"]
+    with vcr.use_cassette(str(path), serializer="json", record_mode="none", match_on=match_on):
+        for request in reversed(sent):
+            reply = client.chat.completions.create(**request.body)
+            assert reply.choices[0].message.content == flipping()(request)
+    assert len(suite.server.requests) == 4
 
 
 def test_a_full_pack_starts_another(suite, monkeypatch):
@@ -108,6 +125,8 @@ def test_an_edit_is_a_small_pull_request_and_nothing_conflicts_or_is_bought_twic
         "calls bought on renaming": 0,
         "calls bought on promoting": 0,
     }
+    # An anchor and two heads.
+    assert droppable(Releases.load(Suite.load(suite.root)), keep=1) == []
 
 
 def test_two_branches_that_both_ask_afresh_merge(suite):

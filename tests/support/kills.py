@@ -1,10 +1,12 @@
-"""Kills a recording, or `accept`, at random moments, and looks at what is left."""
+"""Kills a recording, `convert` or `accept` at random moments, and looks at what is left."""
 
 import itertools
+import json
 import multiprocessing
 import os
 import random
 import shutil
+import signal
 import sys
 import threading
 import time
@@ -13,7 +15,7 @@ from collections import Counter
 from filelock import FileLock
 
 from tests.support.recording import APIS, prepare, record, replay
-from tests.support.suites import flipping, story_of
+from tests.support.suites import REPOSITORY, flipping, story_of
 from unswayed._calls.model import Model
 from unswayed._calls.packs import open_pack
 from unswayed._calls.recorder import LOCK_FILE
@@ -21,6 +23,7 @@ from unswayed._calls.store import Cassettes
 from unswayed._cli.convert_command import convert_cassettes
 from unswayed._results.accepting import accept
 from unswayed._results.releases import Releases
+from unswayed._results.upkeep import convert_releases
 from unswayed._suite.suite import Suite
 
 STORIES = 60
@@ -102,35 +105,61 @@ def kill_conversions(suite, kills, seed=0):
     while counts["kills"] < kills:
         counts["attempts"] += 1
         suite.cassettes()
+        releases = _releases_of_format_1(loaded)
         if packing := counts["attempts"] % 2:
             shelf = loaded.cassettes / Model.load(loaded, "prod").shelf
             shutil.rmtree(shelf, ignore_errors=True)
             (loaded.cassettes / "prod").rename(shelf)
-        started, signal = _PROCESSES.Pipe(duplex=False)
-        process = _PROCESSES.Process(target=_convert, args=(suite.root, packing, signal))
+        # Most changes remove a loose file, so the few before and after those are favoured.
+        start, stop = chance.choice([(1, 6), (6, STORIES + 6), (STORIES + 6, STORIES + 24)])
+        fatal = chance.randrange(start, stop)
+        process = _PROCESSES.Process(target=_convert, args=(suite.root, packing, fatal))
         process.start()
-        assert started.poll(_PATIENCE)
-        time.sleep(chance.uniform(0, 0.03))
-        process.kill()
-        process.join()
+        process.join(_PATIENCE)
+        assert process.exitcode in (0, -signal.SIGKILL)
         counts["kills"] += process.exitcode != 0
         kept = {bool(place.pack) for place in Cassettes(loaded.cassettes).places()}
         counts["killed with calls both packed and loose"] += len(kept) == 2
+        formats = {bool(each.values) for each in Releases.load(loaded).all}
+        counts["killed with releases of both formats"] += len(formats) == 2
         assert len(_stored(suite)) == STORIES
-        assert replay(suite).pins == pins
+        assert (replay(suite).pins, _figures(loaded)) == (pins, releases)
         convert_cassettes(loaded)
-        assert replay(suite).pins == pins
+        convert_releases(loaded)
+        assert (replay(suite).pins, _figures(loaded)) == (pins, releases)
         assert not list(loaded.cassettes.glob("*/*/*.json"))
     return counts
 
 
-def _convert(root, packing, signal):
-    loaded = Suite.load(root)
-    signal.send("started")
+def _releases_of_format_1(loaded):
+    shutil.rmtree(loaded.releases, ignore_errors=True)
+    loaded.releases.mkdir(parents=True)
+    frozen = json.loads((REPOSITORY / "tests/frozen/format-1/reports/releases/v1.json").read_text())
+    for n in (1, 2):
+        release = frozen | {"name": f"v{n}", "sequence": n}
+        (loaded.releases / f"v{n}.json").write_text(json.dumps(release))
+    return _figures(loaded)
+
+
+def _figures(loaded):
+    return [(x.name, x.run.checks, x.experiments) for x in Releases.load(loaded).all]
+
+
+def _convert(root, packing, fatal):
+    """Dies just before its `fatal`th change to the disk, however fast the machine is."""
+    loaded, changes = Suite.load(root), itertools.count(1)
+
+    def die_in_turn(event, arguments):
+        writes = event == "open" and arguments[2] & os.O_WRONLY
+        if (writes or event in ("os.rename", "os.remove", "os.rmdir")) and next(changes) == fatal:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(die_in_turn)
     if packing:
         Cassettes(loaded.cassettes).pack(Model.load(loaded, "prod"))
     else:
         convert_cassettes(loaded)
+        convert_releases(loaded)
 
 
 def kill_accepts(suite, kills, seed=0):
@@ -142,8 +171,8 @@ def kill_accepts(suite, kills, seed=0):
     assert recorded.code == 0, recorded.output
     loaded = Suite.load(suite.root)
     for _ in range(kills):
-        started, signal = _PROCESSES.Pipe(duplex=False)
-        process = _PROCESSES.Process(target=_accept_for_ever, args=(suite.root, signal))
+        started, pipe = _PROCESSES.Pipe(duplex=False)
+        process = _PROCESSES.Process(target=_accept_for_ever, args=(suite.root, pipe))
         process.start()
         assert started.poll(_PATIENCE)
         time.sleep(chance.uniform(0, 2 * started.recv()))
@@ -158,10 +187,10 @@ def kill_accepts(suite, kills, seed=0):
     return counts
 
 
-def _accept_for_ever(root, signal):
+def _accept_for_ever(root, pipe):
     loaded = Suite.load(root)
     for n in itertools.count(1):
         began = time.monotonic()
         accept(loaded, f"v{n}", [])
         if n == 2:
-            signal.send(time.monotonic() - began)
+            pipe.send(time.monotonic() - began)
