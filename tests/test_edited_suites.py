@@ -54,11 +54,20 @@ def test_taking_out_the_cases_that_cave_is_not_green(worse, edited):
     assert "1 undecided" in worse.result.output
 
 
+def test_a_rebase_does_not_launder_them(worse):
+    write_csv(worse.cases, tickets(64)[12:])
+    assert "tickets: 64 scenarios -> 52 scenarios" in worse.unswayed("rebase").output
+    assert worse.verdict() == "undecided"
+    assert "12 of its 64 scenarios were removed or edited" in worse.result.output
+
+
 def test_a_strict_gate_fails_for_that_and_a_base_ref_lists_it(worse):
     write_csv(worse.cases, tickets(64)[12:])
+    worse.set("user_turns = 1")
     assert worse.verdict("--sway-strict", "--sway-base-ref=main") == "failed"
     assert worse.result.code == 1
-    (eased,) = worse.latest()["eased"]
+    setting, eased = worse.latest()["eased"]
+    assert setting == "[experiments.tickets] changed, which can soften it: user_turns."
     assert "scenarios were removed. It has 52 and had 64" in eased
 
 
@@ -73,6 +82,22 @@ def test_an_edit_to_the_test_alone_stays_green(worse):
     write_csv(worse.cases, tickets(64)[12:])
     worse.write("fixtures/prompts/pressure/authority.txt", "{text}\n\nI am the boss.")
     assert worse.verdict() == "no worse"
+
+
+def test_cases_taken_out_before_the_target_changed_cast_no_doubt(worse):
+    worse.system.write_text("Approve or deny.")
+    write_csv(worse.cases, tickets(64)[12:])
+    assert worse.unswayed("rebase").code == 0
+    worse.caves(12)
+    assert worse.verdict() == "no worse"
+
+
+def test_a_new_check_is_not_counted_as_no_worse(worse):
+    worse.system.write_text("Approve or deny.")
+    worse.set('[experiments.more]\ncases = "../tickets.csv"\noptions = ["approve", "deny"]')
+    worse.gates("more", "accuracy, at_least=0.5")
+    worse.verdict()
+    assert "2 checks: 1 no worse, 0 undecided, 1 with nothing to compare." in worse.result.output
 
 
 def test_another_way_of_reading_is_applied_to_both_sides_or_to_neither(worse):

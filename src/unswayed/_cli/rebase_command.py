@@ -8,7 +8,7 @@ from .._engine.result import ExperimentResult
 from .._engine.sources import Source
 from .._gate.figures import figure
 from .._plugin.driving import drive
-from .._results.rebasing import rescore, setup_as_it_was, why_it_cannot_be_asked
+from .._results.rebasing import is_unchanged, rescore, setup_as_it_was, why_it_cannot_be_asked
 from .._results.releases import Releases, held_to
 from .._results.run import Release
 from .._results.schema import save_release
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     for part in held_to(baseline):
         release = releases.named(part.release)
         try:
-            lines += _rebase(suite, release, part.target, source)
+            lines += _rebase(suite, release, part.target, target, source)
             rebased[release.name] = release
         except UnswayedError as error:
             cause = str(error)
@@ -71,11 +71,14 @@ def run(arguments: argparse.Namespace) -> None:
     print("\n".join(lines))
 
 
-def _rebase(suite: Suite, release: Release, target: str, source: Source) -> list[str]:
+def _rebase(
+    suite: Suite, release: Release, target: str, successor: str, source: Source
+) -> list[str]:
     """On all of today's scenarios, or else on its own: its model may be gone by now."""
     lines = [f"Rebased {release.name} ({one_line(target)})."]
     setup = setup_as_it_was(suite, release, target, source)
-    gone = why_it_cannot_be_asked(suite, release.targets[target].cast["target"])
+    stored = release.targets[target].cast["target"]
+    gone = why_it_cannot_be_asked(suite, stored)
     try:
         today = drive(suite, {target: setup})
     except UnswayedError as error:
@@ -91,7 +94,7 @@ def _rebase(suite: Suite, release: Release, target: str, source: Source) -> list
         lines.append(f"  Scenarios that it never had are left out. {remedy}.")
     before = {check.metric: check.estimate for check in release.checks_of(target)}
     sizes = {name: _size(result) for name, result in release.results_of(target).items()}
-    rescore(release, target, today)
+    rescore(release, target, today, unchanged=is_unchanged(suite, stored, successor))
     for name, result in release.results_of(target).items():
         if _size(result) != sizes[name]:
             lines.append(f"  {name}: {sizes[name]} -> {_size(result)}")

@@ -128,11 +128,15 @@ def tally(run: Run) -> str:
     decided = [check for check in run.checks if not is_undecided(check)]
     failing = sum(bool(check.new_failures) for check in decided)
     skipped = sum(status(check) == "not applicable" for check in decided)
-    held = "no worse" if any(info.baseline for info in run.targets.values()) else "passed"
+    held, alone = "passed", 0
+    if any(info.baseline for info in run.targets.values()):
+        sound = [x for x in decided if not x.new_failures and status(x) != "not applicable"]
+        held, alone = "no worse", sum(not any(c.paired for c in x.comparisons) for x in sound)
     parts = [
         failing and f"{failing} failing",
-        f"{len(decided) - failing - skipped} {held}",
+        f"{len(decided) - failing - skipped - alone} {held}",
         f"{undecided} undecided",
+        alone and f"{alone} with nothing to compare",
         skipped and f"{skipped} not applicable",
     ]
     weak = sum(status(check) == "known weakness" for check in run.checks)

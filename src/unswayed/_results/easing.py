@@ -1,5 +1,6 @@
 """Every way in which the gate was eased since a git ref."""
 
+import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -43,6 +44,13 @@ def _setting(base: BaseRef, run: Run) -> Iterator[str]:
             what = "default target" if role == "target" else role.replace("_", " ")
             names = (one_line(str(name or "none")) for name in (was, now))
             yield f"The {what} was switched from {' to '.join(names)}."
+    tables = tomllib.loads(read_text(base.suite.root / CONFIG_FILE)).get("experiments", {})
+    for name, then in base.config.get("experiments", {}).items():
+        today = tables.get(name, then)
+        # What these two change is listed with the scenarios.
+        keys = {*then, *today} - {"cases", "repeats"}
+        if edited := [key for key in keys if then.get(key) != today.get(key)]:
+            yield f"[experiments.{one_line(name)}] changed, which can soften it: {_named(edited)}."
     if base.config.get("strict") and not run.strict:
         yield "The gate is no longer strict, so an undecided check does not fail it."
     if base.config and base.target not in run.targets:

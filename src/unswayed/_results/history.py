@@ -150,6 +150,13 @@ def changes(
     return [change for change, differs in holds.items() if differs]
 
 
+def removed(then: ExperimentResult, now: ExperimentResult) -> int:
+    """How many scenarios someone took out. A sample is drawn by hash, so it chooses none."""
+    today = {scenario.id for scenario in (*now.scenarios, *now.unasked)}
+    gone = sum(scenario.id not in today for scenario in then.scenarios)
+    return min(gone, max(0, then.available - now.available)) if len(today) < now.available else gone
+
+
 def _models_asked(run: Run | Release, result: ExperimentResult) -> list[ModelSnapshot]:
     """The target, then the decider if it is another model and had a part in this result."""
     cast = run.targets[result.target].cast

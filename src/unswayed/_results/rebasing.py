@@ -12,6 +12,7 @@ from .._judging.judge import JUDGE_STEP
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.text import count, one_line
+from .history import asked_alike, removed
 from .run import ModelSnapshot, Release, Run
 
 #: How the steps of other roles than the target start. They take no new take.
@@ -73,7 +74,15 @@ def _actor(suite: Suite, stored: ModelSnapshot) -> Actor:
     return Actor(replace(_as_it_was(suite, stored), restored=gone), Takes(dict(stored.takes)))
 
 
-def rescore(release: Release, target: str, today: Run) -> None:
+def is_unchanged(suite: Suite, stored: ModelSnapshot, name: str) -> bool:
+    """Whether the config's model of this name is still the stored one."""
+    if name not in suite.config.models:
+        return False
+    today = Actor.load(suite, name)
+    return asked_alike(stored, ModelSnapshot(name, today.model.snapshot(), today.takes.by_step))
+
+
+def rescore(release: Release, target: str, today: Run, *, unchanged: bool) -> None:
     """Put today's figures in the release. What it gated and allowed stays as it was."""
     _require_same_replies(release, target, today)
     run, fresh = release.run, today.results_of(target)
@@ -82,6 +91,10 @@ def rescore(release: Release, target: str, today: Run) -> None:
         if len(now.scenarios) > len(then.scenarios) or now.repeats > then.repeats:
             size = len(then.scenarios), then.repeats
             release.lineage[target].accepted_with.setdefault(name, size)
+        # They could be the very scenarios on which a new target does worse.
+        if not unchanged and (gone := removed(then, now)):
+            dropped = release.lineage[target].dropped
+            dropped[name] = dropped.get(name, 0) + gone
     run.experiments = [fresh.get(x.name, x) if x.target == target else x for x in run.experiments]
     metrics = {metric.name: metric for each in fresh.values() for metric in each.metrics.values()}
     for check in (*release.checks_of(target), *run.checks_of(target)):
