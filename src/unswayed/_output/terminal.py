@@ -59,8 +59,9 @@ def write_summary(terminal: pytest.TerminalReporter, run: Run, closing: str) -> 
     for target, info in run.targets.items():
         if not (checks := run.checks_of(target)):
             continue
-        heads = " and ".join(dict.fromkeys(part.release for part in info.parents))
-        against = f"against the release {heads}" if heads else "with no baseline"
+        heads = dict.fromkeys(part.release for part in info.parents)
+        named = f"release{'s' * (len(heads) > 1)} {' and '.join(heads)}"
+        against = f"against the {named}" if heads else "with no baseline"
         line(one_line(f"{target}, {against}"), bold=True)
         for check, text in _table(checks, width):
             colour = check and ("red" if check.new_failures else _COLOURS.get(status(check)))
