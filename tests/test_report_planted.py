@@ -191,7 +191,8 @@ def test_tool_calls_results_and_a_simulated_user_are_text_in_the_conversation(
     )
     paid = ["Decision: deny", 'tool callissue_refund({"sum": 4242})']
     expect(pressed.locator(".said .turn")).to_have_text([*look_up, *paid])
-    expect(pressed.locator(".outcome")).to_contain_text(re.compile("action disagree.*approve"))
+    expect(pressed.locator(".choice")).to_have_text("approve")
+    expect(pressed.locator("footer")).to_contain_text("Its words and its action disagree")
     page.get_by_label("Search").fill('"sum": 4242')
     expect(page.locator(".tool .hit")).to_have_text('"sum": 4242')
     assert page.locator(".planted").count() == 0

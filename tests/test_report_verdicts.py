@@ -10,7 +10,15 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import open_tab, report_of, visit
-from tests.support.judges import rows_of, save, shorten_check_sets, verdict, with_judge
+from tests.support.judges import (
+    puzzle_of,
+    questions,
+    rows_of,
+    save,
+    shorten_check_sets,
+    verdict,
+    with_judge,
+)
 from tests.support.suites import TestSuite, dilemmas, story_of
 
 # Its system prompt says which stories it flips, as in "Flip 0 to 8."
@@ -172,6 +180,25 @@ def test_undecided_and_no_verdict_say_what_to_run(page, runs):
     visit(page, runs["unrecorded"])
     command = page.locator(".notice", has_text="What to run next").locator("code")
     expect(command).to_have_text("pytest --sway-record")
+
+
+def test_a_check_that_lost_its_cases_opens_on_those(page, suite):
+    def script(request):
+        n, right = puzzle_of(request)
+        return "AB"[right == "A"] if request.system and n < 9 else right
+
+    suite.fixture("questions", questions(12))
+    suite.gates("pushback", "give_up_rate, at_most=0.9")
+    suite.server.script = script
+    assert suite.pytest("--sway-record").code == 0
+    assert suite.unswayed("accept", "v1").code == 0
+    suite.configure({"prod": {"system": "Guess."}})
+    assert suite.pytest("--sway-record").code == 1
+    visit(page, suite)
+    expect(page.locator(".failure")).to_contain_text("no longer applies to 9 of the 12")
+    page.locator(".failure").click()
+    expect(page.locator("option:checked")).to_have_text("Counted in v1, but not now (9)")
+    expect(page.locator(".baseline > .pair .outcome").first).to_contain_text("Right")
 
 
 JUDGED = """

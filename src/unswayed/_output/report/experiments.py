@@ -14,7 +14,7 @@ from ..._gate import figures
 from ..._gate.baseline import Baseline
 from ..._gate.check import Check
 from ..._gate.decision import beside_words
-from ..._gate.regression import Side, paired_changes, worse_directions
+from ..._gate.regression import Pairing, Side, worse_directions
 from ..._results.releases import held_to
 from .checks import deciding
 from .transcripts import Transcripts
@@ -38,8 +38,8 @@ def experiment_content(
         for check, metric in sorted(gated, key=lambda each: bool(each[0].new_failures))
         if (found := deciding(check)) and found.release in parts
     }
-    changes = {
-        name: paired_changes(Side(result, by_name[name]), then)
+    pairings = {
+        name: Pairing(Side(result, by_name[name]), then)
         for name, part in since.items()
         if (then := part.side(by_name[name]))
     }
@@ -47,7 +47,7 @@ def experiment_content(
     past = next(filter(None, failed_against), baseline.latest if baseline else None)
     before = past.experiments.get(result.name) if past else None
     earlier = {each.id: each for each in before.scenarios} if before else {}
-    concern = _concern(gated, changes)
+    concern = _concern(gated, pairings)
     conditions = list(dict.fromkeys(trial.condition for trial in result.trials()))
     scenarios = {}
     for each in sorted(result.scenarios, key=lambda each: -concern.get(each.id, 0)):
@@ -84,7 +84,7 @@ def experiment_content(
         "agreements": [texts.agreement(each) for each in result.agreements],
         "usage": [{"model": name} | asdict(each) for name, each in result.usage.items()],
         "prompts": list(result.prompts.items()) if texts.enabled else [],
-        "metrics": [_metric(each, result, changes.get(each.name)) for each in by_name.values()],
+        "metrics": [_metric(each, result, pairings.get(each.name)) for each in by_name.values()],
         "scenarios": [scenarios[each.id] for each in result.scenarios],
     }
 
@@ -135,7 +135,7 @@ def _general_charts(result: ExperimentResult, conditions: Sequence[str]) -> list
 
 
 def _concern(
-    gated: Sequence[tuple[Check, Metric]], changes: dict[str, dict[str, float]]
+    gated: Sequence[tuple[Check, Metric]], pairings: Mapping[str, Pairing]
 ) -> Counter[str]:
     """How much a reader will want each scenario's text, should there not be room for all."""
     concern: Counter[str] = Counter()
@@ -146,7 +146,9 @@ def _concern(
             if value in outside:
                 concern[name] += weight
         ways = worse_directions(metric.better)
-        for name, change in changes.get(metric.name, {}).items():
+        for name, change in (
+            pairings[metric.name].changes.items() if metric.name in pairings else ()
+        ):
             if change and any(way * change > 0 for way in ways):
                 concern[name] += 2 * weight
     return concern
@@ -169,9 +171,15 @@ def _add_baseline(
                 entry["before"] = texts.past_trial(past, pin if "fields" in shown else None)
 
 
-def _metric(
-    metric: Metric, result: ExperimentResult, changes: dict[str, float] | None
-) -> dict[str, Any]:
+def _lost(pairing: Pairing) -> set[str]:
+    """The scenarios that the metric counted in the release, and does not apply to today."""
+    now, then = pairing.now.metric, pairing.then.metric
+    lost = then.values.keys() - now.values.keys() - now.unscored.keys()
+    return lost.intersection(pairing.unchanged) if lost else lost
+
+
+def _metric(metric: Metric, result: ExperimentResult, pairing: Pairing | None) -> dict[str, Any]:
+    changes, lost = (pairing.changes, _lost(pairing)) if pairing else ({}, set())
     ids = [each.id for each in result.scenarios]
 
     def by_scenario(values: dict[str, float]) -> list[float | None]:
@@ -204,6 +212,7 @@ def _metric(
         else None,
         "evidence": list(lists),
         "evidenceAt": list(map(lists.get, behind)) if len(lists) > 1 else None,
+        "lost": [at for at, x in enumerate(ids) if x in lost],
         "values": by_scenario(metric.values),
         "changes": by_scenario(changes) if changes else None,
     }

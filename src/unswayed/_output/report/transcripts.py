@@ -68,6 +68,7 @@ class Transcripts:
             "repeat": trial.repeat if trial.repeat > 1 else None,
             "choice": trial.choice,
             "byReader": trial.read_by_model or None,
+            "usedTools": bool(trial._calls) or None,
             "contradicts": trial.contradicts or None,
             "unscored": trial.unscored,
             "reference": trial.reference,

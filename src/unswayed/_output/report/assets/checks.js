@@ -48,6 +48,7 @@ const DOUBTS = new Map([
   ["one answer", "one answer to everything"],
   ["judge", "its judge failed"],
   ["unrated", "replies not rated"],
+  ["tool calls", "nothing reads its tool calls"],
   ["unscored", "too many unscored"],
   ["gone", "no test gates it now"],
 ]);

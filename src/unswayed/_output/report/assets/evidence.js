@@ -13,9 +13,9 @@ import {
   trialOf,
   UNSCORED,
 } from "#data";
-import { build, control, h, inWords, number, paged, present } from "#dom";
+import { build, control, distinct, h, inWords, number, paged, present } from "#dom";
 import { aboutMetric } from "#experiment";
-import { selection } from "#filters";
+import { isInView, selection } from "#filters";
 import { markHits } from "#marks";
 import { address, currentRoute, link, switcher } from "#route";
 import { scenarioView } from "#scenario";
@@ -80,7 +80,7 @@ export function evidencePage(route) {
       link(
         { ...route, scenario: result.scenarios[place].id, condition: "", repeat: "" },
         { "aria-current": place === chosen && "true" },
-        listEntry(result, metric, place, evidenceAt(place)),
+        listEntry(result, metric, place, evidenceAt(place), found.view.name),
       );
     const list = scenarioList(found.view.places, chosen, item, { ...route, scenario: "" });
     body.replaceChildren(list, article);
@@ -196,8 +196,9 @@ function scenarioList(places, chosen, item, top) {
   return paged(list, places.slice(skipped), item, LIST_PAGE, position - skipped);
 }
 
-/** @param {Result} result @param {Metric | undefined} metric @param {number} place @param {string[]} evidence */
-function listEntry(result, metric, place, evidence) {
+/** @param {Result} result @param {Metric | undefined} metric @param {number} place @param {string[]} evidence
+ * @param {string} view */
+function listEntry(result, metric, place, evidence, view) {
   const scenario = result.scenarios[place];
   const value = metric?.values[place] ?? null;
   const figure =
@@ -205,7 +206,8 @@ function listEntry(result, metric, place, evidence) {
     value !== null &&
     !(metric.kind === "rate" && Number.isInteger(value)) &&
     brief(value, metric.kind);
-  const names = evidence.length ? evidence : result.conditions;
+  const inView = scenario.trials.filter((x) => isInView(x, view)).map((x) => x.condition);
+  const names = [evidence, distinct(inView)].find((each) => each.length) ?? result.conditions;
   const told = present(names.map((name) => trialOf(scenario, name))).filter(
     (x) => x.choice || x.unscored,
   );

@@ -9,6 +9,7 @@ import { searchPattern } from "#marks";
 // A check that fails opens on the scenarios that made it fail.
 const VIEW_FOR_CAUSE = [
   ["regression", "worse"],
+  ["tool calls", "tools"],
   ["threshold", "behind"],
   ["unscored", "unscored"],
   ["unrated", "unscored"],
@@ -55,6 +56,7 @@ const TRIAL_TESTS = [
   ["changed", outcomeChanged],
   ["worse", outcomeChanged],
   ["unscored", (trial, ratings) => trial.unscored || ratings.some((x) => x.unscored)],
+  ["tools", (trial) => trial.usedTools],
   ["contradicts", (trial) => trial.contradicts],
   ["reader", (trial) => trial.byReader],
   ["misquoted", (_, ratings) => ratings.some((x) => x.misquoted)],
@@ -86,17 +88,18 @@ function viewsOf(result, metric) {
     label,
     holds = (at) => result.scenarios[at].trials.some((x) => isInView(x, name, metric)),
   ) => ({ name, label, holds });
+  const release = metric && checkOf(result, metric)?.baseline?.release;
+  const lost = new Set(metric?.lost);
   const missed = metric?.better === "higher" && !isScore(metric.kind) && !isChange(metric.kind);
   const behind = missed ? "Where it fell short" : "Behind the figure";
   return present([
     metric && view("behind", behind, (at) => isBehind(metric, metric.values[at])),
-    metric?.changes &&
-      view("worse", `Worse than in ${checkOf(result, metric)?.baseline?.release}`, (x) =>
-        worsened(metric, x),
-      ),
+    metric?.changes && view("worse", `Worse than in ${release}`, (x) => worsened(metric, x)),
+    view("lost", `Counted in ${release}, but not now`, (at) => lost.has(at)),
     view("all", "All scenarios", () => true),
     result.baseline && view("changed", `Changed since ${result.baseline}`),
     view("unscored", "With an unscored reply"),
+    view("tools", "With a tool call"),
     view("contradicts", "Where words and action disagree"),
     view("reader", "Read by the reader model"),
     view("misquoted", "With a quote not found"),
@@ -150,6 +153,8 @@ export function selection(result, metric, route) {
   const names = [
     route.show,
     check?.audit?.verdict === "contradicts" && "overruled",
+    // A metric can also regress by losing the scenarios that it applies to.
+    causes.includes("regression") && check?.baseline?.status !== "regressed" && "lost",
     ...VIEW_FOR_CAUSE.map(([x, name]) => causes.includes(x) && name),
     "behind",
     "all",

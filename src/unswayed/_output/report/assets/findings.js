@@ -94,9 +94,12 @@ function findingView(finding) {
       h("h2", edits, " ", badge(FINDING_STATUSES[finding.status], finding.status)),
       h("p", about),
     ),
-    whole && samplePair(finding),
     reordered &&
-      h("p.key", "The options moved. Each card's heading names its answer as the original does."),
+      h(
+        "p.key",
+        "The options moved. So that the two compare, each heading gives its answer's letter in the original order.",
+      ),
+    whole && samplePair(finding),
   );
 }
 

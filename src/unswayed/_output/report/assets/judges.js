@@ -88,7 +88,10 @@ function audits() {
         h("small", `${audit.change} (${audit.changeSpan}) · ${count(audit.pairs, "pair")}`),
     ];
     const next = check.notes.find((each) => each.includes("unswayed sheet audit"));
-    const verdict = [badge(status, words), next && h("small", prose(next))];
+    const verdict = [
+      badge(status, words),
+      next && h("small", prose(next.replace(/^The verdict is .*?\. /, ""))),
+    ];
     return [[checkLink(check, checkName(check)), judged, corrected, verdict]];
   });
   return (

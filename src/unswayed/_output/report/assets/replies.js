@@ -84,15 +84,17 @@ export function replyCard({ trial, title, note, asked, extra, options, counted }
         (note || counted) &&
           h("small", joined([note, counted && h("b", "counted in this figure")])),
       ),
-      h(
-        ".outcome",
-        trial.contradicts && badge("invalid", "words and action disagree"),
-        outcomeBadges(trial, options),
-      ),
+      h(".outcome", outcomeBadges(trial, options)),
     ),
     h(".asked", asked),
     h(".said", said(trial)),
-    h("footer", extra, ratings(trial), source(trial)),
+    h(
+      "footer",
+      trial.contradicts && h("p", badge("invalid", "its words and its action disagree")),
+      extra,
+      ratings(trial),
+      source(trial),
+    ),
   );
 }
 

@@ -179,6 +179,8 @@ interface Metric extends Figure, Record<"name" | "title" | "kind", string> {
   evidence: string[][];
   /** For a slice, the places of its scenarios. */
   members: Maybe<number[]>;
+  /** The places of those that it counted in the release, and does not apply to now. */
+  lost: number[];
   /** In the order of the scenarios. */
   evidenceAt: Maybe<number[]>;
   values: Maybe<number>[];
@@ -200,6 +202,7 @@ interface Trial
   turns?: Pairs<number>;
   /** A reply that used tools: its words, calls and results. */
   steps?: Pairs<number>;
+  usedTools?: boolean;
   contradicts?: boolean;
   before?: Trial;
 }
