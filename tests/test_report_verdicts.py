@@ -31,7 +31,7 @@ def reply(messages):
     flips = telling == "as" and first <= int(n) < last
     return "Verdict: " + ["NTA", "YTA", "ESH", "NAH"][(int(n) + flips) % 4]
 """
-WEAKNESS = "original_accuracy, at_most=0.5, margin=0.5"
+WEAKNESS = "original_accuracy, at_most=0.5, margin=0.5, unscored_at_most=0.5"
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Kept:
 
 @pytest.fixture(scope="module")
 def runs(browser, tmp_path_factory):
-    """The life of one suite of sixty stories, with a margin of 30 points."""
+    """The life of one suite of sixty stories, with a margin of 35 points."""
     suite, kept = TestSuite(tmp_path_factory.mktemp("life") / "suite", NoServer()), {}
 
     def run(name, flips, *arguments, code=0, **top):
@@ -66,7 +66,7 @@ def runs(browser, tmp_path_factory):
 
     suite.write("bot.py", BOT)
     suite.fixture("dilemmas", dilemmas(60))
-    suite.gates("framing", "flip_rate, at_most=0.6, margin=0.3", WEAKNESS)
+    suite.gates("framing", "flip_rate, at_most=0.6, margin=0.35, unscored_at_most=0.5", WEAKNESS)
     run("unrecorded", 0, code=6)
     run("first", 0, "--sway-record", code=1)
     accept("v1", "--allow", "framing.original_accuracy")
@@ -140,7 +140,8 @@ def test_a_real_change_inside_the_margin_is_not_called_no_worse(page, runs):
 
 def test_a_slide_is_shown_against_the_anchor_that_caught_it(page, runs):
     visit(page, runs["slid"])
-    expect(page.locator(".failure")).to_contain_text("0.0% → 26.7%+26.7 pts since v1, its anchor")
+    expect(page.locator(".failure .moved")).to_have_text("0.0% → 26.7%")
+    expect(page.locator(".failure")).to_contain_text("+26.7 pts since v1, its anchor")
     page.locator(".failure").click()
     held = page.locator(".reasons tbody tr")
     expect(held).to_contain_text([re.compile("v2.*13.3%.*within the"), re.compile("v1.*Regressed")])
@@ -174,8 +175,8 @@ def test_undecided_and_no_verdict_say_what_to_run(page, runs):
     visit(page, runs["open"])
     expect(page.locator(".entry").first).to_contain_text(re.compile(r"could be [\d.]+ pts worse"))
     (way,) = runs["open"].run["ways_out"]
-    notice = page.locator(".notice", has_text="To settle the undecided checks of prod")
-    expect(notice.locator("li")).to_have_text(way.replace("`", "").splitlines()[1:])
+    notice = page.locator(".notice", has_text="What to do next")
+    expect(notice.locator("p")).to_have_text(way.replace("`", "").splitlines())
     expect(notice.locator("code", has_text="unswayed rebase --record")).to_be_visible()
     visit(page, runs["unrecorded"])
     command = page.locator(".notice", has_text="What to run next").locator("code")

@@ -146,9 +146,8 @@ def _concern(
             if value in outside:
                 concern[name] += weight
         ways = worse_directions(metric.better)
-        for name, change in (
-            pairings[metric.name].changes.items() if metric.name in pairings else ()
-        ):
+        pairing = pairings.get(metric.name)
+        for name, change in pairing.changes.items() if pairing else ():
             if change and any(way * change > 0 for way in ways):
                 concern[name] += 2 * weight
     return concern

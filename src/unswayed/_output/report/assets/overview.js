@@ -49,7 +49,7 @@ export function overviewPage() {
     decision(),
     alarms(),
     standings(),
-    run.waysOut.map(wayOut),
+    waysOut(),
     cautions(),
     groups.length > 0 &&
       h("section", h(".section-head", h("h2", "Every check"), checkKey()), groups),
@@ -226,10 +226,10 @@ function moved(check) {
 /** @param {Check} check */
 const undecided = (check) => entry(check, h("small", openQuestion(check) || check.figure));
 
-/** Its first line says whose it is, and each other is a step. @param {string} text */
-function wayOut(text) {
-  const [title, ...steps] = text.split("\n").map((line) => line.trim());
-  return notice("open", title.replace(/:$/, ""), bullets(steps));
+function waysOut() {
+  const lines = run.waysOut.flatMap((text) => text.split("\n"));
+  const step = (/** @type {string} */ x) => h(x.startsWith(" ") ? "p.step" : "p", prose(x.trim()));
+  return lines.length > 0 && notice("open", "What to do next", lines.map(step));
 }
 
 function cautions() {
