@@ -36,9 +36,10 @@ def measure(
     limit: float | None = None,
     exit_codes: Sequence[int] = (0,),
 ) -> Timing:
-    """Run a command to its end, with none of the caller's keys or Python settings."""
+    """Run a command to its end, with the caller's paths and none of its keys or settings."""
     arguments = list(map(str, command))
-    environment = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **(variables or {})}
+    paths = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+    environment = {**paths, "LANG": "C.UTF-8", **(variables or {})}
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         started = time.perf_counter()
         process = subprocess.Popen(
