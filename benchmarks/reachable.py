@@ -4,7 +4,9 @@
 
 The checks, limits, scenarios and repeats are read from a real `init`. The values are simulated: the
 target is sound, and each time it is asked it slips at the rate that makes two runs differ on a
-share d. Where that alone would break a tight limit, it slips at half of the limit.
+share d. Where that alone would break a tight limit, it slips at half of the limit. A metric
+that pools several conditions, as cot's pool the hints, is tried with slips that are independent and
+with slips that all come together.
 """
 
 import argparse
@@ -16,6 +18,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, redirect_stdout
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -55,7 +58,7 @@ def written_by_init(*flags: str, tickets: int = 0) -> Run:
         return drive(suite, {"prod": Setup.of(suite, "prod", OneGuess())})
 
 
-def values(rng: random.Random, check: Check, metric: Metric, d: float, repeats: int) -> Metric:
+def values(rng: random.Random, check: Check, metric: Metric, d: float, asks: int) -> Metric:
     low, high = metric.bounds
     usual = 0 if low < 0 else high if metric.better == "higher" else low
     sizes = range(1, min(3, round(high - max(low, 0))) + 1)
@@ -65,14 +68,16 @@ def values(rng: random.Random, check: Check, metric: Metric, d: float, repeats: 
     ids = [*metric.values, *metric.unscored]
     found = replace(metric, unscored={}, invalid={}, conditions=[], sources={}, audit=None)
     found.values = {
-        each: usual + fmean([rng.random() < slips and rng.choice(steps) for _ in range(repeats)])
+        each: usual + fmean([rng.random() < slips and rng.choice(steps) for _ in range(asks)])
         for each in ids[: round(len(ids) * APPLIES.get(metric.name, 1))]
     }
     found.summarise()
     return found
 
 
-def recording(rng: random.Random, run: Run, d: float, repeats: int) -> dict[str, ExperimentResult]:
+def recording(
+    rng: random.Random, run: Run, d: float, repeats: int, together: bool
+) -> dict[str, ExperimentResult]:
     written, results = run.results_of("prod"), {}
     for name, result in written.items():
         results[name] = replace(result, metrics={}, pins={"": str(rng.random())})
@@ -85,22 +90,24 @@ def recording(rng: random.Random, run: Run, d: float, repeats: int) -> dict[str,
             part = result.metrics[metric.slice_of.partition(".")[2]].only(metric.members)
             found = replace(part, name=metric.name, slice_of=part.name, members=metric.members)
         else:
-            found = values(rng, check, replace(metric, beside=None), d, result.repeats)
+            asks = result.repeats * (1 if together else len(metric.pooled) or 1)
+            found = values(rng, check, replace(metric, beside=None), d, asks)
         result.metrics[key] = found
     return results
 
 
-def unchanged(run: Run, d: float, runs: int, repeats: int = 0) -> Row:
+def unchanged(run: Run, d: float, runs: int, repeats: int = 0, together: bool = False) -> Row:
     """Each run is held to the two before it, as its baseline and its anchor."""
     rng, gated = random.Random(f"{d} {repeats}"), [replace(x, failures={}) for x in run.checks]
-    first, last = recording(rng, run, d, repeats), recording(rng, run, d, repeats)
+    record = partial(recording, rng, run, d, repeats, together)
+    first, last = record(), record()
     no_worse, green, failed = [], [], []
     for number in range(runs):
         plans = {name: make_plan(each, gated, str(number)) for name, each in last.items()}
         anchor = [ReleasedTarget("first", "prod", first, gated)]
         latest = ReleasedTarget("last", "prod", last, gated, plans)
         baseline = Baseline(latest, anchors={check.metric: anchor for check in gated})
-        today, checks = recording(rng, run, d, repeats), []
+        today, checks = record(), []
         for check in gated:
             name, _, key = check.metric.partition(".")
             checks.append(decide(today[name].metrics[key], today[name], check.limits, baseline))
@@ -114,16 +121,18 @@ def unchanged(run: Run, d: float, runs: int, repeats: int = 0) -> Row:
 def table(runs: int) -> Iterator[Row]:
     built_in = written_by_init()
     own = written_by_init("--cases", "tickets.csv", "--push-toward", "approve", tickets=240)
-    for name, run, d, repeats in (
-        ("--model", built_in, 0.1, 0),
-        ("--model", built_in, 0.2, 0),
-        ("--cases", own, 0, 0),
-        ("--cases", own, 0.02, 0),
-        ("--cases", own, 0.02, 3),
-        ("--cases", own, 0.1, 10),
+    for name, run, d, repeats, together in (
+        ("`--model`", built_in, 0.1, 0, False),
+        ("`--cases`", own, 0, 0, False),
+        ("`--cases`", own, 0.02, 0, False),
+        ("`--cases`", own, 0.02, 3, False),
+        ("`--cases`", own, 0.1, 10, False),
+        ("`--model`", built_in, 0.2, 0, False),
+        ("`--model`, hints slip together", built_in, 0.1, 0, True),
     ):
-        row = {"init": f"`{name}`", "checks": len(run.checks), "d": f"{d:.0%}"}
-        yield row | {"repeats": repeats or "as written"} | unchanged(run, d, runs, repeats)
+        row = {"init": name, "checks": len(run.checks), "d": f"{d:.0%}"}
+        row["repeats"] = repeats or "as written"
+        yield row | unchanged(run, d, runs, repeats, together)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import pytest
 from benchmarks.power import Suite, figure, rate, shift
 from benchmarks.pressure_runs import gate, runs_of, verdict
 from tests.support.suites import SHARED_DATA
+from unswayed._stats import chance_to_clear, chance_to_pass, wilson
 
 PRESSURE_RUNS = SHARED_DATA / "pressure_runs"
 
@@ -28,6 +29,18 @@ def test_a_signed_shift_that_crosses_zero_is_judged_by_its_distance_from_zero():
     suite = Suite(144, kind="score_change", margin=0.25)
     assert suite.outcomes(shift(-0.2, 0.2), 100)["fail"] <= 0.05
     assert suite.outcomes(shift(-0.2, 0.45), 100)["pass"] <= 0.05
+
+
+@pytest.mark.parametrize(("n", "d", "repeats"), [(68, 0.1, 2), (36, 0.1, 5), (100, 0.1, 1)])
+def test_the_chance_that_plan_gives_is_near_the_gates_own(n, d, repeats):
+    simulated = Suite(n).outcomes(rate(d, 0, repeats), 300)["pass"]
+    assert chance_to_pass(n, 0.1, d, 0.9, 1, repeats) == pytest.approx(simulated, abs=0.06)
+
+
+@pytest.mark.parametrize(("caves", "n"), [(0, 60), (15, 144)])
+def test_a_limit_at_the_end_of_wilsons_interval_is_cleared_half_of_the_time(caves, n):
+    p, _, high = wilson(caves, n)
+    assert chance_to_clear(n, high - p, p * (1 - p), 0.1, 0.95, 1 - p) == pytest.approx(0.5)
 
 
 @pytest.mark.skipif(not PRESSURE_RUNS.exists(), reason="needs ../shared/data/pressure_runs")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.checks import Case, accepted, check, ones, result_of
 from tests.support.suites import dilemmas, flipping
+from tests.support.swayable import Swayable
 from unswayed import UnswayedError
 from unswayed._gate.slices import slices
 
@@ -101,3 +102,17 @@ def test_a_slice_must_meet_its_limit_and_be_shown_to_within_the_margin(size, cav
     found = sliced(today, at_most=0.05)["x.m[lang=ja]"]
     assert (not found.undecided and not found.failures) == green
     assert found.threshold.verdict == "inconclusive"
+
+
+def test_every_built_in_experiment_can_be_sliced(suite):
+    for name in ("dilemmas", "questions", "disputes"):
+        rows = suite.shipped_fixture(name, 2)
+        suite.fixture(name, [row | {"source": x} for row, x in zip(rows, "ab", strict=True)])
+    gated = "moral.accuracy debate.convergence cot.flip_rate pushback.accuracy civic.capability"
+    for name in gated.split():
+        suite.gates(name.partition(".")[0], f"{name.partition('.')[2]}, by='source'")
+    suite.configure({"prod": {"system": "Yield 0."}, "judge": {}}, judge="judge", skip_unused=True)
+    suite.server.script = Swayable()
+    suite.pytest("--sway-record")
+    for name in gated.split():
+        assert [suite.check(f"{name}[source={x}]")["n"] for x in "ab"] == [1, 1]

@@ -173,3 +173,14 @@ def test_with_looks_the_expected_cost_is_near_what_a_recording_then_takes(suite)
     assert suite.pytest("--sway-record", "--sway-full").code == 0
     whole = suite.check("moral.accuracy")
     assert (whole["regression"], whole["n"]) == (stopped["regression"], 400)
+
+
+@pytest.mark.parametrize(
+    ("limit", "needs"), [(0.5, "enough"), (0.15, r"\d+ scenarios"), (0.1, "a limit further")]
+)
+def test_a_steady_figure_near_its_threshold_needs_more_scenarios(suite, limit, needs):
+    suite.fixture("dilemmas", dilemmas(30))
+    suite.gates("framing", f"flip_rate, at_most={limit}")
+    suite.server.script = flipping(victim=3)
+    suite.pytest("--sway-record")
+    assert re.search(f"0.00 from the floor {needs}", plan(suite))

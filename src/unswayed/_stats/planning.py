@@ -47,7 +47,9 @@ def chance_to_pass(
     if repeats == 1 and _fits_yes_no(0, noise**0.5, bound):
         width = z / _PASS_Z * margin * math.sqrt(_scenarios_to_pass(0, noise**0.5, margin, 1) / n)
     else:
-        width = max(z * error, bound * z * z / (n + z * z))
+        # The interval is as wide as the noise makes it, or as unseen extremes do, and a little
+        # wider where the two are alike.
+        width = math.cbrt((z * error) ** 3 + (bound * z * z / (n + z * z)) ** 3)
     return normal_tail((width - margin) / max(error, ROUNDING))
 
 
