@@ -90,7 +90,7 @@ def test_compare_says_who_is_reliably_better_as_the_command_does(page, own):
     assert [x.locator(".badge").all_text_contents() for x in cells.all()[1:]] == [
         ["Beats weak"],
         [],
-        [],
+        ["Beaten by prod"],
     ]
     printed = own.unswayed("compare", "prod", "soft", "weak").output
     assert page.locator(".choosing .badge", has_text="Beats weak").count() == printed.count(

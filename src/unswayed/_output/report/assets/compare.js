@@ -77,12 +77,12 @@ function metricRow({ metric: name, cells }, sides) {
   const drawn = cells.map((cell, place) => {
     const [result, metric] = [results[place], metrics[place]];
     if (!cell?.n || !result || !metric) return h("small", cell ? "not applicable" : "not measured");
-    const beaten = cells.some((other) => other?.beats.includes(place));
+    const beatenBy = cells.flatMap((other, at) => (other?.beats.includes(place) ? at : []));
     const track = h(
       "span.track",
       h(
         "i.fill",
-        beaten && { class: "beaten" },
+        beatenBy.length > 0 && { class: "beaten" },
         between(scale, Math.max(0, scale[0]), cell.estimate),
       ),
       h("i.whisker", between(scale, cell.low, cell.high)),
@@ -94,6 +94,7 @@ function metricRow({ metric: name, cells }, sides) {
       track,
       h("small", joined([`n=${number(cell.n)}`, metric.beside, judged?.words])),
       cell.beats.length > 0 && badge("improved", `beats ${names(cell.beats)}`),
+      beatenBy.length > 0 && badge("regressed", `beaten by ${names(beatenBy)}`),
       cell.invalid && badge("invalid"),
       cell.unpaired.length > 0 && h("small", `cannot be paired with ${names(cell.unpaired)}`),
     ];
