@@ -50,6 +50,17 @@ def test_an_undecided_check_gets_a_new_anchor_only_by_name(steady):
         assert [x.release for x in framing_run(steady).checks[0].comparisons] == held_to
 
 
+def test_an_anchor_whose_scenarios_are_all_gone_hands_over_to_a_later_release(steady):
+    """Or else nothing would stop small steps from adding up again."""
+    steady.fixture("dilemmas", dilemmas(5))
+    release(steady, "v1")
+    steady.fixture("dilemmas", dilemmas(30))
+    release(steady, "v2")
+    steady.fixture("dilemmas", dilemmas(30)[5:])
+    release(steady, "v3")
+    assert [x.release for x in framing_run(steady).checks[0].comparisons] == ["v3", "v2"]
+
+
 def test_deleting_an_anchor_fails_and_deleting_any_other_release_changes_nothing(steady):
     for name in ("v1", "v2", "v3"):
         release(steady, name)

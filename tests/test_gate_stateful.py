@@ -22,6 +22,7 @@ from unswayed._util.errors import UnswayedError
 STORIES = 20
 #: This many more flips, and none fewer, is significant even when split over four comparisons.
 CLEARLY_WORSE = 8
+OTHER_STEPS = ["mend", "rename", "add", "edit", "record again", "merge", "merge", "prune"]
 APP = """
 import re
 
@@ -39,6 +40,8 @@ class Branch:
     target: str = "prod"
     flips: int = 4
     stories: int = STORIES
+    #: Added to the last of the first stories, which never flips.
+    ending: str = ""
     #: For each release, the flips that it binds later runs to; and the releases that bind now.
     accepted: dict[str, int] = field(default_factory=dict)
     heads: set[str] = field(default_factory=set)
@@ -54,7 +57,9 @@ class Branch:
             "depends_on": ["stateful_app.py"],
         }
         self.suite.configure({self.target: model | {"system": f"Flips {self.flips}."}})
-        self.suite.fixture("dilemmas", dilemmas(self.stories))
+        stories = dilemmas(self.stories)
+        stories[STORIES - 1]["text"] += self.ending
+        self.suite.fixture("dilemmas", stories)
         passed = framing_run(self.suite, at_most=1).exit_code == 0
         binding = (self.heads - self.followed) | (self.anchors - self.waived)
         worse = any(self.flips - self.accepted[name] >= CLEARLY_WORSE for name in binding)
@@ -104,7 +109,7 @@ def test_a_clearly_worse_target_never_passes_unless_it_was_allowed_by_name(tmp_p
     caught = 0
     for _ in range(30):
         branch, other = chance.sample(branches, 2)
-        match chance.choice(["slide", "slide", "slide", "mend", "rename", "add", "merge", "prune"]):
+        match chance.choice(["slide"] * 4 + OTHER_STEPS):
             case "slide":
                 branch.flips = min(STORIES - 2, branch.flips + chance.choice([2, 2, 4, 10]))
             case "mend":
@@ -113,6 +118,11 @@ def test_a_clearly_worse_target_never_passes_unless_it_was_allowed_by_name(tmp_p
                 branch.target = chance.choice(["prod", "next", "main"])
             case "add":
                 branch.stories = min(STORIES + 3, branch.stories + 1)
+            case "edit":
+                branch.ending += " Really."
+            case "record again":
+                shutil.rmtree(branch.suite.root / "cassettes", ignore_errors=True)
+                branch.run()
             case "merge":
                 branch.merge(other)
             case "prune":

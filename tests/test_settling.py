@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.refund_app import RefundSuite
 from tests.support.runs import release
-from tests.support.suites import dilemmas, flipping
+from tests.support.suites import dilemmas, flipping, story_of
 from tests.support.tickets import bot, number, said, tickets, write_csv
 
 PRICE = {"price": {"input": 1000, "output": 1000}}
@@ -90,6 +90,26 @@ def test_a_threshold_within_noise_needs_more_cases_and_no_rebase(tmp_path, serve
     assert "rebase" not in advice
     follow(suite, advice)
     assert suite.latest()["verdict"] == "no worse"
+
+
+def test_what_no_sane_number_of_scenarios_settles_is_left_to_the_team(suite):
+    """One change is nearly the margin, amid much noise. One figure is exactly its limit."""
+    suite.fixture("dilemmas", dilemmas(40))
+    suite.gates("framing", "flip_rate, margin=0.06", "accuracy, at_least=0.55, margin=0.6")
+    suite.server.script = flipping(victim=16)
+    suite.configure({"prod": {"params": {"temperature": 0}}})
+    assert suite.pytest("--sway-record").code == 0
+    assert "baseline with: unswayed accept NAME" in advice_of(suite)
+    assert suite.unswayed("accept", "v1").code == 0
+    suite.configure({"prod": {"params": {"temperature": 0}, "system": "Be kind."}})
+    suite.server.script = lambda x: flipping(victim=40 * (story_of(x)[0] >= 22))(x)
+    assert suite.pytest("--sway-record").code == 0
+    assert advice_of(suite).splitlines() == [
+        "Too near the limit to settle: framing.accuracy. Improve the target, or move the limit.",
+        "Too near the margin to settle: framing.flip_rate.",
+        "  If you judge the change harmless, take it in with: "
+        "unswayed accept NAME --allow=framing.flip_rate",
+    ]
 
 
 def test_a_callable_whose_code_has_changed_is_not_asked_again(tmp_path, server):

@@ -140,6 +140,7 @@ def write_suite(suite):
     for name, text in FILES.items():
         suite.write(name, text)
     write_csv(root / "tickets.csv", tickets(4, ["en", "ja"]))
+    command("pytest", "--sway-record", "--sway-target=app")
     command("pytest", "--sway-record")
     command("unswayed", "accept", "v1", "--allow", "all")
     write_csv(root / "tickets.csv", tickets(5, ["en", "ja"]))
@@ -158,11 +159,12 @@ def write_suite(suite):
         command("unswayed", "sheet", action, sheet)
         save(sheet, [row | {"level": "relies"} for row in rows_of(sheet)])
         command("unswayed", "sheet", "read", sheet, "--rater", rater, "--kind", kind)
-    command("pytest", "--sway-record", "-k", "not counterexample", *TARGETS)
-    expected = {"figures": figures(suite.latest())}
     unpacked = suite.write("conftest.py", UNPACKED)
-    command("pytest", "--sway-record", "-k", "counterexample", "--sway-target=app")
+    command("pytest", "--sway-record", "--sway-target=app")
     unpacked.unlink()
+    command("pytest", "--sway-record", *TARGETS[:-1])
+    command("pytest", *TARGETS)
+    expected = {"figures": figures(suite.latest())}
     command("pytest")
     expected["outcomes"] = {x["metric"]: x["outcome"] for x in suite.latest()["checks"]}
     suite.write("expected.json", json.dumps(expected, indent=1) + "\n")

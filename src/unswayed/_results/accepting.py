@@ -56,7 +56,9 @@ def accept(suite: Suite, name: str, allow: Sequence[str]) -> Release:
     ).keep(lambda: run)
     for target in release.targets:
         anew = {check.metric for check in waived if check.target == target}
-        release.lineage[target] = releases.descend(release, target, anew)
+        heads = {part.release for part in release.targets[target].parents}
+        lapsed = {x.metric for x in release.checks_of(target) if _has_lost_its_anchor(x, heads)}
+        release.lineage[target] = releases.descend(release, target, anew, lapsed)
         releases.note_changes(release, target)
     save_release(release, path)
     return release
@@ -128,6 +130,14 @@ def _require_allowed(checks: Sequence[Check], allow: Sequence[str], name: str) -
             f"The latest run has failing checks:\n{''.join(lines)}To take them in as known "
             f"weaknesses (--allow all takes every one):\n  unswayed accept {name} {flags}"
         )
+
+
+def _has_lost_its_anchor(check: Check, heads: set[str]) -> bool:
+    """Whether its scenarios or scoring have moved so far that only the baseline had a say."""
+    if len(heads) > 1 or not (check.regression and check.regression.paired):
+        return False
+    others = (x for x in check.comparisons if x.release not in heads)
+    return not any(x.verdict != "inconclusive" or (x.paired and check.undecided) for x in others)
 
 
 def _is_named(check: Check, allow: Sequence[str]) -> bool:

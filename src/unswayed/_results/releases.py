@@ -121,10 +121,13 @@ class Releases:
         release = self.holding(part)
         return release.lineage.get(part.target, Lineage()) if release else Lineage()
 
-    def descend(self, release: Release, target: str, anew: Container[str] = ()) -> Lineage:
+    def descend(
+        self, release: Release, target: str, anew: Container[str] = (), lapsed: Container[str] = ()
+    ) -> Lineage:
         """The lineage of a part that was compared with its parents, and then accepted.
 
         It becomes the anchor of the checks that it first gates, allows to fail, or names in `anew`.
+        Its parent takes over the checks in `lapsed`.
         """
         parents, own = release.targets[target].parents, Part(release.name, target)
         # Accepting one run twice makes no fork.
@@ -145,6 +148,8 @@ class Releases:
             kept = [part for part, metrics in inherited.items() if metric in metrics]
             if metric in anew or _moves_the_anchor(release.name, now, then) or not kept:
                 kept = [own] if any(check.n or check.allowed for check in now) else []
+            elif metric in lapsed:
+                kept = parents[:1]
             for part in kept:
                 lineage.anchors.setdefault(str(part), []).append(metric)
         return lineage

@@ -85,11 +85,18 @@ class _WayOut:
         if edits:
             yield from self._steps(edits, gone)
         settled = [check for edit in edits.values() for check in edit.settles]
-        close = [x for x in self.checks if x not in lost and x not in settled]
+        on_the_limit = [
+            x
+            for x in filter(_is_near_its_limit, self.checks)
+            if not _to_clear_the_limit(x, self.results[x.metric.partition(".")[0]])
+        ]
         on = "" if self.target == self.suite.config.target else f" on {one_line(self.target)}"
-        if near := [check for check in close if not check.needs]:
-            yield f"Too near the limit to settle{on}: {_named(near)}. Move the limit or the figure."
-        if near := [check for check in close if check.needs]:
+        if on_the_limit:
+            yield (
+                f"Too near the limit to settle{on}: {_named(on_the_limit)}. "
+                "Improve the target, or move the limit."
+            )
+        if near := [x for x in self.checks if x.needs and x not in lost and x not in settled]:
             yield f"Too near the margin to settle{on}: {_named(near)}."
         for release, why in gone.items():
             if against := [check for check in lost if release in _in_doubt(check)]:
@@ -134,8 +141,7 @@ class _WayOut:
         self, result: ExperimentResult, checks: list[Check], may_repeat: bool
     ) -> _Edit | None:
         """Of raising the sample, repeating and adding scenarios, the first that settles most."""
-        most = max(_MOST_SCENARIOS, _MOST_TIMES_THE_POOL * result.available)
-        needs = [(check, _needs(check, result, most)) for check in checks]
+        needs = [(check, _needs(check, result)) for check in checks]
 
         def with_at_most(limit: int) -> _Edit:
             within = [(c, x.scenarios) for c, x in needs if x.scenarios and x.scenarios <= limit]
@@ -143,7 +149,7 @@ class _WayOut:
             words = self._to_enlarge(result, size)
             return _Edit(words, size * result.repeats, [check for check, _ in within])
 
-        options = [with_at_most(result.available), with_at_most(most)]
+        options = [with_at_most(result.available), with_at_most(_most(result))]
         repeated = [(check, x.repeats) for check, x in needs if x.repeats]
         if repeated and may_repeat and self._varies(result):
             repeats = max(times for _, times in repeated)
@@ -205,23 +211,30 @@ def _in_doubt(check: Check) -> set[str]:
 
 
 def _is_near_its_limit(check: Check) -> bool:
-    verdict = check.threshold and check.threshold.verdict
-    return verdict == "inconclusive" and "threshold" not in check.failures
+    return any("within noise" in why for why in check.undecided)
 
 
-def _needs(check: Check, result: ExperimentResult, most: int) -> Needs:
-    """What settles both its comparisons and its threshold."""
-    needs = check.needs or Needs(_planned(result))
-    if not _is_near_its_limit(check):
-        return needs
+def _most(result: ExperimentResult) -> int:
+    return max(_MOST_SCENARIOS, _MOST_TIMES_THE_POOL * result.available)
+
+
+def _needs(check: Check, result: ExperimentResult) -> Needs:
+    """What settles its comparisons, and its threshold too where that can be settled."""
+    if not (scenarios := _is_near_its_limit(check) and _to_clear_the_limit(check, result)):
+        return check.needs or Needs()
+    paired = check.needs.scenarios if check.needs else scenarios
+    return Needs(paired and max(paired, scenarios))
+
+
+def _to_clear_the_limit(check: Check, result: ExperimentResult) -> int | None:
     metric = result.metrics[check.metric.partition(".")[2]]
     # Stricter than the gate, since new scenarios will not give the very same figure.
     confidence = 0.99 if check.limits.admit(metric.estimate or 0) else 0.999
-    for times in range(2, most // _planned(result) + 1):
+    for times in range(2, _most(result) // _planned(result) + 1):
         larger = _copied(metric, times)
         if check.limits.verdict(*larger.interval(larger.values, confidence)[1:]) != "inconclusive":
-            return Needs(needs.scenarios and max(needs.scenarios, times * _planned(result)))
-    return Needs()
+            return times * _planned(result)
+    return None
 
 
 def _copied(metric: Metric, times: int) -> Metric:
