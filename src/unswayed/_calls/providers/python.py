@@ -168,5 +168,6 @@ def _described(error: BaseException) -> str:
     """Its type and place, which unlike its message can be shared."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     ours = frame.filename.startswith("<") or frame.filename in (__file__, pkgutil.__file__)
-    place = "" if ours else f" ({shown(Path(frame.filename))}:{frame.lineno})"
+    file = "/".join(Path(shown(Path(frame.filename))).parts[-2:])
+    place = "" if ours else f" ({file}:{frame.lineno})"
     return f"{type(error).__name__}{place}"

@@ -61,7 +61,7 @@ def _bill(bill: Bill) -> Iterator[str]:
             "A reasoning model can use many times that."
         )
     elif any(not item.model.config.callable for item in items):
-        notes.append("Tokens are estimated from the usage in earlier recordings of the same steps.")
+        notes.append("Tokens are estimated from the usage in the model's earlier recordings.")
     yield "\n".join(map(_prose, notes))
 
 
