@@ -76,7 +76,8 @@ class Budget:
                 self._overrun = (
                     f"{one_line(call.model.name)} billed {money(cost)} for a call that its prompt "
                     f"and token cap held to {money(most)}. It may not know the cap's parameter, "
-                    "or may not count reasoning toward it"
+                    "or may not count reasoning toward it. Set a cap that it keeps to, or use "
+                    "--sway-max-calls instead"
                 )
         elif reply or maybe_billed:
             self.spent += most
