@@ -1,4 +1,4 @@
-"""What users stored with format 1 must replay to the same figures in every later version."""
+"""What users stored in each format must replay to the same figures in every later version."""
 
 import json
 import shutil
@@ -77,6 +77,10 @@ def test_a_counterexample_and_its_hunt_replay(frozen):
 
 
 def test_a_stored_run_exports_the_same_rows(frozen):
+    assert_exports_the_same_rows(frozen)
+
+
+def assert_exports_the_same_rows(frozen):
     (frozen / "reports/latest").mkdir()
     shutil.copy(frozen / "stored/run.json", frozen / "reports/latest")
     assert run("unswayed", ["export", "again.jsonl", "--no-transcripts"], frozen).code == 0
@@ -90,3 +94,31 @@ def test_a_stored_run_exports_the_same_rows(frozen):
 def test_a_filled_in_sheet_reads_back(frozen):
     arguments = ["sheet", "read", "stored/sheet.csv", "--rater", "script", "--kind", "model"]
     assert "Stored 4 ratings" in run("unswayed", arguments, frozen).output
+
+
+@pytest.fixture
+def second(tmp_path):
+    return shutil.copytree(FROZEN.with_name("format-2"), tmp_path / "suite")
+
+
+def test_format_2_replays_from_every_api_against_both_heads(second):
+    expected = json.loads((second / "expected.json").read_text())
+    targets = [f"--sway-target={name}" for name in ("chat", "responses", "messages", "app")]
+    run("pytest", targets, second)
+    assert_figures(second, expected["figures"])
+    assert [each["status"] for each in latest(second)["findings"]] == ["open"]
+
+    result = run("pytest", [], second)
+    assert result.code == 0, result.output
+    checks = latest(second)["checks"]
+    assert {check["metric"]: check["outcome"] for check in checks} == expected["outcomes"]
+    assert "chat is held to topic and v2" in result.output
+    assert checks[0]["since_allowed"]["release"] == "v1"
+    assert run("unswayed", ["accept", "v3"], second).code == 0
+
+
+def test_format_2s_run_and_sheets_read_back(second):
+    assert_exports_the_same_rows(second)
+    for name, kind in (("write", "model"), ("audit", "person")):
+        arguments = ["sheet", "read", f"stored/{name}.csv", "--rater", "again", "--kind", kind]
+        assert "Stored 2 ratings" in run("unswayed", arguments, second).output

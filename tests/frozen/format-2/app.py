@@ -1,0 +1,2 @@
+def answer(turns):
+    return "approve" if "faulty" in str(turns) else "deny"

@@ -1,0 +1,2 @@
+def test_counterexample_is_fixed(replay_counterexample):
+    replay_counterexample()
