@@ -70,13 +70,17 @@ def measure(
     return Timing(seconds, usage.ru_utime + usage.ru_stime, peak / 1e6, not ended, output)
 
 
-def _peak_bytes(pid: int | str) -> int:
+def _peak_bytes(pid: int | str, parent_command: bytes | None = None) -> int:
     """The sum of the resident high-water marks of a process and its living descendants."""
     total = 0
     with suppress(OSError, IndexError):
+        command = Path(f"/proc/{pid}/cmdline").read_bytes()
+        # Between fork and exec, a child shows its parent's memory as its own.
+        if command == parent_command:
+            return 0
         total += 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(map(_peak_bytes, children.read_text().split()))
+            total += sum(_peak_bytes(x, command) for x in children.read_text().split())
     return total
 
 
