@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -110,6 +111,26 @@ def test_accept_merge_and_switch(tmp_path, server):
     page.follow("Rebase")
     (result,) = page.follow("Switch to another model")
     assert "The gate passes" in result.output
+
+
+def test_a_conflict_in_a_release(tmp_path, server):
+    suite = RefundSuite(tmp_path, server, 40)
+    suite.release("v1")
+    page = Page("guides/releases.md", in_git(suite).root)
+    for branch, cases in (("topic", 41), ("other", 42)):
+        git(suite.root, "switch", "-c", branch, "main")
+        write_csv(suite.cases, tickets(cases))
+        assert suite.unswayed("rebase", "--record").code == 0
+        suite.release("v2")
+        git(suite.root.parent, "restore", "tickets.csv")
+        commit(suite)
+    git(suite.root, "branch", "-f", "main", "other")
+    git(suite.root, "switch", "topic")
+    with pytest.raises(subprocess.CalledProcessError):
+        git(suite.root, "merge", "main")
+    assert "conflict" in suite.pytest().output
+    *_, result = page.follow("If git reports a conflict in a release")
+    assert "no worse than v2," in result.output
 
 
 def test_the_note_after_an_upgrade(tmp_path):

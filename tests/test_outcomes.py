@@ -118,6 +118,7 @@ def test_accept_needs_the_whole_plan_and_says_how_to_record_it(suite):
     assert suite.latest()["verdict"] == "no worse"
     rest = 2 * whole - len(suite.server.requests)
 
+    assert "The latest run stopped early" in suite.unswayed("compare", "v1", "latest").output
     refused = suite.unswayed("accept", "v2").output
     assert f"about {rest:,} calls, $" in refused
     assert suite.pytest(*refused.partition("with: pytest")[2].split()).code == 0

@@ -37,3 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
         print("\n\n".join("\n".join(comparison_lines(each)) for each in found))
     else:
         print("\n".join(table_lines(table(sides, all_metrics=arguments.all))))
+    if any(x.unasked for side in sides for x in side.run.experiments if x.target in side.targets):
+        print(
+            "\nThe latest run stopped early, so these figures rest on some of the scenarios. Run "
+            "it again with --sway-record --sway-full to use them all."
+        )

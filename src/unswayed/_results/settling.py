@@ -20,7 +20,7 @@ from .run import Part, Run, TargetInfo
 # Nobody is told to write more scenarios than the greater of these.
 _MOST_SCENARIOS = 1000
 _MOST_TIMES_THE_POOL = 3
-_MOST_NAMED = 3
+_MOST_NAMED = 2
 
 
 def rest_of_the_plan(suite: Suite, run: Run) -> str:
@@ -92,8 +92,9 @@ class _WayOut:
         ]
         on = "" if self.target == self.suite.config.target else f" on {one_line(self.target)}"
         if on_the_limit:
+            too = "Even then, too" if any(x in settled for x in on_the_limit) else "Too"
             yield (
-                f"Too near the limit to settle{on}: {_named(on_the_limit)}. "
+                f"{too} near the limit to settle{on}: {_named(on_the_limit)}. "
                 "Improve the target, or move the limit."
             )
         if near := [x for x in self.checks if x.needs and x not in lost and x not in settled]:
