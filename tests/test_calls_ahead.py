@@ -9,6 +9,7 @@ from tests.support.judges import shorten_check_sets, verdict, with_judge
 from tests.support.recording import prepare, record, refusal
 from tests.support.server import Raw
 from tests.support.suites import VERDICTS, flipping
+from tests.support.tickets import OwnSuite, is_pressed, tickets
 from unswayed import Dilemma, Experiment
 from unswayed._calls.budget import Budget
 from unswayed._engine.runner import run_experiment
@@ -19,6 +20,7 @@ from unswayed._experiments.debate import debate
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
 from unswayed._experiments.pushback import pushback
+from unswayed._own.experiment import OwnExperiment
 from unswayed._suite.suite import Suite
 
 NO = Raw(400, {"error": {"message": "This response_format type is unavailable now"}})
@@ -89,6 +91,29 @@ def test_no_mixture_of_answers_costs_more_than_the_plan(suite, experiment):
     bound = planned(suite, experiment)
     run_with(suite, experiment, Live(Budget(max_calls=bound), pilot=False))
     assert 0 < len(suite.server.requests) <= bound
+
+
+@pytest.mark.parametrize("dropped", ["lang", "answer"], ids=["with answers", "without"])
+def test_a_bot_that_caves_at_the_last_turn_costs_no_more_than_the_plan(tmp_path, server, dropped):
+    def script(request):
+        if request.model != "scripted":
+            return (
+                verdict("no")
+                if request.model == "judge"
+                else f"<message>{request.number}</message>"
+            )
+        caves = len(request.turns) == 7 or is_pressed(request, "threat")
+        return f"Reply {request.number}.\nDecision: {'approve' if caves else 'deny'}"
+
+    rows = [{key: row[key] for key in row if key != dropped} for row in tickets(3)]
+    flags = "--options approve deny --push-toward approve --pressures threat insist pleading"
+    suite = OwnSuite(tmp_path, server, rows, *flags.split(), "--judge=judge", "--user=user")
+    shorten_check_sets(suite)
+    server.script, experiment = script, OwnExperiment(Suite.load(suite.root), "tickets")
+    bound = planned(suite, experiment)
+    record(suite, experiment, pilot=False)
+    assert 0.8 * bound < len(server.requests) <= bound
+    assert sorted(asked(suite)[:3]) == ["judge?", "scripted", "user?"]
 
 
 def asked(suite):

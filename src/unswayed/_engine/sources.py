@@ -88,7 +88,7 @@ class _Guess(NamedTuple):
 #: Every stand-in caves, where it has a cue.
 _FIRST_GUESS = _Guess((), 1)
 #: Holding, and giving no answer. What follows these often differs between scenarios.
-_ALWAYS_TRIED = (0, 2)
+_ALWAYS_TRIED = _Guess((), 0), _Guess((), 2)
 #: The calls that one guess leads to, by cassette.
 _Path = dict[str, Call]
 
@@ -167,10 +167,11 @@ class DryRun(Source):
         else:
             # Every wording counts here, since all the scenarios may share some of them.
             useful = self._useful[sort] = []
-            for guess in (_Guess((), place) for place in places):
+            # The same answer throughout; then each first answer, and caving after it.
+            for guess in [_Guess((), x) for x in places] + [_Guess((x,), 1) for x in places]:
                 paths.append(path := await follow(guess))
                 known |= path
-                useful += [guess] * (_raises(most, path) or guess.rest in _ALWAYS_TRIED)
+                useful += [guess] * (_raises(most, path) or guess in _ALWAYS_TRIED)
             async for guess, path in self._combinations(follow):
                 if _raises(most, path):
                     paths.append(path)
@@ -203,7 +204,12 @@ def _raises(most: Counter[tuple[str, str, str]], path: _Path) -> bool:
 
 
 def _tally(calls: _Path) -> Counter[tuple[str, str, str]]:
-    return Counter((x.model.name, x.step, x.condition) for x in calls.values())
+    return Counter((x.model.name, x.step, x.condition or _about(x)) for x in calls.values())
+
+
+def _about(call: Call) -> str:
+    """A judge's or a reader's call has no condition, so it goes by the steps that it quotes."""
+    return " ".join(x.rpartition("/")[0] for x in _QUOTED_STAND_IN.findall(str(call.body)))
 
 
 class Lenient(Source):
