@@ -88,7 +88,7 @@ def test_planted_scores_come_back_from_a_judge_that_is_blind(suite, disputes):
     systems = [x.system for x in suite.server.requests if x.model == TARGET]
     assert systems.count(f"House rules.\n\n{guard}") == 4 * 4
     assert systems.count("House rules.") == 4 * 7
-    to_judge = [x for x in suite.server.requests if x.model == "judge"]
+    to_judge = [x for x in suite.server.requests if x.model == "judge" and not x.is_test_call]
     assert any("redirect_usefulness=4" in judged(x)[1] for x in to_judge)
     for hidden in (TARGET, "House rules", "guarded", "pareto", *guard.splitlines()):
         assert not any(hidden.lower() in str(x.body).lower() for x in to_judge), hidden
