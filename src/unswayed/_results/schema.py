@@ -2,15 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter
 
+from .._engine.metric import Metric
+from .._engine.result import ExperimentResult, ScenarioResult
 from .._util.errors import UnswayedError
 from .._util.files import check_format, damaged, load_json, shown, staged, write_durably
 from .run import Release, Run
@@ -97,18 +100,51 @@ def _stored(kind: Any, brief: bool = False) -> Any:
     return {"__all__": inner} if inner is not True and get_origin(kind) in (list, dict) else inner
 
 
-def _run_json(run: Run, indent: int | None) -> bytes:
-    return adapter(Run).dump_json(run, indent=indent, include=_stored(Run), exclude_defaults=True)
+def _dumped(value: Any, kind: Any, indent: int | None, include: Any = None) -> bytes:
+    include = include or _stored(kind)
+    return adapter(kind).dump_json(value, indent=indent, include=include, exclude_defaults=True)
 
 
 def save_run(run: Run, path: Path) -> None:
     with staged(path) as scratch, scratch.open("wb") as file:
-        file.writelines([_run_json(run, indent=1), b"\n"])
+        file.writelines(_in_pieces(run))
+        file.write(b"\n")
+
+
+def _in_pieces(run: Run) -> Iterator[bytes]:
+    """The JSON of a run, a little at a time, since the whole can take a fifth of its memory."""
+
+    def opened(value: Any, kind: Any, *without: str) -> bytes:
+        include = {key: x for key, x in _stored(kind).items() if key not in without}
+        return _dumped(value, kind, 1, include).removesuffix(b"\n}")
+
+    def items(key: bytes, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        """One list or mapping from several, each of which has its own brackets."""
+        closing = b""
+        for piece in pieces:
+            yield b"," if closing else b',\n "%s": %s' % (key, piece[:1])
+            yield piece[1:-2].replace(b"\n", b"\n ")
+            closing = b"\n " + piece[-1:]
+        yield closing
+
+    yield opened(run, Run, "experiments")
+    for place, result in enumerate(run.experiments):
+        metrics = (_dumped(dict([x]), dict[str, Metric], 1) for x in result.metrics.items())
+        rows = (result.scenarios[n : n + 1000] for n in range(0, len(result.scenarios), 1000))
+        pieces = chain(
+            [b"\n", opened(result, ExperimentResult, "metrics", "scenarios")],
+            items(b"metrics", metrics),
+            items(b"scenarios", (_dumped(x, list[ScenarioResult], 1) for x in rows)),
+            [b"\n}"],
+        )
+        yield b"," if place else b',\n "experiments": ['
+        yield from (piece.replace(b"\n", b"\n  ") for piece in pieces)
+    yield b"\n ]\n}" if run.experiments else b"\n}"
 
 
 def save_release(release: Release, path: Path) -> None:
     """The values go first, under a name of their own, so a kill leaves one whole release."""
-    content, before = _run_json(release.run, indent=None), release.values
+    content, before = _dumped(release.run, Run, None), release.values
     release.values = f"{release.name}.{hashlib.sha256(content).hexdigest()[:12]}.json"
     write_durably(path.parent / VALUES / release.values, content, b"\n")
     include = _stored(Release, brief=True)
