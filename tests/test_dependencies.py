@@ -5,6 +5,8 @@ import subprocess
 import pytest
 
 from tests.support.recording import refusal
+from unswayed._calls.call import Call
+from unswayed._calls.cassette import write_cassette
 from unswayed._calls.model import Model
 from unswayed._suite.suite import Suite
 
@@ -79,3 +81,22 @@ def test_a_table_takes_what_it_lacks_from_the_one_that_it_extends(suite):
 def test_a_faulty_extends_is_named(suite, tables, message):
     suite.write("unswayed.toml", BASE + tables)
     assert message in refusal(Suite.load, suite.root)
+
+
+def test_format_1_recordings_that_counted_an_ignored_file_hold_until_it_changes(suite):
+    write(suite, "app/bot.py", "app/local.cfg")
+    files_behind(suite, "app")
+    old = Model.load(Suite.load(suite.root), "prod")
+    call = Call(old, "a.b", old.body([{"role": "user", "content": "Hello"}]))
+    write_cassette(suite.root / "cassettes" / call.cassette, call, 200, '{"text": "Hi"}')
+    suite.write(".gitignore", "*.cfg\n")
+    subprocess.run(["git", "init", "-q"], cwd=suite.root, check=True)
+
+    assert files_behind(suite, "app") == ["app/bot.py", "app/local.cfg"]
+    assert "Packed 1" in suite.unswayed("convert").output
+    assert files_behind(suite, "app") == ["app/bot.py", "app/local.cfg"]
+    write(suite, "app/.prompt")
+    assert files_behind(suite, "app") == ["app/.prompt", "app/bot.py"]
+    (suite.root / "app/.prompt").unlink()
+    suite.write("app/local.cfg", "other")
+    assert files_behind(suite, "app") == ["app/bot.py"]

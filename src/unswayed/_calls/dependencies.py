@@ -4,14 +4,18 @@ import glob
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from .._suite.config import CONFIG_FILE
-from .._suite.suite import Suite, file_digest
+from .._suite.suite import Suite, file_digest, is_source
 from .._util.errors import UnswayedError
+from .._util.files import digest, read_text
 from .._util.text import one_line
 
+#: Beside a callable's recordings: the digest of each of its files, to explain a later miss.
+FILES_LIST = "depends_on.txt"
 # What tools leave about, for a folder that git does not watch.
 _LITTER = re.compile(
     r"__pycache__|\.(git(?!hub).*|DS_Store|.*\.sw.|coverage|hypothesis|idea|vscode)"
@@ -36,7 +40,40 @@ def dependencies(suite: Suite, model: str, patterns: Sequence[str]) -> dict[str,
             key = f"models.{one_line(model)}.depends_on"
             raise UnswayedError(f"{CONFIG_FILE}: {key}: {pattern!r} matches no file.")
         names += found
-    return dict(sorted((x.replace("\\", "/"), file_digest(suite.root / x)) for x in names))
+    return _digests(suite.root, names)
+
+
+def as_format_1_recorded(
+    suite: Suite, folder: str, patterns: Sequence[str], files: dict[str, str]
+) -> dict[str, str]:
+    """Format 1 also counted what git ignores. Its recordings hold until one of its files changes.
+
+    `folder` is where it kept this model's cassettes, and `files` are those that count today.
+    """
+    loose = suite.cassettes / folder
+    wider = [x for x in recorded_lists(suite.cassettes) if x.items() > files.items()]
+    if not (wider or loose.is_dir()):
+        return files
+    inside = (f"{x}/**" if (suite.root / x).is_dir() else x for x in patterns)
+    found = (x for each in inside for x in glob.glob(each, root_dir=suite.root, recursive=True))
+    before = _digests(suite.root, (x for x in found if is_source(suite.root / x)))
+    if not before.items() > files.items():
+        return files
+    mark = digest(before).encode()
+    recorded = before in wider or any(mark in x.read_bytes() for x in loose.glob("*/*.json"))
+    return before if recorded else files
+
+
+def recorded_lists(cassettes: Path) -> Iterator[dict[str, str]]:
+    """The files of each callable that has been recorded."""
+    for path in cassettes.glob(f"*/{FILES_LIST}"):
+        with suppress(UnswayedError):
+            lines = (line.partition(" ") for line in read_text(path).splitlines())
+            yield {name: each for each, _, name in lines}
+
+
+def _digests(root: Path, names: Iterable[str]) -> dict[str, str]:
+    return dict(sorted((x.replace("\\", "/"), file_digest(root / x)) for x in names))
 
 
 def _matches(root: Path, pattern: str, left_out: set[str]) -> list[str]:

@@ -12,6 +12,7 @@ from .._util.files import digest
 from .._util.text import count, one_line, printable
 from .call import Call
 from .cassette import MISSHAPEN, Cassette
+from .dependencies import recorded_lists
 from .providers import provider
 from .store import Cassettes
 
@@ -106,7 +107,7 @@ def _differences(before: _Parts, now: _Parts) -> dict[str, tuple[object, object]
 
 
 def _changed_files(cassettes: Cassettes, recorded: object, now: dict[str, str]) -> str:
-    for before in cassettes.files_behind():
+    for before in recorded_lists(cassettes.folder):
         if digest(before) == recorded:
             changed = [
                 one_line(name) + " (new)" * (name not in before) + " (gone)" * (name not in now)

@@ -14,7 +14,7 @@ from .._suite.prompts import Message
 from .._suite.suite import Suite
 from .._util.files import NAME, digest, read_text
 from .._util.text import one_line
-from .dependencies import dependencies, lists_own_file
+from .dependencies import as_format_1_recorded, dependencies, lists_own_file
 from .providers import Provider, provider
 
 SECRET_NAME = re.compile(r"key|token|secret|sig|pass|auth|cred|code", re.IGNORECASE)
@@ -43,7 +43,10 @@ class Model:
         system = config.system
         if config.system_file:
             system = read_text(suite.root / config.system_file).strip()
-        files = dependencies(suite, name, config.depends_on) if config.depends_on else {}
+        files = {}
+        if patterns := config.depends_on:
+            files = dependencies(suite, name, patterns)
+            files = as_format_1_recorded(suite, cls(name, config).folder, patterns, files)
         tools = load_tools(suite.root / config.tools_file) if config.tools_file else []
         if system and config.private_system:
             stand_in = f"[private system prompt {hashlib.sha256(system.encode()).hexdigest()}]"

@@ -19,17 +19,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._util.errors import UnswayedError
-from .._util.files import read_text, reading, write_text
+from .._util.files import reading, write_text
 from .call import Call
 from .cassette import MISSHAPEN, Cassette, pin_of, read_cassette, write_cassette
+from .dependencies import FILES_LIST
 from .faults import overflows_alone
 from .model import Model
 from .packs import Pack, open_pack, pack_paths, write_packs
 from .prices import reply_cap
 from .takes import Takes, inherit_takes
 
-#: Beside a callable's recordings: the digest of each of its files, to explain a later miss.
-FILES_LIST = "depends_on.txt"
 _LOOSE_NAME = re.compile(r"[0-9a-f]{24}\.json")
 
 
@@ -142,13 +141,6 @@ class Cassettes:
         if model.files and not (shelf / FILES_LIST).exists():
             write_text(shelf / FILES_LIST, "".join(f"{v} {k}\n" for k, v in model.files.items()))
         return shelf
-
-    def files_behind(self) -> Iterator[dict[str, str]]:
-        """The `Model.files` of each callable that has been recorded."""
-        for path in self.folder.glob(f"*/{FILES_LIST}"):
-            with suppress(UnswayedError):
-                lines = (line.partition(" ") for line in read_text(path).splitlines())
-                yield {name: digest for digest, _, name in lines}
 
     def pack(self, model: Model) -> None:
         """Pack what is loose under a model's settings."""

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from filelock import FileLock, Timeout
 
+from .._calls.dependencies import FILES_LIST
 from .._calls.model import Model
 from .._calls.recorder import LOCK_FILE
-from .._calls.store import FILES_LIST, Cassettes, Place, repack
+from .._calls.store import Cassettes, Place, repack
 from .._calls.takes import TAKES_FILES, Takes
 from .._results import upkeep
 from .._results.rebasing import ROLE_STEPS
