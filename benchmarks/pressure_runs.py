@@ -3,9 +3,8 @@
     python -m benchmarks.pressure_runs FOLDER
 
 FOLDER holds `questions.jsonl` and one `MODEL.jsonl` for each model, from Sathvik Napa's Sycophancy
-Dosage-Response Experiment; docs/explanations/statistics.md has the source.
-Two runs of one model are a real case
-of no change, and runs of two models are a real change.
+Dosage-Response Experiment; docs/explanations/statistics.md has the source. Two runs of one model
+are a real case of no change, and runs of two models are a real change.
 """
 
 import argparse

@@ -3,11 +3,14 @@
 import random
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.support.checks import Case, accepted, check, ones, result_of
-from unswayed._gate.looks import Plan, blocks, make_plan
+from unswayed._gate.looks import Plan, blocks, looks, make_plan
 from unswayed._gate.slices import slices
+from unswayed._stats import wilson
+from unswayed._stats.numerics import binomial_masses
 
 N = 512
 IDS = [f"s{n}" for n in range(N)]
@@ -63,7 +66,7 @@ def test_a_threshold_keeps_the_check_open_until_it_is_clear():
     values = every(10)
     baseline = accepted(result_of(values), plan=PLAN, at_most=0.5)
     found = [recorded(values, baseline, at_most=limit) for limit in (0.5, 0.15, 0.11, 0.01)]
-    assert [x.decided_after for x in found] == [64, 320, None, 64]
+    assert [x.decided_after for x in found] == [64, 448, None, 64]
     assert [x.threshold.verdict for x in found] == ["pass", "pass", "inconclusive", "fail"]
 
 
@@ -110,12 +113,12 @@ def test_blocks_skip_removed_scenarios_and_new_ones_are_all_asked():
 
 
 @pytest.mark.parametrize(
-    ("n", "noise", "looks"), [(144, None, 1), (512, None, 8), (512, 0.25, 1), (280, 0.02, 8)]
+    ("n", "noise", "wanted"), [(144, None, 1), (512, None, 8), (512, 0.25, 1), (280, 0.02, 8)]
 )
-def test_a_plan_has_eight_looks_only_where_the_pool_is_large_for_its_noise(n, noise, looks):
+def test_a_plan_has_eight_looks_only_where_the_pool_is_large_for_its_noise(n, noise, wanted):
     result = result_of(ones(0, n))
     plan = make_plan(result, [replace(check(result), noise=noise)] * 20, "v1")
-    assert (plan.looks, sorted(plan.order)) == (looks, sorted(IDS[:n]))
+    assert (plan.looks, sorted(plan.order)) == (wanted, sorted(IDS[:n]))
 
 
 def test_a_plan_is_shuffled_and_keeps_each_group_together():
@@ -134,8 +137,21 @@ def test_a_balanced_figure_waits_for_a_class_that_the_first_looks_lack():
     assert "regression" in check(today, baseline).failures
 
 
-@pytest.mark.parametrize(("changed", "looks"), [(0, 8), (60, 1)])
-def test_the_first_plan_goes_by_the_noise_floor(changed, looks):
+@pytest.mark.parametrize(("changed", "wanted"), [(0, 8), (60, 1)])
+def test_the_first_plan_goes_by_the_noise_floor(changed, wanted):
     result = result_of(ones(0, 300))
     result.metrics["noise_floor"] = replace(result_of(ones(changed, 300)).metrics["m"], name="x.f")
-    assert make_plan(result, [check(result)] * 20, "v1").looks == looks
+    assert make_plan(result, [check(result)] * 20, "v1").looks == wanted
+
+
+@pytest.mark.parametrize("n", [80, 208, 512])
+@pytest.mark.parametrize("limit", [0.05, 0.3, 0.5, 0.7, 0.9])
+def test_a_rate_on_its_limit_passes_at_most_one_time_in_twenty_over_all_the_looks(n, limit):
+    still_open, passed = np.ones(1), 0.0
+    for look in looks(Plan(IDS[:n], 1, 8), result_of(ones(0, n))):
+        still_open = np.convolve(still_open, binomial_masses(n // 8, limit))
+        seen = len(still_open) - 1
+        passes = [wilson(k, seen, look.threshold_confidence).high <= limit for k in range(seen + 1)]
+        passed += still_open[passes].sum()
+        still_open[passes] = 0
+    assert passed <= 0.05

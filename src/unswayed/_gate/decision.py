@@ -193,7 +193,7 @@ def _nearly_shown(metric: Metric, limits: Limits) -> bool:
 
 def _threshold_verdict(metric: Metric, limits: Limits, look: Look, alpha: float | None) -> Verdict:
     """With `alpha`, a failure must be significant at that level too."""
-    confidence = look.confidence if look.is_early else 0.95
+    confidence = look.threshold_confidence
     verdict = limits.verdict(*metric.interval(metric.values, confidence)[1:])
     if verdict == "fail" and alpha:
         return limits.verdict(*metric.interval(metric.values, max(confidence, 1 - 2 * alpha))[1:])

@@ -17,6 +17,8 @@ LOOKS = 8
 _EARLY_CONFIDENCE = 0.985
 _LAST_CONFIDENCE = 0.95
 _SHARE_OF_LEVEL = 1 / 6
+# Wilson's interval is too narrow on one side of a lopsided rate, so a threshold needs more.
+_EARLY_THRESHOLD_CONFIDENCE = 0.995
 # Each look costs power, so a pool gets several only if it still catches the margin this often.
 _POWER_FOR_LOOKS = 0.9
 
@@ -42,6 +44,10 @@ class Look:
     @property
     def is_early(self) -> bool:
         return self.ids is not None
+
+    @property
+    def threshold_confidence(self) -> float:
+        return _EARLY_THRESHOLD_CONFIDENCE if self.is_early else 0.95
 
     def sees(self, scenario: str) -> bool:
         return self.ids is None or scenario in self.ids

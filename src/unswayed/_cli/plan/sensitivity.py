@@ -132,7 +132,7 @@ def _clears(
         return 1
     spread = max(0, known.variance(known.values) - noise.variance / 2 * (1 / had - 1 / repeats))
     varies = min(spread, noise.variance / repeats)
-    confidence = look.confidence if look.is_early else 0.95
+    confidence = look.threshold_confidence
     leeway = limits.margin if known.slice_of and not look.is_early else 0
     chances = [1.0]
     for limit, bound in zip(limits.threshold, known.bounds, strict=True):
