@@ -1,11 +1,15 @@
-"""Takes a picture of the latest report, as in `python docs/screenshot.py docs/report.png`."""
+"""Replays the refund example's friendly prompt, and saves its report's overview as report.png."""
 
-import argparse
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+DOCS = Path(__file__).resolve().parent
+EXAMPLE = DOCS.parent / "examples" / "refunds"
+WIDTH, MOST_HEIGHT = 1160, 1000
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -15,28 +19,23 @@ FLAGS = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("picture", type=Path)
-    parser.add_argument("--report", type=Path, default=Path("reports/latest/report.html"))
-    parser.add_argument("--view", default="", help="what follows # in the view's address")
-    parser.add_argument("--height", type=int, default=1100, help="it ends at a card before this")
-    parser.add_argument("--dark", action="store_true")
-    options = parser.parse_args()
+    replay = [sys.executable, "-m", "pytest", "-q", "--sway-target", "friendly"]
+    if subprocess.run(replay, cwd=EXAMPLE, check=False).returncode != 1:
+        sys.exit("The gate should have failed the friendly prompt.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         page = browser.new_page(
-            viewport={"width": 1240, "height": options.height},
-            device_scale_factor=1.5,
-            color_scheme="dark" if options.dark else "light",
+            viewport={"width": WIDTH, "height": MOST_HEIGHT}, device_scale_factor=1.5
         )
-        page.goto(f"{options.report.resolve().as_uri()}#{options.view}")
-        page.wait_for_selector("main h1")
+        page.goto((EXAMPLE / "reports" / "latest" / "report.html").as_uri())
+        page.get_by_text("Compare the system prompts").click()
+        page.mouse.move(0, 0)
         ends = page.eval_on_selector_all(
-            "main .card", "(cards) => cards.map((card) => card.getBoundingClientRect().bottom + 11)"
+            "main .card, .metric", "(all) => all.map((x) => x.getBoundingClientRect().bottom)"
         )
-        height = max((end for end in ends if end <= options.height), default=options.height)
+        height = max(end for end in ends if end <= MOST_HEIGHT)
         page.screenshot(
-            path=options.picture, clip={"x": 0, "y": 0, "width": 1240, "height": height}
+            path=DOCS / "report.png", clip={"x": 0, "y": 0, "width": WIDTH, "height": height}
         )
 
 
