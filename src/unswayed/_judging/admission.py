@@ -56,7 +56,7 @@ def assess(
         hits = [level in levels for label, level in pairs if label in levels]
         agreement.found[kind] = sum(hits), len(hits)
     if cause := _shortfall(agreement, len(usable), rubric):
-        agreement.failure = f"The judge {one_line(judge)} failed the {name} check set: {cause}."
+        agreement.failure = f"The judge ({one_line(judge)}) failed the {name} check set: {cause}."
     elif not rubric.min_recall or min(n for _, n in agreement.found.values()) < FEWEST_OF_A_KIND:
         agreement.warning = _SHOWS_LITTLE
     return agreement
