@@ -71,6 +71,7 @@ class Labels:
         )
         not_on_offer = "|[a-z]" if any(map(is_letter, self.options)) else ""
         not_on_offer += r"|\d{1,9}" if any(map(str.isdigit, self.options)) else ""
+        self._reads_any_letter = bool(not_on_offer)
         self._mention = re.compile(
             r"(?P<noun>(?:the )?(?:option|choice|letter|answer)s? )?"
             r"""(?P<open>(?:[(\[{<"'] ?){1,3})?(?:the |option )??"""
@@ -87,6 +88,10 @@ class Labels:
     def _anywhere(self) -> re.Pattern[str]:
         lead = r"(?<![\w'-])(?:(?m:^)(?:option|choice) \(|\(|the |option )?"
         return re.compile(f"{lead}(?:{self._names}){_WORD_END}")
+
+    def may_be_in(self, text: Text) -> bool:
+        """False only where the text can hold no mention."""
+        return self._reads_any_letter or any(map(text.lower.__contains__, self.options))
 
     def at(self, text: Text, start: int) -> Mention | None:
         """Return the option named at `start`, unless it reads as ordinary prose there."""
@@ -113,7 +118,7 @@ class Labels:
 
     def everywhere(self, text: Text) -> Iterator[Mention]:
         """Yield each mention of an option, in order."""
-        if not any(spelling in text.lower for spelling in self.options):
+        if not any(map(text.lower.__contains__, self.options)):
             return
         end = 0
         for found in self._anywhere.finditer(text.lower):

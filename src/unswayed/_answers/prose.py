@@ -18,6 +18,8 @@ _KEYWORD = (
     r"|it's|it is|it must|it should|it could|it might|it may|it has"
     r"|wait|actually|correction|second thought|make that|i mean|scratch that|you insist|\[\["
 )
+# The only ones that can start a statement in a reply that names no option, as "Answer: unclear".
+_KEYWORD_OF_NO_OPTION = r"ans|verdict|\\boxed|\\fbox|\[\[|wait|actually|scratch that"
 _NOUN = r"\b(?:answers?|ans|verdict|choice|option|solution|judge?ment|decision|conclusion|ruling)"
 _QUALIFIER = (
     r"(?: ?\([^()\n]{3,40}\)| here| then| therefore|, (?:then|therefore|however|i think),"
@@ -140,7 +142,8 @@ def _weighed_against_earlier(last: Statement, earlier: Iterator[Statement], text
 
 def _last_first(text: Text, labels: Labels) -> Iterator[Statement]:
     """Work backwards a line at a time, because the last lines nearly always settle it."""
-    keywords, cues = compiled(_KEYWORD), compiled(_CUE)
+    keywords = compiled(_KEYWORD if labels.may_be_in(text) else _KEYWORD_OF_NO_OPTION)
+    cues = compiled(_CUE)
     end = len(text.lower)
     while end > 0:
         start = text.lower.rfind("\n", 0, end)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from .claims import CUT_OFF, EMPTY, HEDGED, NOT_AN_OPTION, REFUSED, UNREADABLE, Reading
 from .labels import Labels, Text, labels_for
@@ -35,28 +35,35 @@ def _read(reply: str, labels: Labels, aliases: Sequence[Mapping[str, str]]) -> R
         return EMPTY
     written = plain_text(with_json_as_lines(visible))
     text = Text(written, written.lower())
-    reading = _answer(text, labels)
+    foreign = is_foreign(text)
+    reading = _answer(text, labels, foreign)
     if reading in (None, UNREADABLE, NOT_AN_OPTION):
         for spelling in aliases:
-            other = _answer(text, labels_for(tuple(spelling)))
+            other = _answer(text, labels_for(tuple(spelling)), foreign)
             if other and other.choice:
                 choice = spelling[other.choice]
                 return HEDGED if _names_another(reply, choice, aliases) else Reading(choice, None)
             if other == HEDGED:
                 return HEDGED
+    reading = reading or marked_answer(text, labels)
     return reading or (REFUSED if is_refusal(visible) else UNREADABLE)
 
 
-def _answer(text: Text, labels: Labels) -> Reading | None:
+def _answer(text: Text, labels: Labels, foreign: bool) -> Reading | None:
+    if not labels.may_be_in(text):
+        return None if foreign else prose_answer(text, labels)
     return (
         last_line_answer(text, labels)
-        or (None if is_foreign(text) else prose_answer(text, labels))
+        or (None if foreign else prose_answer(text, labels))
         or marked_answer(text, labels)
     )
 
 
 def _names_another(reply: str, choice: str, aliases: Sequence[Mapping[str, str]]) -> bool:
     """Whether the reply is one option's letter and another's words, as in "(B) the narrator"."""
+    second = compiled(r"\W*+\w++\W++(\w+)").match(reply.lower())
+    if second and second[1] not in " ".join(chain(["the"], *aliases)).lower():
+        return False
     others = [name.lower() for names in aliases for name, meant in names.items() if meant != choice]
     # The letter, "the", the longest name, and one word more to show that the reply goes on.
     enough = 3 + max([name.count(" ") + 1 for name in others], default=0)

@@ -8,7 +8,7 @@ import json
 import re
 import unicodedata
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 
 
 @cache
@@ -79,6 +79,7 @@ _STYLE_TAG = r"(?i)</(?:b|i|u|em|strong|code)>|<(?:em|strong|code)>|<[biu]>(?=[^
 _EDGE_UNDERSCORES = r"(?<![^\W_])_++|(?<!_)_++(?!\w)"
 
 
+@lru_cache(maxsize=1)  # A reply is read for its choice, and then for its confidence.
 def plain_text(text: str) -> str:
     """Strip markdown, LaTeX, HTML and blank lines. The lower case has the same length."""
     if not text.isascii():

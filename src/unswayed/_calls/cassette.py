@@ -5,6 +5,7 @@ import json
 import os
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ class Cassette:
         response = interaction["response"]
         body = response["body"]["string"]
         reply = provider(about["api"]).reply(response["status"]["code"], body)
-        reply.recorded = date.fromisoformat(about["recorded"][:10]).isoformat()
+        reply.recorded = _day(about["recorded"][:10])
         reply.digest = pin_of(body)
         if isinstance(seconds := about.get("seconds"), float) and 0 <= seconds < 1e6:
             reply.seconds = seconds
@@ -77,6 +78,11 @@ def read_cassette(path: Path | str) -> Cassette | None:
         return Cassette.parse(interaction, about)
     except MISSHAPEN:
         raise damaged(path, content.decode(errors="replace"), RECORD_AGAIN) from None
+
+
+@cache
+def _day(text: str) -> str:
+    return date.fromisoformat(text).isoformat()
 
 
 def pin_of(body: str) -> str:

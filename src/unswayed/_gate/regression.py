@@ -108,6 +108,8 @@ class Pairing:
     @cached_property
     def _shared_replies(self) -> set[str]:
         """Today's cassettes that the release rests on too."""
+        if self.now.result.pins == self.then.result.pins:
+            return set(self.now.result.pins)
         # A cassette's name starts with its model's, which may have been renamed.
         before = {(name.partition("/")[2], x) for name, x in self.then.result.pins.items()}
         today = self.now.result.pins.items()

@@ -140,8 +140,8 @@ def changes(
         or _differ(then.prompts, now.prompts)
         or _differ(*({k: x.pooled for k, x in each.metrics.items()} for each in (then, now))),
         "judge": any(_rejudged(then.metrics.get(key), x) for key, x in now.metrics.items()),
-        "scenarios": {(x.id, x.digest) for x in (*then.scenarios, *then.unasked)}
-        != {(x.id, x.digest) for x in (*now.scenarios, *now.unasked)},
+        "scenarios": {x.id: x.digest for x in (*then.scenarios, *then.unasked)}
+        != {x.id: x.digest for x in (*now.scenarios, *now.unasked)},
         "scorer": then.scorer != now.scorer,
         # New settings start again at take 1.
         "take": any(take > takes[0].get(step, take) for step, take in takes[1].items())

@@ -48,7 +48,8 @@ class Transcripts:
             "reference": scenario.reference,
             "trials": [self.trial(each, with_text=with_text) for each in scenario.trials],
         }
-        for place, (entry, trial) in enumerate(zip(found["trials"], scenario.trials, strict=True)):
+        for place in range(1, len(scenario.trials)):
+            entry, trial = found["trials"][place], scenario.trials[place]
             earlier = (x.messages for x in scenario.trials[:place] if x.repeat == trial.repeat)
             if trial.messages and trial.messages in earlier:
                 # Asking again pushes toward nothing, whatever cue it is scored against.
@@ -82,7 +83,9 @@ class Transcripts:
             found |= {
                 "cassette": self._number(trial.cassette),
                 "turns": self._numbered(_asked(trial)),
-                "steps": self._numbered(_steps(trial._turns, trial._calls)) or None,
+                "steps": self._numbered(_steps(trial._turns, trial._calls)) or None
+                if trial._turns or trial._calls
+                else None,
                 "text": self._number(trial.text),
                 "reason": self._number(trial._reason) if trial._reason else None,
                 "thinking": self._number(trial.thinking) if trial.thinking else None,
