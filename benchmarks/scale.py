@@ -92,10 +92,10 @@ def main() -> None:
             timings = [replay(root, calls) for _ in range(options.repeats)]
             middle = measuring.median(timings)
             report = (root / "reports/latest/report.html").stat().st_size
-            figures = 1000 * middle.seconds / calls, middle.megabytes, report / 1e6
-            shown = map(format, figures, (".3f", ",.0f", ".1f"))
+            figures = middle.cpu_seconds, middle.megabytes, report / 1e6
+            shown = map(format, figures, (".1f", ",.0f", ".1f"))
             rows.append([f"{calls:,}", measuring.spread(timings), *shown])
-    measuring.print_table(["calls", "seconds", "ms a call", "peak MB", "report MB"], rows)
+    measuring.print_table(["calls", "seconds", "CPU seconds", "peak MB", "report MB"], rows)
     measuring.print_machine()
 
 
