@@ -32,6 +32,7 @@ def parameters(function):
             "required" if each.default is each.empty else repr(each.default),
         ]
         for place, each in enumerate(inspect.signature(function).parameters.values())
+        if not each.name.startswith("_")
     }
 
 
