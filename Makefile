@@ -1,11 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run demo example test lint install
 
-# Replays the suite. Pass pytest's options in ARGS, as in: make run ARGS="-k framing"
-run: install
+# With pytest's options in ARGS, as in make run ARGS="-k framing", it replays the demo alone.
+run: demo $(if $(ARGS),,example)
+
+demo: install
 	$(BIN)/pytest $(ARGS)
+
+# The accepted prompt passes. The friendly one is meant to fail the gate, which is exit code 1.
+example: install
+	$(BIN)/pytest examples/refunds -q
+	$(BIN)/pytest examples/refunds -q --sway-target friendly --tb=no; test $$? -eq 1
 
 test: install
 	$(BIN)/pytest tests -n 2 $(ARGS)

@@ -102,7 +102,10 @@ def worst_examples(
     lines = []
     for name in sorted(badness, key=lambda each: (-badness[each], each))[:_MOST_NAMED]:
         scenario = scenarios[name]
-        label = f" [{one_line(scenario.reference)}]" if scenario.reference else ""
+        # A condition can have a right answer of its own, as after a new fact.
+        rights = {x.reference for x in scenario.trials if x.condition in metric.conditions}
+        right = (rights.pop() if len(rights) == 1 else None) or scenario.reference
+        label = f" [{one_line(right)}]" if right else ""
         was = f"; was {_outcomes(earlier[name], metric)}" if name in earlier else ""
         lines.append(f"{one_line(name, 60)}{label}: {_outcomes(scenario, metric)}{was}")
     return lines
