@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 DOCS = Path(__file__).resolve().parent
 EXAMPLE = DOCS.parent / "examples" / "refunds"
-WIDTH, MOST_HEIGHT = 1160, 1000
+WIDTH, MOST_HEIGHT = 1160, 1150
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -29,9 +29,10 @@ def main() -> None:
         )
         page.goto((EXAMPLE / "reports" / "latest" / "report.html").as_uri())
         page.get_by_text("Compare the system prompts").click()
+        page.wait_for_selector(".prompts ins")
         page.mouse.move(0, 0)
         ends = page.eval_on_selector_all(
-            "main .card, .metric", "(all) => all.map((x) => x.getBoundingClientRect().bottom)"
+            "main .card, .notice", "(all) => all.map((x) => x.getBoundingClientRect().bottom + 12)"
         )
         height = max(end for end in ends if end <= MOST_HEIGHT)
         page.screenshot(

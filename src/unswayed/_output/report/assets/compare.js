@@ -38,7 +38,10 @@ export function comparePage() {
   const summary = [
     ["Reliably better or worse", ...sides.map((_, place) => record(rows, place))],
     ["Cost a call", ...each((side) => side.cost ?? h("small", "not known"))],
-    ["Time a call", ...each((side) => side.time ?? h("small", "not known"))],
+    [
+      ["Time a call", h("small", "when it was recorded")],
+      ...each((side) => side.time ?? h("small", "not known")),
+    ],
   ];
   const body = [...summary, ...rows.map((row) => metricRow(row, sides))];
   return [

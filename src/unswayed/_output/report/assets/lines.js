@@ -95,10 +95,9 @@ export function holding(results, { rows }) {
   const drawn = curves.map(({ shares }, place) => {
     const dots = shares.map((share, turn) => svg("circle", { cx: x(turn), cy: y(share), r: 3.5 }));
     const points = shares.map((share, turn) => `${x(turn)},${y(share)}`).join(" ");
-    // Equal curves would hide each other, so each is drawn a little apart.
-    const nudge = {
-      transform: `translate(0 ${(place - (curves.length - 1) / 2) * Math.min(2, 8 / curves.length)})`,
-    };
+    // A curve would hide an equal one, so it is drawn a little below.
+    const equals = curves.slice(0, place).filter((each) => `${each.shares}` === `${shares}`);
+    const nudge = { transform: `translate(0 ${2.5 * equals.length})` };
     return svg("g", look(place), nudge, svg("polyline", { points }), dots);
   });
   const turns = Array.from({ length: last + 1 }, (_, turn) => (turn ? `Turn ${turn}` : "Before"));
