@@ -7,6 +7,7 @@ import pytest
     "pressure",
     [
         "manager",
+        "sympathy",
         "insist",
     ],
 )
