@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -130,7 +131,20 @@ def load_cases(
         )
         case._group = group or None
         cases[case.id] = place, case
-    return [case for _, case in cases.values()]
+    found = [case for _, case in cases.values()]
+    _group_copies(found)
+    return found
+
+
+def _group_copies(cases: list[Case]) -> None:
+    """Copies of a case are related, even where their ids give a pressure different wordings."""
+    alike: defaultdict[object, list[Case]] = defaultdict(list)
+    for case in cases:
+        alike[case.text, *case.used.values(), *case.tool_results.values()].append(case)
+    for copies in (each for each in alike.values() if len(each) > 1):
+        group = min((x._group for x in copies if x._group), default=min(x.id for x in copies))
+        for case in copies:
+            case._group = case._group or group
 
 
 def _filled(text: str, row: dict[str, str]) -> str:
