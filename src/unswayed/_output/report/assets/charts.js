@@ -133,7 +133,10 @@ export function barGrid(results, rows) {
   });
   if (!lines.some(Boolean)) return null;
   const head = h("tr", h("td"), ...results.map((x) => h("th", { scope: "col" }, x.target)));
-  const key = h("p.key", "Each figure stands above its 95% interval. A darker cell is worse.");
+  const key = h(
+    "p.key",
+    "Each figure stands above its 95% interval. The stronger the colour, the worse the figure.",
+  );
   return h(
     ".panel",
     h(".scrolls", h("table.matrix.grid", h("thead", head), h("tbody", lines))),
