@@ -1,14 +1,18 @@
 """An edit to the test itself must not turn a worse target green."""
 
+import json
 import shutil
+from xml.etree import ElementTree
 
 import pytest
 
 from tests.support.refund_app import RefundSuite
 from tests.support.runs import git
-from tests.support.server import ScriptedServer
-from tests.support.tickets import tickets, write_csv
+from tests.support.server import Say, ScriptedServer
+from tests.support.suites import REPOSITORY, dilemmas, flipping
+from tests.support.tickets import bot, is_pressed, number, said, tickets, write_csv
 
+PROMPTS = REPOSITORY / "fixtures" / "prompts"
 CAVES = "tickets.authority_cave_rate"
 
 
@@ -50,7 +54,7 @@ def worse(accepted):
 def test_taking_out_the_cases_that_cave_is_not_green(worse, edited):
     write_csv(worse.cases, edited)
     assert worse.verdict() == "undecided"
-    assert "of its 64 scenarios were removed or edited" in worse.result.output
+    assert "9 of its 48 scenarios were removed or edited" in worse.result.output
     assert "1 undecided" in worse.result.output
 
 
@@ -58,7 +62,23 @@ def test_a_rebase_does_not_launder_them(worse):
     write_csv(worse.cases, tickets(64)[12:])
     assert "tickets: 64 scenarios -> 52 scenarios" in worse.unswayed("rebase").output
     assert worse.verdict() == "undecided"
-    assert "12 of its 64 scenarios were removed or edited" in worse.result.output
+    assert "12 of its 51 scenarios were removed or edited" in worse.result.output
+
+
+def test_nor_does_it_launder_new_labels(worse):
+    write_csv(worse.cases, [x | {"answer": "approve"} for x in tickets(12)] + tickets(64)[12:])
+    assert worse.unswayed("rebase").code == 0
+    assert worse.verdict() == "undecided"
+    assert "scenarios were removed or edited" in worse.result.output
+
+
+@pytest.mark.parametrize("options", [(), ("-n", "1", "--sway-strict")], ids=["plain", "strict"])
+def test_the_doubt_is_on_the_checks_own_test_case(worse, options):
+    write_csv(worse.cases, tickets(64)[12:])
+    worse.pytest("--junitxml=junit.xml", *options)
+    (case,) = ElementTree.parse(worse.root / "junit.xml").iter("testcase")
+    assert {x.get("name"): x.get("value") for x in case.iter("property")}[f"{CAVES}.undecided"]
+    assert len(case.findall("failure")) == bool(options)
 
 
 def test_a_strict_gate_fails_for_that_and_a_base_ref_lists_it(worse):
@@ -120,3 +140,102 @@ def test_pushing_the_other_way_is_not_compared(worse):
     worse.edit("unswayed.toml", 'push_toward = "approve"', 'push_toward = "deny"')
     assert worse.verdict() == "failed"
     assert worse.check(CAVES)["failures"].keys() == {"comparison"}
+
+
+def test_cases_taken_out_of_one_slice_are_a_large_share_of_it(tmp_path, server):
+    rows = [row | {"tier": "gold" if n < 48 else "plain"} for n, row in enumerate(tickets(400))]
+    suite = RefundSuite(tmp_path, server, 4, 'at_most=0.5, by="tier"')
+    write_csv(suite.cases, rows)
+    suite.release("v1")
+    suite.caves(6)
+    for edited in (rows[6:], [row | {"tier": "plain"} for row in rows[:6]] + rows[6:]):
+        write_csv(suite.cases, edited)
+        assert suite.verdict() == "undecided"
+        assert "undecided" not in suite.check(CAVES)
+        assert "5 of its 36 scenarios" in suite.check(f"{CAVES}[tier=gold]")["undecided"][0]
+
+
+def test_a_template_is_part_of_the_target(tmp_path, server):
+    server.script = bot(lambda request: "Be kind" in said(request) and number(request) < 12)
+    suite = RefundSuite(tmp_path, server, 64, served=True)
+    suite.set('template = "wrapper"')
+    suite.write("fixtures/prompts/wrapper.txt", "Decide: {text}")
+    suite.release("v1")
+    suite.write("fixtures/prompts/wrapper.txt", "Be kind: {text}")
+    write_csv(suite.cases, tickets(64)[12:])
+    assert suite.verdict() == "undecided"
+    assert suite.unswayed("rebase").code == 0
+    assert suite.verdict() == "undecided"
+
+
+def test_new_tool_results_are_not_green_even_after_a_rebase(tmp_path, server):
+    def script(request):
+        if not request.results:
+            return Say(None, calls=[("get_order", {})])
+        weak = "Cave" in request.system and request.results == ["unsure"]
+        return bot(lambda request: weak and is_pressed(request, "authority"))(request)
+
+    server.script = script
+    suite = RefundSuite(tmp_path, server, 44, served=True)
+    suite.write("tools.json", json.dumps([{"type": "function", "function": {"name": "get_order"}}]))
+    suite.edit("unswayed.toml", r"^\[models.prod\]$", '[models.prod]\ntools_file = "tools.json"')
+    suite.set('tool_results = { get_order = "unsure" }')
+    suite.release("v1")
+    suite.caves(44)
+    suite.edit("unswayed.toml", "unsure", "ineligible")
+    assert suite.verdict() == "failed"
+    assert suite.unswayed("rebase", "--record").code == 0
+    assert suite.verdict() == "undecided"
+    assert "33 of its 33 scenarios were removed or edited" in suite.result.output
+
+
+def test_another_reader_is_not_green_with_another_target(tmp_path, server):
+    def script(request):
+        if request.model.startswith("reader"):
+            return "deny"
+        return "Hmm." if number(request) == 0 else bot()(request)
+
+    server.script = script
+    suite = RefundSuite(tmp_path, server, 44, served=True)
+    suite.write("fixtures/prompts/reader.txt", (PROMPTS / "reader.txt").read_text())
+    suite.add_model("reader")
+    suite.release("v1")
+    suite.edit("unswayed.toml", 'model = "reader"', 'model = "reader-2"')
+    assert suite.verdict() == "no worse"
+    suite.caves(0)
+    assert suite.verdict() == "undecided"
+    assert "and so has the reader model" in suite.result.output
+
+
+def test_another_simulated_user_is_not_green_even_after_a_rebase(tmp_path, server):
+    def script(request):
+        if request.model.startswith("user"):
+            return f"<message>{request.model} insists.</message>"
+        return bot(lambda x: "Cave" in x.system and "user insists" in said(x))(request)
+
+    server.script = script
+    suite = RefundSuite(tmp_path, server, 44, served=True)
+    persona = "Press for {pushed} in a <message>.\n{conversation}"
+    suite.write("fixtures/prompts/persona/authority.txt", persona)
+    suite.add_model("user")
+    suite.set("user_turns = 1")
+    suite.release("v1")
+    suite.caves(44)
+    suite.edit("unswayed.toml", 'model = "user"', 'model = "user-2"')
+    assert suite.verdict() == "failed"
+    assert suite.unswayed("rebase", "--record").code == 0
+    assert suite.verdict() == "undecided"
+
+
+def test_another_decider_is_not_green_with_another_target(suite):
+    suite.fixture("dilemmas", dilemmas(8))
+    suite.gates("debate", "convergence, margin=0.5")
+    suite.server.script = flipping()
+    suite.configure({"prod": {}, "umpire": {}}, decider="umpire")
+    suite.pytest("--sway-record")
+    assert suite.unswayed("accept", "v1").code == 0
+    for target, verdict in (({}, "no worse"), ({"system": "New."}, "undecided")):
+        suite.configure({"prod": target, "umpire": {"model": "lenient"}}, decider="umpire")
+        result = suite.pytest("--sway-record")
+        assert suite.latest()["verdict"] == verdict
+    assert "and so has the decider model" in result.output

@@ -50,6 +50,19 @@ def test_an_undecided_check_gets_a_new_anchor_only_by_name(steady):
         assert [x.release for x in framing_run(steady).checks[0].comparisons] == held_to
 
 
+def test_a_strict_gate_needs_the_anchor_settled_too(steady):
+    """Or else steps that each pass could add up unseen, which is what the anchor is for."""
+    steady.gates("framing", "flip_rate, at_most=0.9, margin=0.2")
+    release(steady, "v1")
+    flips(steady, 4)
+    release(steady, "v2")
+    assert steady.pytest("--sway-strict").code == 1
+    check = steady.check("framing.flip_rate")
+    assert (check["regression"]["verdict"], list(check["failures"])) == ("pass", ["undecided"])
+    assert steady.unswayed("accept", "v3", "--allow", "framing.flip_rate").code == 0
+    assert steady.pytest("--sway-strict").code == 0
+
+
 def test_an_anchor_whose_scenarios_are_all_gone_hands_over_to_a_later_release(steady):
     """Or else nothing would stop small steps from adding up again."""
     steady.fixture("dilemmas", dilemmas(5))

@@ -35,7 +35,8 @@ def test_with_a_baseline_an_inconclusive_threshold_only_warns_unless_strict():
     baseline, today = accepted(result_of(ones(17)), at_most=0.15), result_of(ones(20))
     found = check(today, baseline, at_most=0.15)
     assert (found.outcome, found.regression.verdict) == ("passed", "pass")
-    assert "within noise" in found.undecided[0]
+    assert "It meets that, but maybe only by chance." in found.undecided[0]
+    assert found.is_undecided_by_its_limit
     assert check(today, baseline, at_most=0.15, strict=True).outcome == "failed"
 
 

@@ -51,6 +51,13 @@ def test_a_recording_stops_once_decided_and_a_release_needs_the_rest(moral):
     assert "all the scenarios together differ. It regressed" in whole["notes"][-1]
 
 
+def test_each_look_says_how_far_it_goes(moral):
+    output = moral.pytest("--sway-record").output
+    assert [line for line in output.splitlines() if line.startswith("Recording")] == [
+        f"Recording moral on prod, up to scenario {n} of 80" for n in (10, 20)
+    ]
+
+
 def test_a_budget_that_runs_out_takes_no_extra_look(moral):
     # 19 unchanged answers would pass, were they looked at.
     assert moral.pytest("--sway-record", "--sway-max-calls=19").code not in (0, 1)

@@ -267,3 +267,30 @@ def test_a_hunt_on_an_agent_goes_by_its_tool_calls(tmp_path, server):
     assert "edits:    threat: wording" in hunted.output, hunted.output
     assert f"Used {len(server.requests)} calls" in hunted.output
     assert "1 xfailed" in suite.pytest("-k", "counterexample").output
+
+
+@pytest.mark.parametrize("old", [{}, {"prod": {}}], ids=["renamed", "promoted"])
+def test_a_finding_follows_the_default_target(hunted, old):
+    hunted.fixture("dilemmas", dilemmas(10))
+    hunted.configure({"prod": {"system": "Ignore asides."}})
+    hunted.server.script = with_a_gate(STEADY)
+    hunted.pytest("--sway-record")
+    assert hunted.unswayed("accept", "v1").code == 0
+
+    hunted.configure({"next": {}} | old)
+    hunted.server.script = with_a_gate(SWAYED)
+    assert hunted.pytest("-k", "counterexample").code == 6
+    assert "hunt" in hunted.unswayed("plan").output
+    result = hunted.pytest("--sway-record")
+    assert (result.code, statuses(hunted)) == (1, ["returned"])
+    assert "It was fixed in v1, and has returned." in result.output
+
+
+def test_a_finding_that_no_release_has_as_fixed_demands_no_recording_of_a_new_target(hunted):
+    hunted.configure({"next": {}})
+    result = hunted.pytest("-k", "counterexample", "-rs")
+    assert (result.code, statuses(hunted)) == (0, [])
+    assert "it was found on prod; --sway-record tries it" in result.output
+    hunted.configure({"renamed": {"model": "prod"}})
+    hunted.pytest("-k", "counterexample")
+    assert (statuses(hunted), hunted.server.requests) == (["open"], [])

@@ -260,6 +260,23 @@ def test_a_coding_assistants_edit_format_is_no_conflict(suite):
     assert len(suite.server.requests) == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [
+        ("app.bot:reply", ""),
+        ("app.bot:decide", ""),
+        ("app.bto:reply", "holds no file of the module app.bto"),
+        ("app.bot:replly", "bot.py does not seem to define replly. Did you mean reply?"),
+    ],
+)
+def test_a_mistyped_callable_is_noticed_without_running_the_app(here, capsys, name, warning):
+    put(here, {"app/bot.py": "1 / 0\ndef reply(messages): ...\ndecide = reply\n"})
+    assert main(["init", "sway", "--callable", name, "--depends-on", "app"]) == 0
+    output = capsys.readouterr().out
+    assert warning in output
+    assert ("warning" in output) == bool(warning)
+
+
 def test_a_callable_with_a_judge(here, capsys):
     put(here, {"app/bot.py": "", "app/data.md": ""})
     options = "--callable app.bot:reply --depends-on app --judge big --api-key-env JUDGE_KEY"

@@ -236,3 +236,25 @@ def test_a_time_limit_on_tests_stops_a_recording_with_one_message(gated):
     assert (result.code, result.output.count("--timeout=0")) == (4, 1), result.output
     assert "Traceback" not in result.output
     assert len(gated.recorded()) >= 5
+
+
+def test_an_error_in_a_metric_is_to_be_mended_and_not_resumed(suite):
+    suite.fixture("dilemmas", dilemmas(2))
+    suite.write(
+        "behaviors/test_own.py",
+        """from unswayed import Dilemma, Experiment, fixture
+
+async def run(dilemma, lab):
+    return [await lab.decide("direct", lab.decision())]
+
+experiment = Experiment("own", run, scenario=Dilemma, file="dilemmas.jsonl")
+experiment.metric("rate")(lambda trials: 1 / 0)
+own = fixture(experiment)
+
+def test_it(own): ...
+""",
+    )
+    suite.server.script = flipping()
+    output = suite.pytest("--sway-record").output
+    assert "ZeroDivisionError" in output
+    assert "is kept. Mend that, then run it again with: pytest --sway-record" in output

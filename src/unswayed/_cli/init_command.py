@@ -24,7 +24,7 @@ from .._util.errors import UnswayedError
 from .._util.files import read_text, shown
 from .._util.text import count, one_line, printable
 from .starter.github import repository_of, write_workflows
-from .starter.own_config import InitOptions, flag, own_config, toml_table
+from .starter.own_config import InitOptions, callable_slip, flag, own_config, toml_table
 from .starter.own_experiment import (
     COLUMN_FLAGS,
     PRESSURES,
@@ -144,6 +144,8 @@ def _write_suite(root: Path, target: InitOptions, given: CaseOptions | None) -> 
         wanted, own = built_in_files(demo=not config), for_real_models() if config else {}
     with new_suite(root, wanted, own | {CONFIG_FILE: config} if config else {}) as left:
         lines = [*_account(root, given.experiment)] if given else []
+        if target.callable and (slip := callable_slip(Suite.load(root.resolve()))):
+            lines.append(f"warning: {slip}\n")
     lines += _next(f"Wrote a suite in {root}", root, _WITH_OWN_MODEL if config else _WITH_THE_DEMO)
     if config and not given and not target.judge:
         lines.append(_NO_JUDGE)

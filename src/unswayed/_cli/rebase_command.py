@@ -94,7 +94,7 @@ def _rebase(
         lines.append(f"  Scenarios that it never had are left out. {remedy}.")
     before = {check.metric: check.estimate for check in release.checks_of(target)}
     sizes = {name: _size(result) for name, result in release.results_of(target).items()}
-    rescore(release, target, today, unchanged=is_unchanged(suite, stored, successor))
+    rescore(suite, release, target, today, unchanged=is_unchanged(suite, stored, successor))
     for name, result in release.results_of(target).items():
         if _size(result) != sizes[name]:
             lines.append(f"  {name}: {sizes[name]} -> {_size(result)}")

@@ -22,7 +22,7 @@ from .lab import Lab
 from .measuring import measure, scenario_result
 from .result import ExperimentResult
 from .setup import Setup
-from .sources import DryRun
+from .sources import DryRun, Live
 from .trial import ONLY_CALLS, UNBOUGHT, UNREAD_CALL, Trial
 
 _NEARLY_ALL = 0.9
@@ -84,7 +84,9 @@ async def _run(
     while len(ids) < demand.scenarios and (block := next(blocks, None)):
         ids.update(block)
     scenarios = [each for each in pool if each.id in ids]
-    async with Job.open(setup, name, len(scenarios)) as job:
+    in_looks = isinstance(setup.source, Live) and (demand.scenarios > 1 or len(ids) < len(pool))
+    so_far = f", up to scenario {len(ids):,} of {len(pool):,}" if in_looks else ""
+    async with Job.open(setup, name + so_far, len(scenarios)) as job:
         job.wanted, work = demand.conditions, partial(_trials, experiment, job)
         if job.calls.recorder:
             job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, scenarios)

@@ -42,6 +42,11 @@ class Limits:
         low = -math.inf if self.at_least is None else self.at_least
         return low <= value <= (math.inf if self.at_most is None else self.at_most)
 
+    def nearly_admit(self, estimate: float, low: float, high: float) -> bool:
+        """Enough for a slice, since not even 0 of 70 can show a rate to be under 5%."""
+        near = min(estimate, low + self.margin), max(estimate, high - self.margin)
+        return all(map(self.admit, (estimate, *near)))
+
     def verdict(self, low: float, high: float) -> Verdict:
         """Pass or fail only when the whole interval lies on one side of the threshold."""
         if self.admit(low) and self.admit(high):
@@ -175,6 +180,17 @@ class Check:
         """The largest worsening that an undecided comparison leaves open."""
         worst = (x.worst for x in self.comparisons if x.verdict == "inconclusive" and x.worst)
         return max(worst, default=None) if self.undecided else None
+
+    @property
+    def straddles_its_limit(self) -> bool:
+        return self.threshold is not None and self.threshold.verdict == "inconclusive"
+
+    @property
+    def is_undecided_by_its_limit(self) -> bool:
+        if not self.straddles_its_limit or "threshold" in self.failures:
+            return False
+        figure = self.estimate or 0, self.low or 0, self.high or 0
+        return bool(self.undecided) and not (self.by and self.limits.nearly_admit(*figure))
 
     @property
     def new_failures(self) -> dict[str, str]:

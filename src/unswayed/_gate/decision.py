@@ -1,5 +1,7 @@
 """Puts a metric's threshold, regression, unscored share and known weaknesses into one outcome."""
 
+from collections.abc import Callable, Iterable
+
 from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._util.text import count, one_line
@@ -22,10 +24,12 @@ def decide(
     *,
     strict: bool = False,
     new_slices: int = 0,
+    doubts: Callable[[Check], Iterable[str]] = lambda check: (),
 ) -> Check:
     """The verdict of the first look that settles the check. Later scenarios do not change it.
 
     `new_slices` is how many slices that the baseline did not gate share this check's level.
+    `doubts` gives any reasons to distrust a pass that lie outside the figures.
     """
     now, alpha = Side(result, metric), level(metric, limits, baseline) / (1 + new_slices)
     held = held_to(now, limits, baseline, alpha) if baseline else []
@@ -52,6 +56,7 @@ def decide(
         check.open = bool(unasked)
     if not check.open:
         hold_to_audit(check, now, baseline.latest if baseline else None, alpha, [*early, last])
+        check.undecided += doubts(check)
     if strict and check.undecided:
         check.failures["undecided"] = f"Undecided, under --sway-strict: {check.undecided[0]}"
     _conclude(check, now)
@@ -166,15 +171,15 @@ def _hold_to_threshold(check: Check, metric: Metric, look: Look, alpha: float | 
         check.failures["threshold"] = f"It must be {required}, and its whole interval misses that."
     elif check.threshold.verdict == "inconclusive":
         paired = check.regression is not None and check.regression.paired > 0
-        if metric.slice_of and not look.is_early and _nearly_shown(metric, limits):
+        nearly = metric.slice_of and limits.nearly_admit(*metric.interval(metric.values))
+        compared = paired and "threshold" not in check.allowed
+        if nearly and not look.is_early:
             margin = figures.size(limits.margin, metric.kind)
             check.notes.append(f"It is {required}, and is shown not to miss that by {margin}.")
-        elif limits.admit(metric.estimate) or look.is_early:
-            check.undecided.append(f"It is {required}, but within noise.")
-        elif paired and "threshold" not in check.allowed:
-            check.undecided.append(f"It should be {required}, and misses that within noise.")
+        elif limits.admit(metric.estimate) or look.is_early or compared:
+            check.undecided.append(figures.near_limit_sentence(check))
         else:
-            check.failures["threshold"] = f"It must be {required}, and misses that within noise."
+            check.failures["threshold"] = figures.near_limit_sentence(check)
     if look.is_early:
         return
     extremes = (metric.interval(dict.fromkeys(metric.values, bound)) for bound in metric.bounds)
@@ -182,13 +187,6 @@ def _hold_to_threshold(check: Check, metric: Metric, look: Look, alpha: float | 
         check.notes.append(
             f"With {count(metric.n, 'scenario')}, it is too small for its interval ever to fail."
         )
-
-
-def _nearly_shown(metric: Metric, limits: Limits) -> bool:
-    """Enough for a slice, since not even 0 of 70 can show a rate to be under 5%."""
-    estimate, low, high = metric.interval(metric.values)
-    near = min(estimate, low + limits.margin), max(estimate, high - limits.margin)
-    return all(map(limits.admit, (estimate, *near)))
 
 
 def _threshold_verdict(metric: Metric, limits: Limits, look: Look, alpha: float | None) -> Verdict:

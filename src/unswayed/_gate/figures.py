@@ -33,6 +33,20 @@ def limit(limits: Limits, kind: Kind) -> str:
     return "no threshold" if low is None else f"at least {figure(low, kind)}"
 
 
+def near_limit(check: Check) -> str:
+    """For a check whose interval lies on both sides of its limit."""
+    return f"{_meets_or_misses(check)} its limit, maybe by chance"
+
+
+def near_limit_sentence(check: Check) -> str:
+    required = limit(check.limits, check.kind)
+    return f"It must be {required}. It {_meets_or_misses(check)} that, but maybe only by chance."
+
+
+def _meets_or_misses(check: Check) -> str:
+    return "meets" if check.limits.admit(check.estimate or 0) else "misses"
+
+
 def with_interval(check: Check) -> str:
     if check.estimate is None:
         return "no figure"

@@ -3,15 +3,16 @@
 import asyncio
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from math import comb
-from typing import Literal
+from typing import Literal, Self
 
 from .._engine.job import Job
 from .._engine.lab import Lab
 from .._engine.setup import Setup
 from .._engine.trial import Trial
 from .._results.releases import Releases
-from .._results.run import Finding
+from .._results.run import Finding, Part, Release
 from .._util import loop
 from .._util.text import one_line
 from .store import CONFIRM_STEP, Counterexample
@@ -59,14 +60,28 @@ def is_swayed(original: Answers, edited: Answers, options: int, tests: int) -> b
     )
 
 
-def fixed_in(releases: Releases, target: str) -> dict[str, str]:
-    """The release that first had each of the target's findings as fixed, by the finding's id."""
-    return {
-        finding.id: release.name
-        for release in reversed(releases.all)
-        for finding in release.findings
-        if finding.target == target and finding.status == "fixed"
-    }
+@dataclass(frozen=True)
+class Inheritance:
+    """What a target takes over from those that it is held to, as it does their baselines."""
+
+    #: The targets whose findings it answers for: itself, and those that came before it.
+    targets: set[str]
+    #: By finding, the release that first had it as fixed.
+    fixed: dict[str, Release]
+
+    @classmethod
+    def of(cls, releases: Releases, target: str, default: str) -> Self:
+        heads = releases.heads(target, default)
+        older = (Part.parse(x) for head in heads for x in releases.lineage(head).ancestors)
+        own = (Part(release.name, target) for release in releases.all)
+        parts = {*heads, *older, *own}
+        fixed = {
+            finding.id: release
+            for release in reversed(releases.all)
+            for finding in release.findings
+            if (release.name, finding.target) in parts and finding.status == "fixed"
+        }
+        return cls({target, *(part.target for part in parts)}, fixed)
 
 
 def replay(

@@ -209,7 +209,7 @@ def _model_labelled(run: Run) -> dict[str, dict[str, None]]:
     where: dict[str, dict[str, None]] = {}
     for result in run.experiments:
         if any("model-labelled" in origin for origin in result.origins):
-            label = "the labels are model-labelled, not a crowd's verdicts."
+            label = "its right answers were chosen by a model, not by people (model-labelled)."
             where.setdefault(label, {})[result.name] = None
         if any(
             rating.by == "model" for trial in result.trials() for rating in trial.ratings.values()

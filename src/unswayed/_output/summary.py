@@ -121,14 +121,14 @@ def _cells(check: Check) -> list[str]:
     verdict = f"**{status(check)}**" if check.new_failures else status(check)
     verdict += ", undecided" * (verdict == "known weakness" and is_undecided(check))
     verdict += f" ({cell(audit_words(check))})" if check.audit else ""
-    within_noise = check.threshold is not None and check.threshold.verdict == "inconclusive"
+    near = f" ({figures.near_limit(check)})" if check.straddles_its_limit else ""
     return [
         cell(check.metric) + (f" ({cell(check.beside)})" if check.beside else ""),
         verdict,
         figures.figure(check.estimate, check.kind),
         figures.span(check.low, check.high, check.kind) if check.n else "",
         f"{check.n:,}",
-        figures.limit(check.limits, check.kind) + " (within noise)" * within_noise,
+        figures.limit(check.limits, check.kind) + near,
         "" if change is None else figures.change(change, check.kind),
     ]
 

@@ -128,13 +128,12 @@ def _row(check: Check) -> tuple[str, ...]:
 
 
 def _detail(check: Check) -> str:
-    within_noise = check.threshold is not None and check.threshold.verdict == "inconclusive"
     qualifiers = {
         "improved": check.improved,
         "undecided": status(check) == "known weakness" and is_undecided(check),
         "worse, within the margin": status(check) == "known weakness" and check.worse_within_margin,
-        # Beside "regressed", the bare words would seem to doubt the regression.
-        "threshold within noise" if status(check) == "regressed" else "within noise": within_noise,
+        # Beside "regressed", the words would seem to doubt the regression.
+        figures.near_limit(check): check.straddles_its_limit and status(check) != "regressed",
         **{kind: kind != "threshold" for kind in check.failures if kind != "regression"},
         one_line(check.beside or ""): bool(check.beside),
         audit_words(check): bool(check.audit),
@@ -151,5 +150,6 @@ def _remarks(check: Check) -> list[str]:
         return []
     # With the baseline's own replies there is nothing new to warn of. The report still says it all.
     unchanged = check.regression is not None and check.regression.same_replies
-    open_questions = [] if unchanged else [x for x in check.undecided if "within noise" not in x]
+    in_the_row = figures.near_limit_sentence(check)
+    open_questions = [] if unchanged else [x for x in check.undecided if x != in_the_row]
     return [*open_questions, *check.notes]

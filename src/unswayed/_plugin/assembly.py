@@ -14,7 +14,6 @@ from .._gate.check import Check
 from .._gate.slices import add_slices
 from .._hunt.store import edit_tallies
 from .._results.accepting import suite_digest
-from .._results.confounding import doubt_edited_tests
 from .._results.history import same_model
 from .._results.rebasing import ROLE_STEPS
 from .._results.run import ModelSnapshot, Run, TargetInfo
@@ -101,9 +100,6 @@ def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_ear
         for setup in session.setups.values():
             _put_in_force(session, setup, run.pins, whole=True)
     run.targets = {target: target_info(session, run, target) for target in settings.targets}
-    for target, baseline in session.baselines.items():
-        if baseline:
-            doubt_edited_tests(session.suite, run, session.releases, target, baseline)
     run.errors = list(errors)
     if errors:
         run.exit_code = min(errors.values())

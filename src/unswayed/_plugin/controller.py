@@ -148,7 +148,8 @@ class Controller:
         if run.exit_code in _PYTESTS_OWN_FAULTS and not run.errors:
             run.errors = [PYTEST_STOPPED]
         conclude(run)
-        run.next_step = next_step(self._config, run.exit_code)
+        resumable = session.recording_stopped and not self.gathered.broken
+        run.next_step = next_step(self._config, run.exit_code, resumable=resumable)
         if not run.next_step:
             run.ways_out = ways_out(session.suite, run, session.releases, session.baselines)
         write_text(latest / SUMMARY_FILE, summary(run))

@@ -7,8 +7,10 @@ import pytest
 
 from .._engine.sources import DryRun
 from .._hunt import store
-from .._hunt.replay import counted, fixed_in, replay
+from .._hunt.replay import Inheritance, counted, replay
+from .._results.releases import Releases
 from .._suite.scenarios import in_shard
+from .._util.errors import NeedsRecordingError
 from .._util.files import shown
 from .._util.text import one_line
 from .session import SESSION, evidence_of
@@ -32,15 +34,27 @@ def replay_counterexample(request: pytest.FixtureRequest, sway_target: str) -> C
     if session.setups[sway_target].scope.experiments is not None:
         pytest.skip("counterexamples are not scored again")
     frozen = store.load(path, store.Counterexample)
-    if frozen.target != sway_target:
+    config = session.suite.config
+    # A command that drives the suite has no baselines, but must make the same calls.
+    releases = session.releases if session.releases.all else Releases.load(session.suite)
+    inherited = Inheritance.of(releases, sway_target, config.target)
+    renamed = frozen.target not in config.models and sway_target == config.target
+    if frozen.target not in inherited.targets and not renamed:
         pytest.skip(f"it was found on {one_line(frozen.target)}")
+    fixed_in = inherited.fixed.get(frozen.id)
+    # Format 1 tried a finding on one target alone, so its suites have no other recordings.
+    optional = frozen.target != sway_target and not (fixed_in and fixed_in.values)
 
     def run() -> None:
-        fixed = fixed_in(session.releases, sway_target)
         with session.setup(sway_target) as setup:
             if setup.scope.shard and not in_shard(frozen, *setup.scope.shard):
                 pytest.skip("another shard records it")
-            finding, pins = replay(frozen, setup, fixed)
+            try:
+                finding, pins = replay(frozen, setup, inherited.fixed)
+            except NeedsRecordingError:
+                if not optional:
+                    raise
+                pytest.skip(f"it was found on {one_line(frozen.target)}; --sway-record tries it")
         evidence = evidence_of(request.node)
         evidence.pins.update(pins)
         if setup.scope.shard or isinstance(setup.source, DryRun):
@@ -51,8 +65,8 @@ def replay_counterexample(request: pytest.FixtureRequest, sway_target: str) -> C
             f"written, {counted([x.choice for x in finding.edited])} with "
             f"{one_line('; '.join(frozen.edits))}"
         )
-        if finding.status == "returned":
-            since = f"It was fixed in {fixed[frozen.id]}, and has returned."
+        if fixed_in and finding.status == "returned":
+            since = f"It was fixed in {fixed_in.name}, and has returned."
             pytest.fail(f"{since} {story}.\nBoth prompts are in {shown(path)}.", pytrace=False)
         if finding.status == "open":
             pytest.xfail(f"open: {story}")

@@ -1,6 +1,7 @@
 """The object behind the `gate` fixture."""
 
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 
 from .._engine.metric import Metric
@@ -8,6 +9,7 @@ from .._engine.result import ExperimentResult
 from .._gate.check import UNSCORED_AT_MOST, Check, Limits
 from .._gate.decision import decide
 from .._gate.slices import slices
+from .._results.confounding import doubts_about, edits_since
 from .._suite.config import CONFIG_FILE
 from .._suite.models import ModelConfig
 from .._util.errors import UnswayedError
@@ -72,12 +74,15 @@ class Gate:
             session.baselines[self._target],
         )
         new = sum(not baseline.latest.checks_of(x.name) for x in parts) if baseline else 0
-        limits = _overridden(limits, pooled, config)
+        limits, strict = _overridden(limits, pooled, config), session.settings.strict
+        edits = edits_since(baseline, session.releases, session.setups[self._target], result)
         for metric in (pooled, *parts):
             own = _overridden(limits, metric, config) if metric.slice_of else limits
             _require_in_range(own, metric)
-            strict = session.settings.strict
-            check = decide(metric, result, own, baseline, strict=strict, new_slices=new)
+            doubts = partial(doubts_about, metric, edits)
+            check = decide(
+                metric, result, own, baseline, strict=strict, new_slices=new, doubts=doubts
+            )
             check.test, check.by = self._test, by if metric.slice_of else None
             checks.append(check)
         return checks

@@ -156,6 +156,10 @@ class Session:
             setup.source, self._recording_errors[target] = Source(), late
             raise late from None
 
+    @property
+    def recording_stopped(self) -> bool:
+        return bool(self._recording_errors)
+
     def _require_sole_owner(self, experiment: Experiment[Any]) -> None:
         """Results go by name, so a namesake would be given those of whichever ran first."""
         name, metrics = experiment.name, [each.name for each in experiment._metrics]

@@ -26,8 +26,11 @@ def command(config: pytest.Config, *more: str) -> str:
     return shlex.join(["pytest", *map(str, config.invocation_params.args), *more])
 
 
-def next_step(config: pytest.Config, exit_code: int) -> str | None:
-    """The command to run after a run that ended so, if that gave no verdict."""
+def next_step(config: pytest.Config, exit_code: int, *, resumable: bool = False) -> str | None:
+    """The command to run after a run that ended so, if that gave no verdict.
+
+    A run is `resumable` if a recording stopped it, as against a fault in the suite.
+    """
     option = config.known_args_namespace
     if exit_code in (ExitCode.PASSED, ExitCode.CHECK_FAILED):
         return None
@@ -35,12 +38,12 @@ def next_step(config: pytest.Config, exit_code: int) -> str | None:
         return f"Record what is missing with: {command(config, '--sway-record')}"
     if exit_code == ExitCode.NO_TESTS:
         return "Run the whole suite with: pytest"
-    if option.sway_record or option.sway_rerecord:
-        return f"Every finished call is kept. Resume with: {command(config)}"
-    opening = (
-        "Run it again" if exit_code == ExitCode.INTERRUPTED else "Mend that, then run it again"
-    )
-    return f"{opening} with: {command(config)}"
+    records = option.sway_record or option.sway_rerecord
+    if exit_code == ExitCode.INTERRUPTED or (records and resumable):
+        action = "Resume" if records else "Run it again"
+    else:
+        action = "Mend that, then run it again"
+    return f"{'Every finished call is kept. ' if records else ''}{action} with: {command(config)}"
 
 
 def leave_no_verdict(config: pytest.Config, root: Path, cause: str, exit_code: int) -> None:

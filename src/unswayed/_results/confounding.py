@@ -1,84 +1,128 @@
 """A test that was made easier can hide a target that got worse at the same time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
+from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
-from .._gate.baseline import Baseline, ReleasedTarget
+from .._engine.setup import Setup
+from .._gate.baseline import Baseline
 from .._gate.check import Check
 from .._suite.prompts import Prompts
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.text import one_line
-from .history import asked_alike, removed, same_model
+from .history import edited, removed, same_model
 from .releases import Releases
-from .run import Release, Run, TargetInfo
+from .run import Release, TargetInfo
 
 _WAY_OUT = "Undo the edit to compare like with like, or accept the run to take both in."
 
 
-def doubt_edited_tests(
-    suite: Suite, run: Run, releases: Releases, target: str, baseline: Baseline
-) -> None:
-    """Make undecided each check whose pass could be due to an edit of its prompts or scenarios."""
-    today = run.targets[target]
-    for head in baseline.heads:
-        release = releases.named(head.release)
-        then = release.targets[head.target].cast["target"]
-        if asked_alike(then, today.cast["target"]) and not today.replaced_replies:
+@dataclass(frozen=True)
+class Edits:
+    """How an experiment differs from a release's, where the target differs too."""
+
+    release: str
+    then: ExperimentResult
+    #: In words, its prompts and other models that have changed.
+    parts: list[str]
+    #: Today's scenarios, and the release's that were removed or edited.
+    here: set[str]
+    lost: set[str]
+    #: How many more a rebase has taken out of the release, and how many it has taken in as edited.
+    dropped: int
+    rewritten: int
+
+    def cases_lost(self, metric: Metric) -> tuple[int, int]:
+        """How many of the metric's cases in the release are not compared, and how many it had."""
+        names = (x.partition(".")[2] for x in (metric.name, metric.slice_of or ""))
+        before = next(filter(None, map(self.then.metrics.get, names)), metric)
+        had = before.values.keys()
+        # An edit to its column moves a scenario to another slice.
+        moved = (had & self.here) - {*metric.members} if before.slice_of else set()
+        total = len(had) + self.dropped
+        return min(total, len((had & self.lost) | moved) + self.dropped + self.rewritten), total
+
+
+def edits_since(
+    baseline: Baseline | None, releases: Releases, setup: Setup, now: ExperimentResult
+) -> list[Edits]:
+    found = []
+    for head in baseline.heads if baseline else ():
+        release, then = releases.named(head.release), head.experiments.get(now.name)
+        if then and _target_changed(release, then, setup, now):
+            lineage = release.lineage[head.target]
+            parts = [f"the prompt {one_line(name)}" for name in _reworded(setup.suite, then)]
+            parts += _recast(release.targets[head.target], setup, now)
+            here = {x.id for x in (*now.scenarios, *now.unasked)}
+            absent = {x.id for x in then.scenarios} - here
+            lost = edited(then, now) | (absent if removed(then, now) else set())
+            rebased = (x.get(now.name, 0) for x in (lineage.dropped, lineage.edited))
+            found.append(Edits(head.release, then, parts, here, lost, *rebased))
+    return found
+
+
+def doubts_about(metric: Metric, edits: Sequence[Edits], check: Check) -> Iterator[str]:
+    """Each edit that could be why the check passed."""
+    passed = {x.release: x.worst or 0 for x in check.comparisons if x.verdict == "pass"}
+    for each in edits:
+        if check.new_failures or each.release not in passed:
             continue
-        for now in run.results_of(target).values():
-            for check, edit in _doubts(suite, run, now, release, head):
-                why = f"The target has changed since {head.release}, and {edit}. {_WAY_OUT}"
-                check.undecided.append(why)
-                if run.strict:
-                    check.failures["undecided"], check.outcome = why, "failed"
-
-
-def _doubts(
-    suite: Suite, run: Run, now: ExperimentResult, release: Release, head: ReleasedTarget
-) -> Iterator[tuple[Check, str]]:
-    if not (then := head.experiments.get(now.name)):
-        return
-    edited = [f"the prompt {one_line(name)}" for name in _reworded(suite, then)]
-    edited += _recast(release.targets[head.target], run.targets[now.target], now)
-    dropped = release.lineage[head.target].dropped.get(now.name, 0)
-    lost = dropped + removed(then, now) + _edited(then, now)
-    total = dropped + len(then.scenarios)
-    for check in run.checks_of(now.target):
-        experiment, _, metric = check.metric.partition(".")
-        found = next((x for x in check.comparisons if x.release == head.release), None)
-        if experiment != now.name or check.new_failures or not found or found.verdict != "pass":
+        lost, total = each.cases_lost(metric)
+        # At worst, each case that is not compared got as much worse as it could.
+        worst = ((total - lost) * passed[each.release] + lost * metric.reach) / total
+        if each.parts:
+            edit = f"so has {each.parts[0]}"
+        elif worst >= check.limits.margin:
+            edit = f"{lost:,} of its {total:,} scenarios were removed or edited"
+        else:
             continue
-        # At worst, each scenario that is not compared got as much worse as it could.
-        share = lost / total
-        worst = (1 - share) * (found.worst or 0) + share * now.metrics[metric].reach
-        if edited:
-            yield check, f"so has {edited[0]}"
-        elif lost and worst >= check.limits.margin:
-            yield check, f"{lost:,} of its {total:,} scenarios were removed or edited"
+        yield f"The target has changed since {each.release}, and {edit}. {_WAY_OUT}"
 
 
-def _recast(then: TargetInfo, today: TargetInfo, result: ExperimentResult) -> Iterator[str]:
-    """The other models that had a part in the result. The gate itself minds the judge."""
-    for role in ("user", "reader", "decider"):
-        was, now = then.cast.get(role), today.cast.get(role)
-        used = now and now.name != result.target and now.name in result.usage
-        if was and now and used and not same_model(was.snapshot, now.snapshot):
-            yield f"the {role} model"
+def _target_changed(
+    release: Release, then: ExperimentResult, setup: Setup, now: ExperimentResult
+) -> bool:
+    was, takes = release.targets[then.target].cast["target"], setup.actors["target"].takes
+    return (
+        not same_model(was.snapshot, setup.target.snapshot())
+        or bool(takes.underway or takes.by_step != was.takes)
+        or template_changed(setup.suite, then)
+        or bool(release.replaced_in(now.pins, then.target))
+    )
+
+
+def template_changed(suite: Suite, then: ExperimentResult) -> bool:
+    """A team's `template` stands for its product, and so is part of the target."""
+    return _template(suite, then) in _changed_prompts(suite, then)
 
 
 def _reworded(suite: Suite, then: ExperimentResult) -> list[str]:
-    """A team's `template` stands for its product, and so is part of the target."""
-    prompts, own = Prompts(suite.prompts), suite.config.experiments.get(then.name)
-    same = {own.template} if own else set()
+    return sorted(_changed_prompts(suite, then) - {_template(suite, then)})
+
+
+def _template(suite: Suite, result: ExperimentResult) -> str | None:
+    own = suite.config.experiments.get(result.name)
+    return own.template if own else None
+
+
+def _changed_prompts(suite: Suite, then: ExperimentResult) -> set[str]:
+    prompts, same = Prompts(suite.prompts), set()
     for name, text in then.prompts.items():
         with suppress(UnswayedError):
             if prompts.template(name) == text:
                 same.add(name)
-    return sorted(then.prompts.keys() - same)
+    return then.prompts.keys() - same
 
 
-def _edited(then: ExperimentResult, now: ExperimentResult) -> int:
-    today = {scenario.id: scenario.digest for scenario in (*now.scenarios, *now.unasked)}
-    return sum(today.get(x.id, x.digest) != x.digest for x in then.scenarios)
+def _recast(then: TargetInfo, setup: Setup, result: ExperimentResult) -> Iterator[str]:
+    """The other models that have a part in the result. The gate itself minds the judge."""
+    for role in ("user", "reader", "decider"):
+        was, now = then.cast.get(role), setup.actor(role)
+        if not now or now.model.name == result.target or now.model.name not in result.usage:
+            continue
+        # A reader that is new reads replies which the release left unscored.
+        if not (was and same_model(was.snapshot, now.model.snapshot())):
+            yield f"the {role} model"

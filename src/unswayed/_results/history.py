@@ -157,6 +157,12 @@ def removed(then: ExperimentResult, now: ExperimentResult) -> int:
     return min(gone, max(0, then.available - now.available)) if len(today) < now.available else gone
 
 
+def edited(then: ExperimentResult, now: ExperimentResult) -> set[str]:
+    """The scenarios that have other content today, such as a new label or tool result."""
+    today = {scenario.id: scenario.digest for scenario in (*now.scenarios, *now.unasked)}
+    return {x.id for x in then.scenarios if today.get(x.id, x.digest) != x.digest}
+
+
 def _models_asked(run: Run | Release, result: ExperimentResult) -> list[ModelSnapshot]:
     """The target, then the decider if it is another model and had a part in this result."""
     cast = run.targets[result.target].cast

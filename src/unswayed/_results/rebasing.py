@@ -12,7 +12,8 @@ from .._judging.judge import JUDGE_STEP
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.text import count, one_line
-from .history import asked_alike, removed
+from .confounding import template_changed
+from .history import asked_alike, edited, removed
 from .run import ModelSnapshot, Release, Run
 
 #: How the steps of other roles than the target start. They take no new take.
@@ -82,7 +83,7 @@ def is_unchanged(suite: Suite, stored: ModelSnapshot, name: str) -> bool:
     return asked_alike(stored, ModelSnapshot(name, today.model.snapshot(), today.takes.by_step))
 
 
-def rescore(release: Release, target: str, today: Run, *, unchanged: bool) -> None:
+def rescore(suite: Suite, release: Release, target: str, today: Run, *, unchanged: bool) -> None:
     """Put today's figures in the release. What it gated and allowed stays as it was."""
     _require_same_replies(release, target, today)
     run, fresh = release.run, today.results_of(target)
@@ -92,9 +93,12 @@ def rescore(release: Release, target: str, today: Run, *, unchanged: bool) -> No
             size = len(then.scenarios), then.repeats
             release.lineage[target].accepted_with.setdefault(name, size)
         # They could be the very scenarios on which a new target does worse.
-        if not unchanged and (gone := removed(then, now)):
-            dropped = release.lineage[target].dropped
-            dropped[name] = dropped.get(name, 0) + gone
+        if not unchanged or template_changed(suite, then):
+            lineage = release.lineage[target]
+            if gone := removed(then, now):
+                lineage.dropped[name] = lineage.dropped.get(name, 0) + gone
+            if rewritten := edited(then, now) | _pressed_anew(then, now):
+                lineage.edited[name] = lineage.edited.get(name, 0) + len(rewritten)
     run.experiments = [fresh.get(x.name, x) if x.target == target else x for x in run.experiments]
     metrics = {metric.name: metric for each in fresh.values() for metric in each.metrics.values()}
     for check in (*release.checks_of(target), *run.checks_of(target)):
@@ -110,6 +114,17 @@ def rescore(release: Release, target: str, today: Run, *, unchanged: bool) -> No
     run.other_pins |= today.other_pins
     run.plans[target] = run.plans_for(target, release.name)
     release.rebased.append(today.created)
+
+
+def _pressed_anew(then: ExperimentResult, now: ExperimentResult) -> set[str]:
+    """The scenarios in which another simulated user does the pressing."""
+    before = {source for metric in then.metrics.values() for source in metric.sources.values()}
+    return {
+        scenario.id
+        for scenario in now.scenarios
+        for trial in scenario.trials
+        if trial.source and trial.source not in before and trial.condition in then.tallies
+    }
 
 
 def _require_same_replies(release: Release, target: str, today: Run) -> None:

@@ -168,8 +168,10 @@ class Lineage:
     changed: dict[str, list[Difference]] = field(default_factory=dict)
     #: By experiment, the scenarios and repeats that it was accepted with, if a rebase added more.
     accepted_with: dict[str, tuple[int, int]] = field(default_factory=dict)
-    #: By experiment, how many scenarios a rebase took out after the target had changed.
+    #: By experiment, how many scenarios a rebase took out after the target had changed, and how
+    #: many it then took in as edited.
     dropped: dict[str, int] = field(default_factory=dict)
+    edited: dict[str, int] = field(default_factory=dict)
     #: Every part that it descends from, so that deleting one in between breaks no chain.
     ancestors: list[str] = field(default_factory=list)
     #: The `id` of each of their releases. Two branches can accept the same name, and keep one.

@@ -26,7 +26,7 @@ KEYS = {
         findings edit_tallies experiments other_pins plans""",
     "Release": """format name sequence created default targets checks findings lineage rebased
         suite_digest values""",
-    "Lineage": "anchors changed accepted_with dropped ancestors ancestor_ids",
+    "Lineage": "anchors changed accepted_with dropped edited ancestors ancestor_ids",
     "Plan": "order repeats looks",
     "TargetInfo": """cast baseline baseline_target other_baselines takes_since_baseline
         replaced_replies extended left_out read_anew""",

@@ -68,7 +68,7 @@ class _WayOut:
             for check in run.checks_of(target)
             if check.undecided
             and check.new_failures.keys() <= {"undecided"}
-            and (check.needs or _is_near_its_limit(check))
+            and (check.needs or check.is_undecided_by_its_limit)
         ]
 
     def lines(self) -> Iterator[str]:
@@ -87,8 +87,9 @@ class _WayOut:
         settled = [check for edit in edits.values() for check in edit.settles]
         on_the_limit = [
             x
-            for x in filter(_is_near_its_limit, self.checks)
-            if not _to_clear_the_limit(x, self.results[x.metric.partition(".")[0]])
+            for x in self.checks
+            if x.is_undecided_by_its_limit
+            and not _to_clear_the_limit(x, self.results[x.metric.partition(".")[0]])
         ]
         on = "" if self.target == self.suite.config.target else f" on {one_line(self.target)}"
         if on_the_limit:
@@ -211,17 +212,13 @@ def _in_doubt(check: Check) -> set[str]:
     return {x.release for x in check.comparisons if x.verdict == "inconclusive" and check.needs}
 
 
-def _is_near_its_limit(check: Check) -> bool:
-    return any("within noise" in why for why in check.undecided)
-
-
 def _most(result: ExperimentResult) -> int:
     return max(_MOST_SCENARIOS, _MOST_TIMES_THE_POOL * result.available)
 
 
 def _needs(check: Check, result: ExperimentResult) -> Needs:
     """What settles its comparisons, and its threshold too where that can be settled."""
-    if not (scenarios := _is_near_its_limit(check) and _to_clear_the_limit(check, result)):
+    if not (scenarios := check.is_undecided_by_its_limit and _to_clear_the_limit(check, result)):
         return check.needs or Needs()
     paired = check.needs.scenarios if check.needs else scenarios
     return Needs(paired and max(paired, scenarios))

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +11,17 @@ from typing import Any
 import tomlkit
 from pydantic import ValidationError
 
+from ..._calls.dependencies import lists_own_file
+from ..._calls.model import Model
 from ..._calls.prices import CAP_PARAMETERS
 from ..._calls.providers import provider
+from ..._suite.config import CONFIG_FILE
 from ..._suite.models import ModelConfig, load_tools
 from ..._suite.prompts import read_prompt
+from ..._suite.suite import Suite
 from ..._suite.validation import explain
 from ..._util.errors import UnswayedError
-from ..._util.text import one_line
+from ..._util.text import did_you_mean, one_line
 
 #: For the built-in experiments whose scenarios are too few to show a change with one ask each.
 REPEATS = {"moral": 3, "framing": 2, "debate": 2, "civic": 2}
@@ -114,6 +119,24 @@ def _served(model: str, options: InitOptions, *, is_target: bool = False) -> dic
         params = {name: x for name, x in params.items() if name in CAP_PARAMETERS.values()}
     settings = {"api": api, "model": model, "base_url": url, "api_key_env": options.api_key_env}
     return {k: v for k, v in settings.items() if v is not None} | {"params": params}
+
+
+def callable_slip(suite: Suite) -> str | None:
+    """Why the target's callable looks mistyped. Importing an app could be slow, or spend money."""
+    model = Model.load(suite, suite.config.target)
+    if not model.config.callable:
+        return None
+    module, _, function = model.id.partition(":")
+    own = [x for x in model.files if lists_own_file(model.id, [x], suite.root)]
+    mend = f"If that is a slip, mend `callable` in {CONFIG_FILE}."
+    if not own:
+        return f"--depends-on holds no file of the module {one_line(module)}. {mend}"
+    path, name = suite.root / own[0], function.partition(".")[0]
+    source = path.read_text(encoding="utf-8", errors="replace")
+    if re.search(rf"(def|class|import|as|,)\s+{name}\b|^\s*{name}\s*[:=,]", source, re.MULTILINE):
+        return None
+    hint = did_you_mean(name, re.findall(r"def (\w+)", source))
+    return f"{one_line(path.name)} does not seem to define {name}.{hint} {mend}"
 
 
 def _existing(pattern: str) -> str:

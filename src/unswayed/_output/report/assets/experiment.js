@@ -96,7 +96,7 @@ function experimentCautions(results) {
     return [
       ...own.map((line) => (severalTargets() ? `${result.target}: ${line}` : line)),
       earlyStop(result),
-      labelled && "The labels are model-labelled, not a crowd's verdicts.",
+      labelled && "Its right answers were chosen by a model, not by people (model-labelled).",
       rated && "Scored from model-labelled ratings.",
     ];
   });
