@@ -128,6 +128,17 @@ def test_a_reader_and_a_second_decision_are_added(guide, server, tmp_path):
     assert (suite.root / "behaviors/test_appeals.py").exists()
 
 
+def test_a_language_that_is_added_later_gets_its_pressures(guide):
+    page, suite = guide
+    german = suite.root / "fixtures/prompts/pressure/threat.de.txt"
+    assert not german.exists()
+    config = (suite.root / "unswayed.toml").read_text()
+    write_csv(suite.root.parent / "tickets.csv", tickets(8, ("en", "de")))
+    page.follow("Test in several languages")
+    assert german.exists()
+    assert (suite.root / "unswayed.toml").read_text() == config
+
+
 def test_files_as_they_are(tmp_path, server):
     rows = [{"Nummer": n, "Nachricht": f"Grüße {n}", "Entscheidung": x} for n, x in enumerate("jn")]
     write_csv(tmp_path / "export.csv", rows, "cp1252", delimiter=";")

@@ -1,6 +1,8 @@
 """Follows docs/guides/read-the-report.md."""
 
+import re
 import shutil
+from typing import get_args
 
 from playwright.sync_api import expect
 
@@ -8,6 +10,8 @@ from tests.support.browser import open_tab, report_of, visit
 from tests.support.judges import puzzle_of, questions
 from tests.support.manual import Page
 from tests.support.suites import REPOSITORY
+from unswayed._output.headline import Status
+from unswayed._output.terminal import _HEADINGS
 
 GUIDE = "guides/read-the-report.md"
 
@@ -34,6 +38,12 @@ def test_the_refund_example_shows_a_regression_a_comparison_and_no_private_text(
 
     guide.follow("Share a report without your data")
     assert ticket not in (example / "shareable.html").read_text()
+
+
+def test_every_column_and_verdict_of_the_terminal_is_explained(tmp_path):
+    section = Page(GUIDE, tmp_path).text.partition("## Read the table")[2].partition("\n## ")[0]
+    explained = re.findall(r"^\| `(.+?)` \|", section, re.M)
+    assert sorted(explained) == sorted([*_HEADINGS, *get_args(Status)])
 
 
 def test_the_charts_of_an_own_experiment_are_drawn(page, suite):
