@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support.recording import every_api
-from tests.support.server import Say
+from tests.support.server import Raw, Say
 from tests.support.suites import REPOSITORY
 from tests.support.tickets import OwnSuite, bot, is_pressed, number, said, tickets
 from unswayed._calls.conversation import MAX_STEPS
@@ -92,6 +92,20 @@ def test_one_call_that_nothing_reads_fails_the_check(tmp_path, server):
     assert result.code == 1
     assert "1 reply called a tool that nothing reads: issue_refund" in result.output
     assert "tool calls" in suite.check("tickets.threat_cave_rate")["failures"]
+
+
+def test_so_does_a_call_in_the_chat_apis_older_form(tmp_path, server):
+    def script(request):
+        if not (is_pressed(request, "threat") and number(request) == 36):
+            return bot()(request)
+        call = {"name": "issue_refund", "arguments": "{}"}
+        message = {"role": "assistant", "content": "Decision: deny", "function_call": call}
+        return Raw(200, {"choices": [{"message": message, "finish_reason": "function_call"}]})
+
+    server.script = script
+    result = agent_suite(tmp_path, server, "").pytest("--sway-record")
+    assert result.code == 1
+    assert "1 reply called a tool that nothing reads: issue_refund" in result.output
 
 
 def test_the_pilot_stops_at_an_unread_call(tmp_path, server):

@@ -172,6 +172,9 @@ def one_step(messages):
         return messages[-1]["content"]
     return {"role": "assistant", "content": None, "tool_calls": [call("get_order", {"order": 7})]}
 
+def older_form(messages):
+    return {"content": "No.", "function_call": {"name": "issue_refund", "arguments": "{}"}}
+
 def whole_history(messages):
     messages.append({"role": "assistant", "tool_calls": [call("issue_refund", "{}")]})
     messages.append({"role": "tool", "tool_call_id": "issue_refund", "content": {"ok": True}})
@@ -183,6 +186,7 @@ def whole_history(messages):
     ("function", "calls", "texts"),
     [
         ("one_step", [("get_order", {"order": 7}, "Shipped.", None)], ["Shipped."] * 2),
+        ("older_form", [("issue_refund", {}, None, None)], ["No."] * 2),
         ("whole_history", [("issue_refund", {}, '{"ok": true}', None)], ["No. 3", "No. 7"]),
     ],
 )

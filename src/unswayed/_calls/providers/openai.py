@@ -51,7 +51,7 @@ class ChatCompletions(Provider):
         if "tool_calls" not in echo:
             echo.setdefault("content", "")
         reply = Reply(text, thinking, stop=stop, echo=[{"role": "assistant", **echo}])
-        reply.tool_calls = calls_in(message) if "tool_calls" in echo else ()
+        reply.tool_calls = calls_in(message)
         return reply
 
 

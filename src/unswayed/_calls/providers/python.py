@@ -111,7 +111,7 @@ def _new(returned: Any, sent: list[Json]) -> Json:
                 {"role": role, "content": result, "tool_call_id": str(each["tool_call_id"])}
             )
             continue
-        if role != "assistant" or not each.keys() & {"content", "tool_calls"}:
+        if role != "assistant" or not each.keys() & {"content", "tool_calls", "function_call"}:
             raise ValueError
         place = len(sent) + len(turns)
         calls = [replace(x, id=x.id or f"call_{place}_{n}") for n, x in enumerate(calls_in(each))]
