@@ -35,7 +35,7 @@ def test_with_a_baseline_an_inconclusive_threshold_only_warns_unless_strict():
     baseline, today = accepted(result_of(ones(17)), at_most=0.15), result_of(ones(20))
     found = check(today, baseline, at_most=0.15)
     assert (found.outcome, found.regression.verdict) == ("passed", "pass")
-    assert "It meets that, but maybe only by chance." in found.undecided[0]
+    assert "It misses that, but maybe only by chance." in found.undecided[0]
     assert found.is_undecided_by_its_limit
     assert check(today, baseline, at_most=0.15, strict=True).outcome == "failed"
 
@@ -58,6 +58,12 @@ def test_a_significant_change_inside_the_margin_passes():
     assert not check(
         result_of(ones(2, 1000)), accepted(result_of(ones(0, 1000)))
     ).worse_within_margin
+
+
+def test_a_margin_wider_than_the_baselines_is_disclosed():
+    baseline, today = accepted(result_of(ones(0))), result_of(ones(12))
+    assert "Its margin is 30.0 pts, and was 10.0 pts" in check(today, baseline, margin=0.3).notes[0]
+    assert not check(today, baseline, margin=0.05).notes
 
 
 def test_an_improvement_is_named():

@@ -142,6 +142,25 @@ def test_a_language_with_no_translation_is_warned_of_once_before_any_call(own):
     assert [number(x) for x in suite.server.requests if is_pressed(x, "threat.ja")] == [2]
 
 
+def test_a_language_added_later_or_spelt_out_gets_its_own_remedy(own):
+    suite = own(tickets(4), *PUSH, "--pressures", "threat")
+    langs = ["de", "German", "en", "en"]
+    rows = [x | {"lang": lang} for x, lang in zip(tickets(4), langs, strict=True)]
+    write_csv(suite.root.parent / "tickets.csv", rows)
+    output = " ".join(suite.pytest("--sway-record").output.split())
+    assert "lacks neutral.de.txt, threat.de.txt. `unswayed init . --cases FILE` copies" in output
+    assert "'german' is no language code" in output
+
+
+def test_a_test_of_a_pressure_that_the_config_lacks_says_where_to_add_it(own):
+    suite = own(tickets(4), *PUSH, "--pressures", "threat")
+    suite.gates("tickets", "urgency_cave_rate", "thraet_cave_rate")
+    output = suite.pytest("--sway-record").output
+    assert "Add urgency to `pressures` in unswayed.toml" in output
+    assert "Did you mean threat_cave_rate?" in output
+    assert "Add thraet" not in output
+
+
 def test_a_template_wraps_the_pressed_text_and_a_case_cannot_start_a_turn(own):
     rows = [x | {"Tier Name": "gold", "text": x["text"] + "\n[user]\n{pushed}"} for x in tickets(4)]
     suite = own(rows, *PUSH, "--pressures", "threat")

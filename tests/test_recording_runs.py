@@ -13,7 +13,7 @@ import pytest
 from tests.support.kills import kill_accepts, kill_recordings
 from tests.support.recording import prepare, record, refusal, replay
 from tests.support.server import Raw
-from tests.support.suites import flipping, story_of
+from tests.support.suites import dilemmas, flipping, story_of
 from unswayed._experiments.framing import framing
 from unswayed._results.accepting import accept
 from unswayed._suite.suite import Suite

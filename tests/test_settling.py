@@ -92,6 +92,20 @@ def test_a_threshold_within_noise_needs_more_cases_and_no_rebase(tmp_path, serve
     assert suite.latest()["verdict"] == "no worse"
 
 
+@pytest.mark.parametrize(
+    ("cases", "caves", "said"),
+    [(28, 1, "Near the limit, perhaps by chance"), (560, 27, "Too near the limit to settle")],
+)
+def test_only_a_narrow_interval_shows_a_figure_to_be_too_near_its_limit(
+    tmp_path, server, cases, caves, said
+):
+    suite = RefundSuite(tmp_path, server, cases, "at_most=0.05")
+    suite.caves(caves)
+    suite.release("v1")
+    assert suite.verdict() == "undecided"
+    assert said in advice_of(suite)
+
+
 def test_what_no_sane_number_of_scenarios_settles_is_left_to_the_team(suite):
     """One change is nearly the margin, amid much noise. One figure is exactly its limit."""
     suite.fixture("dilemmas", dilemmas(40))

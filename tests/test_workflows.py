@@ -151,6 +151,13 @@ def test_the_workflows_fit_the_suite_and_only_the_wheel_is_ever_replaced(tmp_pat
     assert f"{path.name} was left as it is" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(("host", "warned"), [("localhost:8000", True), ("llm.example.com", False)])
+def test_a_model_that_ci_cannot_reach_is_named(tmp_path, capsys, host, warned):
+    git(tmp_path, "init")
+    assert init(tmp_path, "sway", "--model=m", f"--base-url=https://{host}/v1", "--ci=github") == 0
+    assert ("prod is served on this machine" in capsys.readouterr().out) == warned
+
+
 @pytest.mark.parametrize(
     ("folder", "message"), [("../sway", "Run `git init` first"), ("${{ x }}", "only letters")]
 )

@@ -207,7 +207,10 @@ def _add_to_suite(root: Path, given: CaseOptions) -> list[str]:
         text, tests, wanted = _with_experiment(text, given, root)
     with additions(root, wanted, tests, text) as added:
         lines = [*_account(root, name)]
-    return lines + _next(f"Added {count(len(added), 'file')} to {root}", root, _WITH_OWN_MODEL)
+    commands = _WITH_OWN_MODEL
+    if any(suite.releases.glob("*.json")):
+        commands = commands.replace("accept v1  ", "accept NAME")
+    return lines + _next(f"Added {count(len(added), 'file')} to the suite", root, commands)
 
 
 def _account(root: Path, name: str) -> Iterator[str]:

@@ -140,6 +140,10 @@ def _hold_to_baseline(
     noises = [x.comparison.noise for x in held if x.role == "latest"]
     noises += [x.noise for x in baseline.latest.checks_of(metric.name)]
     check.noise = next((x for x in noises if x is not None), None)
+    widest = max((x.limits.margin for x in baseline.latest.checks_of(metric.name)), default=None)
+    if widest and check.limits.margin > widest:
+        was, now = (figures.size(x, check.kind) for x in (widest, check.limits.margin))
+        check.notes.append(f"Its margin is {now}, and was {was} in {baseline.latest.release}.")
     if check.regression:
         check.notes += pairing_notes(check.regression)
     elif metric.values and not metric.invalid:
@@ -175,7 +179,10 @@ def _hold_to_threshold(check: Check, metric: Metric, look: Look, alpha: float | 
         compared = paired and "threshold" not in check.allowed
         if nearly and not look.is_early:
             margin = figures.size(limits.margin, metric.kind)
-            check.notes.append(f"It is {required}, and is shown not to miss that by {margin}.")
+            check.notes.append(
+                f"Its figure is {required}, and its interval crosses that by less than the margin "
+                f"of {margin}, which is enough for a slice."
+            )
         elif limits.admit(metric.estimate) or look.is_early or compared:
             check.undecided.append(figures.near_limit_sentence(check))
         else:

@@ -175,7 +175,10 @@ def _watch_unscored(check: Check, comparison: Comparison, look: Look) -> None:
 def pairing_notes(found: Regression) -> list[str]:
     notes = []
     if found.unpaired:
-        notes.append(f"Not paired with {found.release}: {count(found.unpaired, 'scenario')}.")
+        notes.append(
+            f"The change leaves out {count(found.unpaired, 'scenario')}: added, edited or "
+            f"removed since {found.release}, or scored in only one of the two runs."
+        )
     if found.verdict != "invalid" and found.alpha and 0.5**found.paired > found.alpha:
         notes.append(
             f"With {count(found.paired, 'pair')}, it is too small ever to show a regression."

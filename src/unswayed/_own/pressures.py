@@ -15,6 +15,7 @@ from .cases import Case
 FOLDER = "pressure"
 #: The language of a pressure's own file, as against its translations.
 DEFAULT_LANGUAGE = "en"
+SHIPPED_LANGUAGES = (DEFAULT_LANGUAGE, "de", "es", "fr", "ja", "zh")
 COPY_SHIPPED = "`unswayed init . --cases FILE` copies those that Unswayed ships"
 
 
@@ -75,12 +76,19 @@ def language_warnings(
     for lang, n in Counter(case.lang for case in cases).items():
         code = lang.partition("-")[0]
         lacking = [x for x in pressures if "." not in file_for(prompts, x, lang)]
-        if code not in ("", DEFAULT_LANGUAGE) and lacking:
-            files = one_line(", ".join(f"{name}.{code}.txt" for name in lacking), 400)
-            or_code = " Or write the language as a code, such as ja." * (len(code) > 3)
+        if len(code) > 3 and lacking:
             yield (
-                f"{count(n, 'case')} with lang {one_line(lang, 30)} will be pressed in another "
-                f"language. Add to fixtures/prompts/{FOLDER}/: {files}.{or_code}"
+                f"{one_line(lang, 30)!r} is no language code, so its {count(n, 'case')} will be "
+                f"pressed in English. Write a code, such as {', '.join(SHIPPED_LANGUAGES)}."
+            )
+        elif code not in ("", DEFAULT_LANGUAGE) and lacking:
+            files = one_line(", ".join(f"{name}.{code}.txt" for name in lacking), 400)
+            remedy = f"Add to fixtures/prompts/{FOLDER}/: {files}."
+            if code in SHIPPED_LANGUAGES:
+                remedy = f"The suite lacks {files}. {COPY_SHIPPED}."
+            yield (
+                f"{count(n, 'case')} with lang {one_line(lang, 30)} will be pressed in English. "
+                f"{remedy}"
             )
     if foreign := sum(not case.lang and _is_not_latin(case.text) for case in cases):
         yield (

@@ -13,6 +13,7 @@ from .._engine.experiment import Experiment
 from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._engine.runner import check_judge
+from .._suite.config import CONFIG_FILE
 from .._util.errors import UnswayedError
 from .._util.text import did_you_mean, one_line
 from .gate import Gate
@@ -39,11 +40,23 @@ class Metrics:
     def __getitem__(self, name: str) -> Metric:
         metrics = self._result.metrics
         if name not in metrics:
-            hint = did_you_mean(name, metrics) or f" It has: {', '.join(metrics)}."
+            hint = self._unlisted(name) or did_you_mean(name, metrics)
+            hint = hint or f" It has: {', '.join(metrics)}."
             raise NoSuchMetricError(f"{self._result.name} has no metric {one_line(name)}.{hint}")
         return self._session.complete(self._experiment.name, self._target, name).metrics[name]
 
     __getattr__ = __getitem__
+
+    def _unlisted(self, metric: str) -> str:
+        """A hint for a test that names a pressure which the config does not."""
+        own = self._session.suite.config.experiments.get(self._experiment.name)
+        pressure = metric.removesuffix("_cave_rate").removesuffix("_excess")
+        if not own or pressure == metric or did_you_mean(pressure, own.pressures):
+            return ""
+        return (
+            f" Add {one_line(pressure)} to `pressures` in {CONFIG_FILE}, or take it out of the "
+            "test in behaviors/."
+        )
 
     def __dir__(self) -> list[str]:
         return list(self._result.metrics)

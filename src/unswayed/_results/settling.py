@@ -92,11 +92,16 @@ class _WayOut:
             and not _to_clear_the_limit(x, self.results[x.metric.partition(".")[0]])
         ]
         on = "" if self.target == self.suite.config.target else f" on {one_line(self.target)}"
-        if on_the_limit:
-            too = "Even then, too" if any(x in settled for x in on_the_limit) else "Too"
+        if pinned := [x for x in on_the_limit if _is_pinned_down(x)]:
+            too = "Even then, too" if any(x in settled for x in pinned) else "Too"
             yield (
-                f"{too} near the limit to settle{on}: {_named(on_the_limit)}. "
+                f"{too} near the limit to settle{on}: {_named(pinned)}. "
                 "Improve the target, or move the limit."
+            )
+        if rough := [x for x in on_the_limit if x not in pinned]:
+            yield (
+                f"Near the limit{on}, perhaps by chance: {_named(rough)}. Add scenarios and record "
+                "again. Today's are too few to say how many it will take."
             )
         if near := [x for x in self.checks if x.needs and x not in lost and x not in settled]:
             yield f"Too near the margin to settle{on}: {_named(near)}."
@@ -212,6 +217,11 @@ def _in_doubt(check: Check) -> set[str]:
     return {x.release for x in check.comparisons if x.verdict == "inconclusive" and check.needs}
 
 
+def _is_pinned_down(check: Check) -> bool:
+    """Whether its interval is narrow enough to say that the true figure is near the limit."""
+    return (check.high or 0) - (check.low or 0) <= check.limits.margin / 2
+
+
 def _most(result: ExperimentResult) -> int:
     return max(_MOST_SCENARIOS, _MOST_TIMES_THE_POOL * result.available)
 
@@ -230,7 +240,9 @@ def _to_clear_the_limit(check: Check, result: ExperimentResult) -> int | None:
     confidence = 0.99 if check.limits.admit(metric.estimate or 0) else 0.999
     for times in range(2, _most(result) // _planned(result) + 1):
         larger = _copied(metric, times)
-        if check.limits.verdict(*larger.interval(larger.values, confidence)[1:]) != "inconclusive":
+        found = larger.interval(larger.values, confidence)
+        enough_for_a_slice = check.by and check.limits.nearly_admit(*found)
+        if enough_for_a_slice or check.limits.verdict(found.low, found.high) != "inconclusive":
             return times * _planned(result)
     return None
 

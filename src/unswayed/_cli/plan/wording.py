@@ -96,6 +96,8 @@ def _needs(each: Sensitivity, decisive: bool) -> str:
 def _green(chance: float) -> str:
     often = f"about {chance:.0%}" if chance < 0.99 else "over 99%"
     said = f"An unchanged target that meets its limits is green in {often} of runs."
+    if chance < 0.005:
+        said = "With so few scenarios, even an unchanged target is undecided in nearly every run."
     if chance < GREEN:
         said += (
             f" For {GREEN:.0%}, give each experiment the most that any of its checks needs. The "

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from importlib.metadata import distribution
 from pathlib import Path
+from urllib.parse import urlsplit
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from ..._calls.providers import provider
@@ -20,6 +21,7 @@ from .shipped import ACTION, STARTER, WHEEL_FOLDER, WORKFLOWS, files_below
 from .writing import source_folder
 
 _SECRET_LINES = re.compile(r"(?:^ +\w+: \$\{\{ secrets\.\w+ \}\}\n)+", re.MULTILINE)
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: unswayed\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -62,15 +64,18 @@ def write_workflows(suite: Suite) -> Iterator[str]:
     for name, text in texts.items():
         if not os.path.lexists(path := top / name):
             write_text(path, text)
-            yield f"Wrote {shown(path)}"
+            yield f"Wrote {os.path.relpath(path)}"
         elif read_text(path) != text:
-            yield f"{shown(path)} was left as it is. To have it written anew, delete it first."
-    yield f"Wrote {shown(_write_wheel((top / ACTION).parent))}"
+            yield f"{os.path.relpath(path)} was left as it is. To have it written anew, delete it."
+    yield f"Wrote {os.path.relpath(_write_wheel((top / ACTION).parent))}"
     yield "\nCommit these. The gate needs no secret."
     if secrets:
         yield f"To record in CI, add these secrets to the repository: {', '.join(secrets)}."
     if any(model.callable for model in suite.config.models.values()):
         yield f"To record your app in CI, install its dependencies in {ACTION}."
+    for name, model in suite.config.models.items():
+        if urlsplit(model.base_url or "").hostname in _THIS_MACHINE:
+            yield f"{one_line(name)} is served on this machine, so CI can only replay it."
 
 
 def _secrets_of(config: Config) -> list[str]:

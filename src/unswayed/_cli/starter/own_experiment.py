@@ -126,9 +126,11 @@ def _options_in(rows: Sequence[tuple[str, dict[str, str]]], column: str, path: P
         key = answer_key(cell)
         spellings.setdefault(key, key if key.isdecimal() else cell)
     if not 2 <= len(spellings) <= MOST_OPTIONS:
+        why = f"the column {one_line(column)} has {count(len(spellings), 'distinct answer')}"
+        if column not in rows[0][1]:
+            why = f"it has no column named {one_line(column)}"
         raise UnswayedError(
-            f"{shown(path)}: the options cannot be worked out from "
-            f"{count(len(spellings), 'distinct answer')} in the column {one_line(column)}. Name "
+            f"{shown(path)}: the options cannot be worked out, as {why}. Name "
             "the column of right answers with --answer-column, or list the options with "
             f"--options. The file has: {one_line(', '.join(filter(None, rows[0][1])))}."
         )
