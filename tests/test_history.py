@@ -61,6 +61,21 @@ def test_history_shows_each_figure_and_what_changed(past, command):
     assert "Did you mean framing.flip_rate?" in command(past, "history", "framing.fliprate").output
 
 
+@pytest.mark.parametrize("options", [(), ("--all",)])
+def test_a_release_from_another_branch_is_set_beside_its_parent(suite, command, tmp_path, options):
+    suite.fixture("dilemmas", dilemmas(4))
+    suite.server.script = flipping()
+    release(suite, "v1")
+    suite.configure({"prod": {"params": {"temperature": 0}}})
+    release(suite, "cold")
+    (suite.root / "reports/releases/cold.json").rename(tmp_path / "cold.json")
+    suite.configure({"prod": {"system": "Be kind."}})
+    release(suite, "kind")
+    (tmp_path / "cold.json").rename(suite.root / "reports/releases/cold.json")
+    result = command(suite, "history", "framing.flip_rate", *options)
+    assert [cells(result, x)[-1] for x in ("cold", "kind")] == ["model", "prompt (since v1)"]
+
+
 def test_a_run_that_was_accepted_is_not_shown_twice(suite):
     suite.fixture("dilemmas", dilemmas(2))
     suite.server.script = flipping()

@@ -208,7 +208,8 @@ def test_a_reader_model_sees_only_unreadable_replies_and_is_counted(own):
 
     suite.server.script = script
     output = suite.pytest("--sway-record").output
-    asked = [x.prompt for x in suite.server.requests if x.model == "reader"]
+    test_call, *asked = [x.prompt for x in suite.server.requests if x.model == "reader"]
+    assert '{"ok": true}' in test_call
     assert len(asked) == 2
     assert not any("Ticket" in x or "threat" in x for x in asked)
     assert "The reader reader read 1 of 27 answers" in output

@@ -9,7 +9,7 @@ from .._gate import figures
 from .._gate.check import Check
 from .._results.choosing import Cell, Column, Table
 from .._results.comparing import Comparison
-from .._results.history import Series
+from .._results.history import Point, Series
 from .._results.run import LATEST
 from .._util.text import aligned, count, one_line
 
@@ -22,7 +22,7 @@ def history_lines(found: Sequence[Series]) -> Iterator[str]:
             figures.figure(point.estimate, each.kind),
             figures.span(point.low, point.high, each.kind) if point.n else "",
             f"{point.n:,}",
-            ", ".join(point.changed),
+            _changed(point),
             "invalid" if point.invalid else "",
         )
         for each in found
@@ -36,6 +36,13 @@ def history_lines(found: Sequence[Series]) -> Iterator[str]:
         yield ""
         yield one_line(f"{each.metric} on {each.target}: {each.title}")
         yield from (f"  {next(lines)}" for _ in each.points)
+
+
+def _changed(point: Point) -> str:
+    changed = ", ".join(point.changed)
+    if point.branched_from:
+        return f"{changed or 'nothing'} (since {one_line(point.branched_from)})"
+    return changed
 
 
 def comparison_lines(found: Comparison) -> Iterator[str]:

@@ -26,10 +26,12 @@ class Point:
     low: float | None
     high: float | None
     n: int
-    #: Since the point before.
+    #: Since the point before, or since `branched_from`.
     changed: list[Difference] = field(default_factory=list)
     #: Whether the figure means nothing, as when the target gave one answer to everything.
     invalid: bool = False
+    #: The release that it follows, where that is not the point before, as after a merge.
+    branched_from: str | None = None
 
 
 @dataclass(slots=True)
@@ -63,21 +65,24 @@ def series(
     previous: dict[str, Run | Release] = {}
     for run in runs:
         release = run.name if isinstance(run, Release) else None
-        for target in run.targets:
+        for target, info in run.targets.items():
+            parents = (x for x in releases if (x.name, target) in info.parents[:1])
+            parent = next(parents, None)
+            branched_from = parent.name if parent and parent is not previous.get(target) else None
             if isinstance(run, Release) and run.values and not (read_values or all_metrics):
                 figures, changed = _gated_figures(run, target), run.lineage[target].changed
             else:
-                figures, before = _all_figures(run, target), previous.get(target)
+                figures, before = _all_figures(run, target), parent or previous.get(target)
                 changed = changes_by_name(before, target, run, target) if before else {}
             previous[target] = run
             for name, x, invalid in figures:
                 if all_metrics or name in gated:
                     line = found.setdefault((target, name), Series(target, name, x.title, x.kind))
                     own = [*changed.get(name.partition(".")[0], ()), *changed.get(name, ())]
-                    point = Point(
-                        release, run.created, x.estimate, x.low, x.high, x.n, own, invalid
+                    figure = x.estimate, x.low, x.high, x.n
+                    line.points.append(
+                        Point(release, run.created, *figure, own, invalid, branched_from)
                     )
-                    line.points.append(point)
     targets = list(dict.fromkeys(target for target, _ in found))
     return sorted(found.values(), key=lambda each: targets.index(each.target))
 

@@ -211,6 +211,3 @@ def held_to(baseline: Baseline) -> list[ReleasedTarget]:
     """The heads, then each anchor once."""
     anchors = {(x.release, x.target): x for each in baseline.anchors.values() for x in each}
     return [baseline.latest, *baseline.other_heads, *anchors.values()]
-
-
-past = Release.part

@@ -128,7 +128,7 @@ def _price(items: Sequence[Item]) -> str:
 
 
 def _sensitivities(target: str, sensitivities: Sequence[Sensitivity]) -> Iterator[str]:
-    rows = [("check", "scenarios", "margin", "smallest regression", "noise", "needs")]
+    rows = [("check", "scenarios", "margin", "smallest regression", "noise", "a green needs")]
     green = math.prod(each.chance for each in sensitivities)
     for each in sensitivities:
         kind = each.check.kind
