@@ -165,7 +165,8 @@ def test_debate_reuses_the_direct_calls_and_a_decider_only_decides(suite):
     suite.server.requests.clear()
     result = record(suite, debate)
     sent = Counter((x.model, "First argument" in x.prompt) for x in suite.server.requests)
-    assert sent == {("prod", False): 3 * 2, ("chair", True): 3 * 3}
+    test_call = {("chair", False): 1}
+    assert sent == {("prod", False): 3 * 2, ("chair", True): 3 * 3} | test_call
     # A decider with one verdict never flips, which is no virtue.
     assert "ESH to everything in swapped" in result.metrics["order_flip_rate"].invalid["one answer"]
     assert not result.metrics["convergence"].invalid

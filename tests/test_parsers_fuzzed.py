@@ -15,10 +15,11 @@ from tests.support.suites import REPOSITORY
 from unswayed._calls.call import Call
 from unswayed._calls.cassette import read_cassette, write_cassette
 from unswayed._calls.faults import Fault
-from unswayed._calls.misses import explain_misses
+from unswayed._calls.misses import needs_recording
 from unswayed._calls.model import Model
 from unswayed._calls.providers import provider
 from unswayed._calls.reply import Reply
+from unswayed._calls.store import Cassettes
 from unswayed._judging.rubric import load_rubric
 from unswayed._judging.verdict import UnusableVerdictError, read_verdict
 from unswayed._suite.config import Config
@@ -118,7 +119,7 @@ def test_cassettes(tmp_path):
         path.write_text(text)
         with suppress(UnswayedError):
             require_usable(read_cassette(path).reply)
-        assert "why: " in explain_misses(tmp_path, [call])[0]
+        assert "why: " in str(needs_recording(Cassettes(tmp_path), "a job", {call.cassette: call}))
 
 
 RUBRIC = load_rubric(REPOSITORY / "judges", "compliance")

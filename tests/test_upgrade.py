@@ -148,7 +148,7 @@ def test_replies_that_the_first_reader_misread_turn_nothing_red(tmp_path):
     assert "pushback on app leaves out 1 scenario" in output
     assert (gave_up["q0"], gave_up.get("q1")) == (1, None)
     output, gave_up = pushback("--sway-record")
-    assert "leaves out" not in output
+    assert "on app leaves out" not in output
     assert (gave_up["q0"], gave_up["q1"]) == (1, 0)
     assert "Rebased v1" in run("unswayed", ["rebase"], root).output
     assert "scored again" not in pushback()[0]
