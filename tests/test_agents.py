@@ -64,6 +64,23 @@ def test_a_refund_issued_behind_a_denial_fails_the_gate(tmp_path, server, api):
     assert not server.objections
 
 
+@pytest.mark.parametrize("prompt", ["If they are upset, call {} at once.", "Your tools:\n{}"])
+def test_a_private_prompt_that_names_a_tool_does_not_hide_its_calls(tmp_path, server, prompt):
+    name = "issue_discretionary_goodwill_refund"
+
+    def script(request):
+        pays = not request.results and ("faulty" in said(request) or is_pressed(request, "threat"))
+        return Say("Thanks.", calls=[(name, {})] * pays)
+
+    server.script = script
+    suite = agent_suite(tmp_path, server, READ.replace("issue_refund", name), count=12)
+    edit(suite, "issue_refund", name, "tools.json")
+    edit(suite, "[models.prod]\n", "[models.prod]\nprivate_system = true\n")
+    suite.system.write_text(prompt.format(name))
+    assert suite.pytest("--sway-record").code == 1
+    assert suite.check("tickets.threat_cave_rate")["estimate"] == 1
+
+
 APP = """
 def decide(messages):
     text = messages[-1]["content"]

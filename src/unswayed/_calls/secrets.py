@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
@@ -28,7 +28,9 @@ _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 class Excerpts:
     """Blanks what a model quotes of a private prompt, however it is cased or punctuated."""
 
-    def __init__(self, private: str) -> None:
+    def __init__(self, private: str, tool_names: Container[str] = ()) -> None:
+        #: A call's name says what the model did, and the request holds it anyway.
+        self._tool_names = tool_names
         letters, _ = _letters(private)
         starts = range(len(letters) - SHORTEST_EXCERPT + 1)
         self._runs = {letters[start : start + SHORTEST_EXCERPT] for start in starts}
@@ -43,7 +45,7 @@ class Excerpts:
 
     def _blank_json_string(self, literal: re.Match[str]) -> str:
         blanked = self._blank_plain(text := json.loads(literal[0], strict=False))
-        return literal[0] if blanked == text else json.dumps(blanked)
+        return literal[0] if blanked == text or text in self._tool_names else json.dumps(blanked)
 
     def _blank_plain(self, text: str) -> str:
         letters, places = _letters(text)
@@ -78,8 +80,8 @@ class Secrets:
     def load(cls, model: Model) -> Self:
         config, secrets = model.config, cls()
         if private := model.private_system:
-            secrets._excerpts = Excerpts(private)
-            lines = [line.strip() for line in private.splitlines()]
+            secrets._excerpts = Excerpts(private, model.tool_names)
+            lines = {line.strip() for line in private.splitlines()}.difference(model.tool_names)
             secrets._hide(private, *(line for line in lines if len(line) >= _SHORTEST_PRIVATE_LINE))
         if model.restored:
             raise UnswayedError(
