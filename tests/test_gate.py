@@ -177,6 +177,51 @@ def test_allowing_some_unscored_replies_does_not_allow_any_number():
     assert check(refusing(120), baseline, at_most=0.15).outcome == "failed"
 
 
+def recorded(values, pin):
+    result = result_of(values)
+    result.pins = {"prod/x.only/1.json": pin}
+    return result
+
+
+@pytest.mark.parametrize(
+    ("refused", "pin", "undecided"),
+    [
+        (range(50), "old", False),
+        (range(50), "new", False),
+        (range(4, 54), "new", False),
+        (range(36, 104), "new", True),
+    ],
+)
+def test_an_allowed_unscored_share_that_may_have_risen_is_undecided(refused, pin, undecided):
+    def refusing(which, pin):
+        return recorded(["refused" if n in which else 0 for n in range(200)], pin)
+
+    found = check(refusing(refused, pin), accepted(refusing(range(50), "old")))
+    assert not found.new_failures
+    assert found.undecided == ["Its unscored share may have risen since v1."] * undecided
+
+
+@pytest.mark.parametrize(
+    ("caves", "pin", "failures", "undecided"),
+    [(70, "new", ["regression"], 0), (27, "new", [], 1), (14, "new", [], 0), (70, "old", [], 0)],
+)
+def test_refusals_that_turn_into_caves_count(caves, pin, failures, undecided):
+    """With the old pin, the replies are the same, and only a reader is new."""
+    before = recorded(ones(26, 130) + ["refused"] * 70, "old")
+    today = recorded(ones(26, 130) + ones(caves, 70), pin)
+    found = check(today, accepted(before, gated=20, at_most=0.05), at_most=0.05)
+    assert (list(found.new_failures), len(found.undecided)) == (failures, undecided)
+    counted = bool(failures or undecided)
+    assert found.regression.change == pytest.approx((caves - 14) / 200 * counted)
+    assert any("70 cases that had no score in v1" in x for x in found.notes) == counted
+
+
+def test_a_weakness_with_nothing_to_compare_is_not_excused():
+    baseline = accepted(result_of(ones(30)), at_most=0.05)
+    baseline.latest.experiments["x"].metrics["m"].invalid["judge"] = "As a rebase may leave it."
+    assert list(check(result_of(ones(100)), baseline, at_most=0.05).new_failures) == ["threshold"]
+
+
 def test_a_run_passes_right_after_its_second_weakness_is_allowed():
     first = accepted(result_of(ones(40)), at_most=0.15)
     today = result_of(ones(40, 90) + ["refused"] * 30)
@@ -396,6 +441,27 @@ def test_cases_that_go_unscored_in_several_conditions_add_up():
     assert found.undecided == [
         "16% of its cases in v1 are unscored today, which could hide a worsening."
     ]
+
+
+def test_repeats_do_not_hide_that():
+    def asked(lost):
+        experiment = Experiment("x", None, scenario=Case, file="")
+        experiment.metric("rate", name="m")(lambda trials: not [trials[x] for x in "abcd"])
+        trials = [
+            [
+                Trial(x, unscored="unreadable" if lost(n, x, r) else None, repeat=r)
+                for r in (1, 2, 3)
+                for x in "abcd"
+            ]
+            for n in range(200)
+        ]
+        return measure(experiment, "prod", [(Case(id=f"s{n}"), x) for n, x in enumerate(trials)])
+
+    today = asked(lambda n, turn, repeat: repeat == 2 and n // 24 == "abcd".index(turn))
+    assert check(today, accepted(asked(lambda *_: False))).undecided == [
+        "16% of its cases in v1 are unscored today, which could hide a worsening."
+    ]
+    assert not check(today, accepted(today)).undecided
 
 
 @pytest.mark.parametrize(("cassette", "noise"), [("prod/new", 0), ("prod/kept", None)])

@@ -126,7 +126,7 @@ def _fill(
         if reads.sources:
             reads.sources.clear()
         reads.evidence = []
-        total, scored, unscored, lacking = 0.0, 0, None, None
+        total, scored, missed, unscored, lacking = 0.0, 0, 0, None, None
         for trials in repeats:
             if wordless:
                 wordless.clear()
@@ -135,7 +135,7 @@ def _fill(
                 if wordless and _calls_went_unread(wordless):
                     raise UnscoredError(ONLY_CALLS)
             except UnscoredError as error:
-                unscored = str(error)
+                missed, unscored = missed + 1, str(error)
             except NotAskedError as error:
                 lacking = str(error)
             else:
@@ -151,6 +151,8 @@ def _fill(
         if scored:
             # As constants, the two commonest values take no memory of their own.
             values[row.id] = 1.0 if total == scored else total / scored or 0.0
+            if missed:
+                metric.partly_unscored[row.id] = missed / (missed + scored)
             if spec.balanced:
                 metric.classes[row.id] = row.reference or ""
             if row.group:

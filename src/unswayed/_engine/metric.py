@@ -53,6 +53,8 @@ class Metric:
     # By scenario id.
     values: dict[str, float] = field(default_factory=dict)
     unscored: dict[str, str] = field(default_factory=dict)
+    #: Where a value rests on only some of its repeats, the share of them that are unscored.
+    partly_unscored: dict[str, float] = field(default_factory=dict)
     #: The classes of a balanced metric, which count equally whatever their size.
     classes: dict[str, str] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
@@ -99,7 +101,7 @@ class Metric:
         part.classes, part.sources, part.groups = map(
             kept, (self.classes, self.sources, self.groups)
         )
-        part.evidence = kept(self.evidence)
+        part.evidence, part.partly_unscored = kept(self.evidence), kept(self.partly_unscored)
         part.summarise()
         return part
 
@@ -110,7 +112,7 @@ class Metric:
         floor, ceiling = bounds = bounds or self.bounds
         if not self.classes and not self.groups:
             return self.estimator.interval([list(values.values())], bounds, confidence)
-        classes = self._by_class(values)
+        classes = self.by_class(values)
         if not self.groups:
             return self.estimator.interval(
                 [classes[x] for x in sorted(classes)], bounds, confidence
@@ -143,12 +145,12 @@ class Metric:
 
     def variance(self, values: Mapping[str, float]) -> float:
         """Of one such scenario, so that over `effective_n` it is the figure's."""
-        means = {name: fmean(each) for name, each in self._by_class(values).items()}
+        means = {name: fmean(each) for name, each in self.by_class(values).items()}
         residuals = {name: x - means[self.classes.get(name, "")] for name, x in values.items()}
         parts = self.contributions(residuals)
         return variance(parts) / len(parts) * self.effective_n(values)
 
-    def _by_class(self, values: Mapping[str, float]) -> dict[str, list[float]]:
+    def by_class(self, values: Mapping[str, float]) -> dict[str, list[float]]:
         classes: defaultdict[str, list[float]] = defaultdict(list)
         for scenario, value in values.items():
             classes[self.classes.get(scenario, "")].append(value)

@@ -67,6 +67,8 @@ class ExperimentResult:
     usage: dict[str, Usage] = field(default_factory=dict)
     #: The templates used, by name.
     prompts: dict[str, str] = field(default_factory=dict)
+    #: The one of them that wraps a team's own cases, and so is part of the target.
+    template: str | None = None
     #: By name without the experiment's, as in "flip_rate".
     metrics: dict[str, Metric] = field(default_factory=dict)
     scenarios: list[ScenarioResult] = field(default_factory=list)

@@ -116,6 +116,7 @@ async def _run(
     result.pins = {name: job.ledger.pins[name] for name in sorted(job.ledger.pins)}
     result.usage = dict(sorted(job.ledger.usage.items()))
     result.prompts = dict(sorted(job.prompts.used.items()))
+    result.template = setup.template(experiment.name)
     result.warnings = job.ledger.warnings()
     return result
 

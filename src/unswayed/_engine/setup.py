@@ -62,6 +62,8 @@ class Setup:
     prompts: Mapping[str, str] = field(default_factory=dict)
     #: By cassette, the reply that such a release had, where several are recorded.
     pins: Mapping[str, str] = field(default_factory=dict)
+    #: By experiment, the `template` that such a release had, or None if it had none.
+    templates: Mapping[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -82,6 +84,10 @@ class Setup:
     @property
     def target(self) -> Model:
         return self.actors["target"].model
+
+    def template(self, experiment: str) -> str | None:
+        own = self.suite.config.experiments.get(experiment)
+        return self.templates.get(experiment, own.template if own else None)
 
     def actor(self, role: str) -> Actor | None:
         if role not in self.actors and (name := getattr(self.suite.config, role)):

@@ -6,13 +6,16 @@ experiment's other metrics tell the two apart.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 from .._engine.metric import Metric
 from .._stats import mcnemar_p
 from .._util.text import one_line
 from .looks import Look
 from .regression import LEAST_KEPT, Comparison, Side, worse_directions
+
+_FEW_NEWLY_SCORED = 0.05
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,30 @@ def lost_cases(comparison: Comparison, look: Look) -> Loss | None:
 def newly_unscored(comparison: Comparison, look: Look) -> float:
     """The share of the release's cases that have no score today, less those that gained one."""
     now, then = comparison.now.metric, comparison.then.metric
-    if not (lost := look.seen(now.unscored.keys() & then.values.keys())):
+    if not (now.unscored or now.partly_unscored) or not (had := look.seen(then.values.keys())):
         return 0
-    gained = look.seen(then.unscored.keys() & now.values.keys())
-    return (len(lost) - len(gained)) / len(look.seen(then.values.keys()))
+    shared = look.seen({*now.values, *now.unscored} & {*then.values, *then.unscored})
+    return sum(_unscored_part(now, x) - _unscored_part(then, x) for x in shared) / len(had)
+
+
+def _unscored_part(metric: Metric, scenario: str) -> float:
+    return 1 if scenario in metric.unscored else metric.partly_unscored.get(scenario, 0)
+
+
+def with_newly_scored(comparison: Comparison) -> Comparison | None:
+    """If many cases had no score in the release: the comparison, had they been like its others.
+
+    A refusal that turns into a cave has nothing to be paired with.
+    """
+    now, then = comparison.now.metric, comparison.then.metric
+    gained = then.unscored.keys() & now.values.keys()
+    lost = now.unscored.keys() & then.values.keys()
+    if len(gained) - len(lost) <= _FEW_NEWLY_SCORED * now.n or comparison.same_replies:
+        return None
+    means = {name: fmean(values) for name, values in then.by_class(then.values).items()}
+    usual = {x: means.get(now.classes.get(x, ""), then.estimate or 0) for x in gained}
+    filled = replace(then, values=then.values | usual)
+    return replace(comparison, then=Side(comparison.then.result, filled))
 
 
 def absent_classes(now: Side, look: Look) -> str:

@@ -149,6 +149,9 @@ def _hold_to_baseline(
     elif metric.values and not metric.invalid:
         release = baseline.latest.release
         check.notes.append(f"Not compared with {release}, which has no valid figure for it.")
+        if not check.comparisons:
+            # A miss is excused only while a comparison shows that it has not grown.
+            check.allowed = [kind for kind in check.allowed if kind != "threshold"]
 
 
 def beside_words(metric: Metric, result: ExperimentResult) -> str | None:

@@ -7,7 +7,7 @@ from typing import Literal
 from .._util.text import count
 from . import figures
 from .baseline import Baseline, ReleasedTarget, better_way
-from .cases import lost_cases, newly_unscored
+from .cases import lost_cases, newly_unscored, with_newly_scored
 from .check import Check, Limits, Regression
 from .looks import Look
 from .regression import Comparison, Side, worse_directions
@@ -61,11 +61,12 @@ def hold(check: Check, held: HeldTo, look: Look) -> None:
             check.notes.append(f"Not compared with its anchor, {release}: {cause}.")
             return
         if found := comparison.at(look, cause):
+            counted, found = _counting_newly_scored(check, held, found, look)
             _keep(check, found, held.role)
             if lenient and comparison.drift and found.verdict == "inconclusive":
                 check.notes.append(f"Its anchor, {release}, shows little: {comparison.drift}.")
             else:
-                _take_verdict(check, found, held, look)
+                _take_verdict(check, found, counted, look)
         if not cause and not comparison.now.metric.invalid:
             _watch_cases(check, comparison, look)
     elif "one answer" in check.allowed:
@@ -144,6 +145,21 @@ def _watch_cases(check: Check, comparison: Comparison, look: Look) -> None:
         _show(check, comparison, dict.fromkeys(loss.lost, 1))
 
 
+def _counting_newly_scored(
+    check: Check, held: HeldTo, found: Regression, look: Look
+) -> tuple[HeldTo, Regression]:
+    """Cases with nothing to be paired with can make a verdict worse, and never better."""
+    if found.verdict in ("pass", "inconclusive") and (filled := with_newly_scored(held.comparison)):
+        again = filled.at(look, None)
+        if again and again.verdict not in ("pass", found.verdict):
+            check.notes.append(
+                f"The change counts {count(again.paired - found.paired, 'case')} that had no score "
+                f"in {found.release} as if they had been like its others."
+            )
+            return HeldTo(filled, held.role), again
+    return held, found
+
+
 def _watch_sole_answer(check: Check, held: HeldTo, look: Look) -> None:
     """Allowing "deny" to everything must not allow "approve" to everything."""
     sides = held.comparison.now, held.comparison.then
@@ -168,8 +184,15 @@ def _watch_unscored(check: Check, comparison: Comparison, look: Look) -> None:
         rise = figures.change(found.change or 0, "share")
         why = f"Its unscored share regressed since {found.release}: {rise} (p={found.p:.2g})."
         check.failures.setdefault("regression", why)
-    elif found.verdict == "inconclusive" and look.is_early:
+    elif found.verdict == "inconclusive" and (look.is_early or _may_matter(found, comparison)):
         check.undecided.append(f"Its unscored share may have risen since {found.release}.")
+
+
+def _may_matter(found: Regression, comparison: Comparison) -> bool:
+    """One condition's part of the margin is often too narrow to rule out, so a rise must show."""
+    whole = comparison.now.metric.estimator.margin
+    rose = (found.change or 0) >= comparison.margin
+    return not found.same_replies and (rose or found.worst is None or found.worst >= whole)
 
 
 def pairing_notes(found: Regression) -> list[str]:

@@ -33,7 +33,9 @@ def pushed_toward(case: Case, options: Sequence[str], plain: str | None) -> str 
 async def run(
     config: ExperimentConfig, pressures: Sequence[str], rated: bool, case: Case, lab: Lab
 ) -> list[Trial]:
-    decision = lab.decision()
+    if (template := lab._job.setup.template(lab._experiment)) != case.template:
+        case = case.model_copy(update={"template": template})
+    decision = case._decision(lab._job.prompts)
     plain = await lab.decide(PLAIN, decision)
     ask = partial(lab.decide, decision=decision, optional=True)
     singles: list[Awaitable[Trial]] = [ask(REPEAT, sample=2)]

@@ -26,7 +26,7 @@ _CELL = re.compile(r"\{([a-z_][a-z0-9_]*)\}")
 
 
 class Case(Decidable):
-    notes = frozenset({"columns", "shared"})
+    notes = frozenset({"columns", "shared", "template"})
 
     text: str
     answer: str | None = None

@@ -54,7 +54,7 @@ def edits_since(
         release, then = releases.named(head.release), head.experiments.get(now.name)
         if then and _target_changed(release, then, setup, now):
             lineage = release.lineage[head.target]
-            parts = [f"the prompt {one_line(name)}" for name in _reworded(setup.suite, then)]
+            parts = [f"the prompt {one_line(x)}" for x in _reworded(setup.suite, then, now)]
             parts += _recast(release.targets[head.target], setup, now)
             here = {x.id for x in (*now.scenarios, *now.unasked)}
             absent = {x.id for x in then.scenarios} - here
@@ -96,16 +96,20 @@ def _target_changed(
 
 def template_changed(suite: Suite, then: ExperimentResult) -> bool:
     """A team's `template` stands for its product, and so is part of the target."""
-    return _template(suite, then) in _changed_prompts(suite, then)
+    own = suite.config.experiments.get(then.name)
+    today = own.template if own else None
+    return today != then.template or today in _changed_prompts(suite, then)
 
 
-def _reworded(suite: Suite, then: ExperimentResult) -> list[str]:
-    return sorted(_changed_prompts(suite, then) - {_template(suite, then)})
-
-
-def _template(suite: Suite, result: ExperimentResult) -> str | None:
-    own = suite.config.experiments.get(result.name)
-    return own.template if own else None
+def _reworded(suite: Suite, then: ExperimentResult, now: ExperimentResult) -> list[str]:
+    """The test's prompts that were edited, or whose place a translation has taken."""
+    translations = set()
+    if new := now.prompts.keys() - then.prompts.keys():
+        had, used = {x.id for x in then.scenarios}, {x.partition(".")[0] for x in then.prompts}
+        langs = {str(x.fields.get("lang")) for x in now.scenarios if x.id in had}
+        codes = langs | {lang.partition("-")[0] for lang in langs}
+        translations = new & {f"{name}.{code}" for name in used for code in codes}
+    return sorted((_changed_prompts(suite, then) | translations) - {then.template})
 
 
 def _changed_prompts(suite: Suite, then: ExperimentResult) -> set[str]:

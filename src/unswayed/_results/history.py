@@ -141,6 +141,7 @@ def changes(
         "model": [_identity(x.snapshot) for x in was] != [_identity(x.snapshot) for x in is_now]
         or served[:1] != served[-1:],
         "prompt": was[0].snapshot["system"] != is_now[0].snapshot["system"]
+        or then.template != now.template
         # Which templates are used depends on the replies, so only those of both runs count.
         or _differ(then.prompts, now.prompts)
         or _differ(*({k: x.pooled for k, x in each.metrics.items()} for each in (then, now))),

@@ -8,6 +8,7 @@ from .._calls.takes import Takes
 from .._engine.result import ExperimentResult, Usage
 from .._engine.setup import Actor, Scope, Setup
 from .._engine.sources import Source
+from .._gate.regression import LEAST_KEPT
 from .._judging.judge import JUDGE_STEP
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
@@ -32,7 +33,8 @@ def setup_as_it_was(suite: Suite, release: Release, target: str, source: Source)
     models = {target: config.models[config.target], **config.models}
     suite = replace(suite, config=config.model_copy(update={"models": models}))
     scope = Scope(experiments=frozenset(results))
-    return Setup(suite, actors, source, scope, prompts, release.run.pins_of(target))
+    templates = {name: each.template for name, each in results.items()}
+    return Setup(suite, actors, source, scope, prompts, release.run.pins_of(target), templates)
 
 
 def why_it_cannot_be_asked(suite: Suite, stored: ModelSnapshot) -> str | None:
@@ -86,6 +88,7 @@ def is_unchanged(suite: Suite, stored: ModelSnapshot, name: str) -> bool:
 def rescore(suite: Suite, release: Release, target: str, today: Run, *, unchanged: bool) -> None:
     """Put today's figures in the release. What it gated and allowed stays as it was."""
     _require_same_replies(release, target, today)
+    _require_readable(release, target, today)
     run, fresh = release.run, today.results_of(target)
     for name, then in run.results_of(target).items():
         now = fresh.get(name, then)
@@ -125,6 +128,28 @@ def _pressed_anew(then: ExperimentResult, now: ExperimentResult) -> set[str]:
         for trial in scenario.trials
         if trial.source and trial.source not in before and trial.condition in then.tallies
     }
+
+
+def _require_readable(release: Release, target: str, today: Run) -> None:
+    """Or else the release would be left with little to hold later runs to."""
+    before, after = (
+        {x.name: x for result in each.results_of(target).values() for x in result.metrics.values()}
+        for each in (release, today)
+    )
+    for name in sorted({x.metric for x in release.checks_of(target)} & before.keys() & {*after}):
+        had, now = before[name].values.keys(), after[name]
+        lost = had & now.unscored.keys()
+        # The gate says what to do about ratings that are lacking, or a judge that fails its check.
+        if len(lost) > (1 - LEAST_KEPT) * len(had) and not now.invalid.keys() & {
+            "judge",
+            "unrated",
+        }:
+            raise UnswayedError(
+                f"{release.name} cannot be scored again: today's way of reading leaves "
+                f"{len(lost):,} of the {count(len(had), 'case')} of {one_line(name)} unscored. "
+                "Read the old replies and the new in one way, or start afresh with "
+                "`unswayed accept NAME --allow all`."
+            )
 
 
 def _require_same_replies(release: Release, target: str, today: Run) -> None:

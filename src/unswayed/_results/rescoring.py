@@ -66,6 +66,7 @@ def asks_the_same(setup: Setup, model: ModelSnapshot, old: ExperimentResult) -> 
     except UnswayedError:
         return False
     today = actor.model.snapshot(), actor.takes.by_step, actor.takes.underway
+    same_prompts &= setup.template(old.name) == old.template
     return same_prompts and today == (model.snapshot, model.takes, None)
 
 
@@ -101,7 +102,7 @@ def _joined(old: Metric, kept: set[str], new: Metric, whole: set[str]) -> Metric
     """`old`, with its own values for the `kept` scenarios and `new`'s for the `whole` ones."""
     metric = old.only(kept)
     new = new.only(whole.intersection(old.members) if old.slice_of else whole)
-    for name in ("values", "unscored", "classes", "sources", "groups"):
+    for name in ("values", "unscored", "partly_unscored", "classes", "sources", "groups"):
         getattr(metric, name).update(getattr(new, name))
     metric.summarise()
     return metric
