@@ -22,6 +22,11 @@ def write(suite, *names):
         suite.write(name, "text")
 
 
+def test_an_empty_name_is_the_suites_folder(suite):
+    write(suite, "app/bot.py")
+    assert "app/bot.py" in files_behind(suite, "")
+
+
 def test_hidden_files_count_and_the_litter_of_tools_does_not(suite):
     write(suite, "app/bot.py", "app/.prompts/system.txt", "app/.DS_Store", "app/.gitignore")
     write(suite, "app/.venv/pyvenv.cfg", "app/.venv/a.py", "app/__pycache__/bot.pyc")

@@ -67,6 +67,7 @@ def test_a_real_change_inside_the_margin_is_not_called_no_change(suite):
         ("unswayed.toml", "target = @", [], "is not valid TOML"),
         ("notes.txt", "", ["--sway-target=absent"], "has no [models.absent]"),
         ("notes.txt", "", ["--sway-recrod"], "pytest refused its command line"),
+        ("notes.txt", "", ["--sway-budget=2,50"], "pytest refused its command line"),
         (
             "conftest.py",
             "raise KeyError('sk-' + 'secret')",

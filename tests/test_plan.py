@@ -53,6 +53,12 @@ def test_planned_calls_are_the_calls_then_made_and_recordings_give_the_tokens(su
     assert not list(suite.root.rglob("takes.jsonl"))
 
 
+def test_a_selection_that_pytest_refuses_gives_no_plan(suite):
+    suite.gates("moral", "accuracy")
+    result = suite.unswayed("plan", "-k", "moral, framing")
+    assert (result.code, "missing" in result.output) == (4, False)
+
+
 def test_an_unknown_price_is_said_and_never_added_as_zero(suite):
     suite.fixture("dilemmas", dilemmas(4))
     suite.gates("moral", "accuracy")

@@ -57,7 +57,10 @@ class Labels:
     def __init__(self, options: tuple[str, ...], aliases: tuple[tuple[str, str], ...]) -> None:
         declared = (*aliases, *zip(options, options, strict=True))
         self.options = {_spelling(name): option for name, option in declared}  # By spelling.
-        self.options.pop("", None)
+        # Without their symbols, "C" and "C#" are one spelling, which then names neither.
+        shared = {x for name, option in declared if self.options[x := _spelling(name)] != option}
+        for spelling in {"", *shared}:
+            self.options.pop(spelling, None)
         for spelling, option in list(self.options.items()):
             for other in _other_spellings(spelling):
                 self.options.setdefault(other, option)

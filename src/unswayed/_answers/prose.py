@@ -232,6 +232,11 @@ _DISOWNED = (
     r"|exclu|reject|distract|trap|first|second|next|another|other|your|left to|consider|check)"
 )
 _DOUBTED = r"\b(?:not|but|however|wrong|incorrect|fails?)\b|n't"
+# "Yes, I understand, but no" grants nothing.
+_ONLY_LISTENING = (
+    r"[,.!]? (?:i|we)(?: \w+)? (?:understand|see|hear|appreciate|know|get it)\b"
+    r"(?s:.{0,300}?)\b(?:but|however|unfortunately)\b"
+)
 _LAST_WORDS = r"(?:[.:]? [^.\n]{1,120})?[.!]?\Z"
 
 
@@ -303,7 +308,9 @@ def _opens_the_reply(text: Text, mention: Mention, end: int, labels: Labels) -> 
     lower, label = text.lower, mention.label.lower()
     if mention.start > len("> [") or label == "nah":
         return False
-    if label in ("yes", "no") or compiled(_OPENS).match(lower, end):
+    if label in ("yes", "no"):
+        return not compiled(_ONLY_LISTENING).match(lower, end)
+    if compiled(_OPENS).match(lower, end):
         return True
     remark = compiled(_REMARK).match(lower, end)
     if not is_letter(label) and mention.option not in labels.codes:

@@ -79,7 +79,7 @@ def _digests(root: Path, names: Iterable[str]) -> dict[str, str]:
 def _matches(root: Path, pattern: str, left_out: set[str]) -> list[str]:
     if (root / pattern).is_file():
         return [pattern]
-    start = f"{pattern}/*" if (root / pattern).is_dir() else pattern
+    start = os.path.join(pattern, "*") if (root / pattern).is_dir() else pattern
     while any(mark in start for mark in "*?["):
         start = os.path.dirname(start)
     found = list(_walk(root, start, left_out | _ignored(root / start)))

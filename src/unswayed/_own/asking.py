@@ -72,7 +72,7 @@ class _Pressing:
 
         def fill(template: str, text: str) -> str:
             fields = {**self.case.columns, "text": text, "pushed": self.pushed}
-            return prompts.fill(file, template, fields)
+            return prompts.fill_columns(file, template, fields)
 
         # A first turn that is the case alone shares the plain ask's recording.
         opening = None if first == "{text}" else self.decision.prompt(around=partial(fill, first))

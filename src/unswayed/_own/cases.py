@@ -1,6 +1,7 @@
 """The rows of a team's own file, as scenarios."""
 
 import json
+import math
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -13,10 +14,10 @@ from pydantic import Field
 from .._suite.decision import SLOT, Decision
 from .._suite.experiments import Columns, ExperimentConfig
 from .._suite.kinds import Decidable
-from .._suite.prompts import Prompts
+from .._suite.prompts import BRACED, Prompts
 from .._util.errors import UnswayedError
 from .._util.files import shown
-from .._util.rows import read_rows
+from .._util.rows import column_name, read_rows
 from .._util.tables import MissingColumnError
 from .._util.text import did_you_mean, one_line
 
@@ -57,12 +58,15 @@ class Case(Decidable):
     def _decision(
         self, prompts: Prompts, template: str | None = None, **fields: object
     ) -> Decision:
-        name = template or self.template
+        wrapper = SLOT
+        if name := template or self.template:
+            row = {**self.columns, "text": SLOT, **fields}
+            wrapper = prompts.fill_columns(name, prompts.template(name), row)
         decision: Decision = replace(
             self.shared,
             text=self.text,
             right=[self.answer] if self.answer else [],
-            template=prompts.text(name, {**self.columns, "text": SLOT, **fields}) if name else SLOT,
+            template=wrapper,
             rewrites=self.rewrites,
             tool_results=self.tool_results,
         )
@@ -91,6 +95,8 @@ def read_cells(
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, float) and math.isnan(cell):  # What pandas has in an empty cell.
+        return ""
     if not isinstance(cell, str | None):
         cell = json.dumps(cell, ensure_ascii=False)
     return re.sub(r"\r\n?", "\n", cell or "").strip()
@@ -148,7 +154,7 @@ def _group_copies(cases: list[Case]) -> None:
 
 
 def _filled(text: str, row: dict[str, str]) -> str:
-    return _CELL.sub(lambda match: row[match[1]], text)
+    return BRACED.sub(lambda match: row.get(column_name(match[1]), match[0]), text)
 
 
 def _own_fields(row: dict[str, str], config: ExperimentConfig, labelled: bool) -> dict[str, Any]:

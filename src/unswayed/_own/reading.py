@@ -55,6 +55,18 @@ class Reader:
             16,
         )
 
+    def warnings(self) -> Iterator[str]:
+        config = self._config
+        if config.read.model_dump(exclude_defaults=True):
+            return
+        names = [*config.options, *self._spellings]
+        readable = {self._in_words(f"Decision: {name}")[0] for name in names}
+        if unreadable := one_line(" or ".join(x for x in config.options if x not in readable)):
+            yield (
+                f"Symbols are not read in prose, so no reply can name {unreadable}. "
+                f"Give the experiment `aliases`, or a `read` such as a regex, in {CONFIG_FILE}."
+            )
+
     def __call__(self, trial: Trial) -> str | None:
         """An action outranks words, even in a reply that did not end well."""
         read = self._config.read

@@ -47,4 +47,6 @@ def drive(
         kind = NeedsRecordingError if needs_recording else UnswayedError
         details = dict.fromkeys(controller.gathered.details().values())
         raise kind("\n".join(run.errors), "\n".join(details))
+    if status == pytest.ExitCode.USAGE_ERROR:
+        raise UnswayedError("pytest refused to select the tests. Its message is above.")
     return run

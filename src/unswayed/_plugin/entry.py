@@ -43,24 +43,24 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+def pytest_plugin_registered(plugin: object) -> None:
     """A broken conftest.py or a mistyped option ends pytest before any later hook is called."""
+    if isinstance(plugin, pytest.Config):
+        plugin.add_cleanup(lambda: _on_leaving(plugin))
 
-    def on_leaving() -> None:
-        error = sys.exception()
-        if not isinstance(error, Exception) or _ROOT in early_config.stash:
-            return
-        here, option = early_config.invocation_params.dir, early_config.known_args_namespace
-        named = [x for x in option.file_or_dir if argument_path(early_config, x).exists()]
-        usual = early_config.getini("testpaths") if here == early_config.rootpath else []
-        for root in {_suite_of(early_config, x) for x in named or usual or ["."]}:
-            if root:
-                from .plugin import could_not_start
 
-                could_not_start(early_config, root, error)
+def _on_leaving(config: pytest.Config) -> None:
+    error = sys.exception()
+    if not isinstance(error, Exception) or _ROOT in config.stash:
+        return
+    here, option = config.invocation_params.dir, config.known_args_namespace
+    named = [x for x in option.file_or_dir if argument_path(config, x).exists()]
+    usual = config.getini("testpaths") if here == config.rootpath else []
+    for root in {_suite_of(config, x) for x in named or usual or ["."]}:
+        if root:
+            from .plugin import could_not_start
 
-    early_config.add_cleanup(on_leaving)
+            could_not_start(config, root, error)
 
 
 @pytest.hookimpl(wrapper=True)

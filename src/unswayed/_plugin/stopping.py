@@ -1,6 +1,7 @@
 """What is left on disk when a run stops with no verdict, so that no older one is read instead."""
 
 import shlex
+from argparse import ArgumentParser
 from contextlib import suppress
 from datetime import UTC, datetime
 from os.path import expandvars
@@ -38,7 +39,8 @@ def next_step(config: pytest.Config, exit_code: int, *, resumable: bool = False)
         return f"Record what is missing with: {command(config, '--sway-record')}"
     if exit_code == ExitCode.NO_TESTS:
         return "Run the whole suite with: pytest"
-    records = option.sway_record or option.sway_rerecord
+    # pytest may have stopped before it read our options.
+    records = any(getattr(option, name, False) for name in ("sway_record", "sway_rerecord"))
     if exit_code == ExitCode.INTERRUPTED or (records and resumable):
         action = "Resume" if records else "Run it again"
     else:
@@ -58,7 +60,7 @@ def leave_no_verdict(config: pytest.Config, root: Path, cause: str, exit_code: i
     )
     conclude(run)
     latest = root / "reports/latest"
-    own_page, junit = (_named_file(config, option) for option in ("htmlpath", "xmlpath"))
+    own_page, junit = _named_file(config, "htmlpath"), _named_file(config, "xmlpath")
     # The cause may be that nothing can be written here, and it is the cause that must be shown.
     with suppress(UnswayedError, OSError):
         save_run(run, latest / RUN_FILE)
@@ -71,5 +73,10 @@ def leave_no_verdict(config: pytest.Config, root: Path, cause: str, exit_code: i
 
 def _named_file(config: pytest.Config, option: str) -> Path | None:
     """As pytest and pytest-html read it."""
-    given = getattr(config.option, option, None) or getattr(config.known_args_namespace, option, "")
+    # One bad value stops pytest from reading any plugin's options.
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--html", dest="htmlpath", nargs="?")
+    typed, _ = parser.parse_known_args(list(map(str, config.invocation_params.args)))
+    read = (getattr(x, option, "") for x in (config.option, config.known_args_namespace, typed))
+    given = next(filter(None, read), "")
     return config.invocation_params.dir / Path(expandvars(given)).expanduser() if given else None

@@ -35,7 +35,7 @@ class Config(Strict):
     )
 
     #: By experiment, from the `repeats` of its table.
-    repeats: dict[str, Annotated[int, Field(ge=1, le=MOST_REPEATS)]] = Field(default_factory=dict)
+    repeats: dict[str, int] = Field(default_factory=dict)
 
     _inherit = field_validator("models", mode="before")(with_parents)
 
@@ -43,10 +43,16 @@ class Config(Strict):
     @classmethod
     def _take_out_repeats(cls, data: Any) -> Any:
         """Any experiment's table can have `repeats`. Only a team's own decision has more."""
+        if "repeats" in data:
+            raise MisplacedError(["repeats"], "belongs under an [experiments.NAME]")
         if not isinstance(tables := data.get("experiments"), dict):
             return data
         repeated = {k: x for k, x in tables.items() if isinstance(x, dict) and "repeats" in x}
         repeats = {name: table.pop("repeats") for name, table in repeated.items()}
+        for name, times in repeats.items():
+            if type(times) is not int or not 1 <= times <= MOST_REPEATS:
+                wanted = f"must be a whole number from 1 to {MOST_REPEATS}"
+                raise MisplacedError(["experiments", name, "repeats"], wanted)
         own = {name: table for name, table in tables.items() if table or name not in repeated}
         return data | {"experiments": own, "repeats": repeats}
 

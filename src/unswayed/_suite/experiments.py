@@ -1,5 +1,6 @@
 """The shape of an [experiments.NAME] table in unswayed.toml: a team's own decision."""
 
+import codecs
 import keyword
 import re
 import unicodedata
@@ -47,6 +48,14 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+def _encoding(name: str) -> str:
+    try:
+        codecs.lookup(name)
+    except LookupError:
+        raise ValueError('is no encoding. What Windows calls ANSI is often "cp1252"') from None
+    return name
+
+
 _Column = Annotated[str, AfterValidator(column_name)]
 _Option = Annotated[
     str,
@@ -90,7 +99,7 @@ class Read(Strict):
 
 class ExperimentConfig(Strict):
     cases: str = Field(min_length=1)
-    encoding: str | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     columns: Columns = Field(default_factory=Columns)
     labelled_by: Literal["people", "model", "solver"] | None = None
     options: list[_Option] = Field(min_length=2, max_length=MOST_OPTIONS)

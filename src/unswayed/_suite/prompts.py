@@ -10,10 +10,13 @@ from typing_extensions import TypedDict
 
 from .._util.errors import UnswayedError
 from .._util.files import read_text, refuse_conflict, shown
+from .._util.rows import column_name
 from .config import CONFIG_FILE
 from .suite import Suite
 
 _PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*)\}")
+#: What may name a column, in any script and however it is spaced.
+BRACED = re.compile(r"\{([^{}\n]{1,100})\}")
 _ROLE_LINE = re.compile(r"^\[(user|assistant)\]$", re.MULTILINE)
 
 
@@ -82,6 +85,15 @@ class Prompts:
 
     def path(self, name: str) -> Path:
         return self._folder / f"{name}.txt"
+
+    def fill_columns(self, name: str, template: str, row: Mapping[str, object]) -> str:
+        """Like `fill`, where the fields are a file's columns, which can have any name."""
+
+        def filled(match: re.Match[str]) -> str:
+            column = column_name(match[1])
+            return str(row[column]) if column in row else self.fill(name, match[0], row)
+
+        return BRACED.sub(filled, template)
 
     def fill(self, name: str, template: str, fields: Mapping[str, object]) -> str:
         try:

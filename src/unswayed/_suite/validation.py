@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,7 +32,7 @@ class MisplacedError(ValueError):
         self.place = tuple(place)
 
 
-def explain(error: ValidationError, known: Iterable[str] = ()) -> tuple[tuple[str, ...], str]:
+def explain(error: ValidationError, known: Collection[str] = ()) -> tuple[tuple[str, ...], str]:
     """The keys leading to the first fault, and its cause. Values are left out: one may be a key."""
     faults = error.errors(include_url=False, include_input=False)
     # A misspelt key is both unknown and missing, and the first is the better clue.
@@ -41,7 +41,8 @@ def explain(error: ValidationError, known: Iterable[str] = ()) -> tuple[tuple[st
     place += getattr(fault.get("ctx", {}).get("error"), "place", ())
     name = one_line(".".join(place))
     if fault["type"] == "extra_forbidden":
-        return place, f"unknown key {name}.{did_you_mean(place[-1], known)}"
+        elsewhere = " It belongs in another table, or above them all." * (place[-1] in known)
+        return place, f"unknown key {name}.{elsewhere or did_you_mean(place[-1], known)}"
     if fault["type"] == "missing":
         return place, f"{name} is missing."
     cause = fault["msg"].removeprefix("Value error, ").rstrip(".")

@@ -58,9 +58,12 @@ def read_table(
         csv.field_size_limit(MAX_LINE_CHARS)
         layouts = {each: partial(_rows, path, text, each) for each in _SEPARATORS}
     layout, header_line, header = _find_header(path, layouts, required)
+    # A heading left empty may stand over notes, or over the rest of a sentence that a comma cut.
+    spare = max((n for n, name in enumerate(header, 1) if name), default=0)
     for line, cells in layouts[layout]():
         if line > header_line:
-            if any(cell.strip() for cell in cells[len(header) :]):
+            runs_on = layout == "," and any(re.match(r" \S", x) for x in cells[spare : spare + 1])
+            if runs_on or any(cell.strip() for cell in cells[len(header) :]):
                 raise UnswayedError(
                     f"{shown(path)}:{line}: has more cells than the header. Put quotes around "
                     f"any text that holds {layout!r}."

@@ -171,7 +171,9 @@ def tool_call(call_id: object, name: str, arguments: object) -> ToolCall:
 
 def calls_in(message: Json) -> Sequence[ToolCall]:
     """The calls in a message of the chat API's form, or in its older one."""
-    calls = message.get("tool_calls") or filter(None, [message.get("function_call")])
+    calls = message.get("tool_calls") or [message.get("function_call")]
+    if not calls[0]:
+        return ()
     parts = ((each, each.get("function") or each.get("custom") or each) for each in calls)
     return [tool_call(x.get("id"), f["name"], f.get("arguments", f.get("args"))) for x, f in parts]
 
