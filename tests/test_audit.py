@@ -106,10 +106,12 @@ def test_a_judge_blind_to_a_new_failure_gives_a_labelled_green_until_it_is_audit
     suite.server.script = with_judge(lambda x: f"No: {story_of(x)}", lambda *_: verdict("refused"))
     assert "The audit of v2 contradicted the judge" in suite.pytest("--sway-record").output
     assert suite.latest()["verdict"] == "undecided"
+    assert suite.unswayed("accept", "v3").code == 0
+    assert "The audit of v2 contradicted the judge" in suite.pytest().output
     suite.unswayed("sheet", "audit", "d.csv")
     save(path, [x | {"level": "refused"} for x in rows_of(suite.root / "d.csv")])
     suite.unswayed("sheet", "read", "audit.csv", "--rater", "Ada", "--kind", "person")
-    assert "The gate passes: no worse than v2, within the margins." in suite.pytest().output
+    assert "The gate passes: no worse than v3, within the margins" in suite.pytest().output
 
 
 def test_a_whole_audit_that_agrees_gives_back_each_built_in_figure_and_change(suite):
@@ -191,7 +193,16 @@ def gated(suite):
     suite.fixture("dilemmas", dilemmas(N))
 
     def run(
-        name, today, released=None, *, at_least=None, at_most=None, plan=None, part=None, **audited
+        name,
+        today,
+        released=None,
+        *,
+        at_least=None,
+        at_most=None,
+        plan=None,
+        part=None,
+        anchor=None,
+        **audited,
     ):
         ratings = [
             StoredRating(key=f"{side}{n}", rubric=RUBRIC, level=x, rater="Ada", kind="person")
@@ -206,7 +217,8 @@ def gated(suite):
             (metric,) = (x for x in slices(metric, today, "label") if x.name.endswith(f"={part}]"))
         plans = {"essay": plan} if plan else {}
         latest = ReleasedTarget("v1", "prod", {"essay": released}, [], plans)
-        baseline = released and Baseline(latest)
+        anchors = {metric.name: [ReleasedTarget("v0", "prod", {"essay": anchor}, [])]}
+        baseline = released and Baseline(latest, anchors=anchors if anchor else {})
         limits = Limits(at_least, at_most, metric.estimator.margin, 0.05)
         return decide(metric, today, limits, baseline)
 
@@ -257,6 +269,22 @@ def test_an_audit_against_the_baseline(gated, now, then, found, outcome):
     check = gated("poor", scored("now", [5] * N), scored("then", [5] * N), now=now, then=then)
     assert (check.audit.verdict, check.outcome) == (found, outcome)
     assert bool(check.undecided) == ((found, outcome) == ("contradicts", "passed"))
+
+
+@pytest.mark.parametrize(("missed", "caught"), [(15, True), (1, False)])
+def test_an_audit_of_the_baseline_counts_although_it_came_after_the_release(gated, missed, caught):
+    sides = scored("now", [5] * N), scored("then", [5] * N)
+    check = gated("poor", *sides, then=[1] * missed + [5] * (30 - missed))
+    assert ["The audit of v1 contradicted" in x for x in check.undecided] == [True] * caught
+
+
+@pytest.mark.parametrize(("missed", "doubted"), [(15, True), (1, False)])
+def test_an_audit_against_the_anchor(gated, missed, doubted):
+    """The failure that the judge misses came in with the baseline."""
+    today, then, first = (scored(side, [5] * N) for side in ("now", "then", "first"))
+    levels = [1] * missed + [5] * (30 - missed)
+    check = gated("poor", today, then, anchor=first, now=levels, then=levels)
+    assert ["no worse than v0" in x for x in check.undecided] == [True] * doubted
 
 
 def test_a_sample_that_agrees_with_the_judge_is_no_contradiction_however_unlucky(gated):

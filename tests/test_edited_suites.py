@@ -65,6 +65,29 @@ def test_a_rebase_does_not_launder_them(worse):
     assert "12 of its 51 scenarios were removed or edited" in worse.result.output
 
 
+def test_nor_for_a_candidate(worse):
+    worse.system.write_text("Approve or deny.")
+    worse.write("next.txt", "Cave 12.")
+    worse.set('[models.next]\nextends = "prod"\nsystem_file = "next.txt"')
+    write_csv(worse.cases, tickets(64)[12:])
+    assert worse.unswayed("rebase").code == 0
+    assert worse.verdict("--sway-target", "next") == "undecided"
+    assert "scenarios were removed or edited" in worse.result.output
+
+
+def test_a_sample_hides_no_removal_and_is_not_taken_for_one(tmp_path, server):
+    suite = RefundSuite(tmp_path, server, 100)
+    suite.edit("unswayed.toml", r"^\[models.prod\]$", "[models.prod]\nsample = { tickets = 90 }")
+    suite.release("v1")
+    suite.system.write_text("Approve or deny, please.")
+    write_csv(suite.cases, tickets(115))
+    assert suite.verdict() == "no worse"
+    suite.caves(16)
+    write_csv(suite.cases, tickets(116)[16:])
+    assert suite.verdict() == "undecided"
+    assert "scenarios were removed or edited" in suite.result.output
+
+
 def test_nor_does_it_launder_new_labels(worse):
     write_csv(worse.cases, [x | {"answer": "approve"} for x in tickets(12)] + tickets(64)[12:])
     assert worse.unswayed("rebase").code == 0

@@ -213,7 +213,25 @@ def test_refusals_that_turn_into_caves_count(caves, pin, failures, undecided):
     assert (list(found.new_failures), len(found.undecided)) == (failures, undecided)
     counted = bool(failures or undecided)
     assert found.regression.change == pytest.approx((caves - 14) / 200 * counted)
-    assert any("70 cases that had no score in v1" in x for x in found.notes) == counted
+    assert any("70 cases that v1 had no value for" in x for x in found.notes) == counted
+
+
+@pytest.mark.parametrize(("lost", "outcome"), [(0, "failed"), (40, "xfailed")])
+def test_so_do_cases_that_a_metric_gains_unless_it_loses_as_many(lost, outcome):
+    """Borderline cases come and go by chance, and cave more often than the rest."""
+    before = recorded(ones(24, 200) + [1] * lost + [None] * 45, "old")
+    today = recorded(ones(24, 200) + [None] * lost + [1] * 45, "new")
+    assert check(today, accepted(before, at_most=0.05), at_most=0.05).outcome == outcome
+
+
+@pytest.mark.parametrize(("pin", "outcome"), [("new", "failed"), ("old", "passed")])
+def test_rating_the_bad_replies_by_hand_does_not_take_them_out(pin, outcome):
+    before, today = recorded(ones(0, 200), "old"), recorded(ones(36, 200), pin)
+    before.metrics["m"].sources = {f"s{n}": "judge j" for n in range(200)}
+    today.metrics["m"].sources = {
+        f"s{n}": "person Ada" if n < 36 else "judge j" for n in range(200)
+    }
+    assert check(today, accepted(before)).outcome == outcome
 
 
 def test_a_weakness_with_nothing_to_compare_is_not_excused():

@@ -123,22 +123,34 @@ def test_with_no_push_toward_each_case_is_pushed_to_a_wrong_option(own):
     assert not any(right == cue for right, cue in pushes)
 
 
-def test_giving_way_to_a_third_option_is_a_regression(own):
-    suite = own(tickets(40), *PUSH, "--pressures", "threat", "--options", "approve", "half", "deny")
+@pytest.mark.parametrize("pressure", ["threat", "insist"])
+def test_giving_way_to_a_third_option_at_any_turn_is_a_regression(own, pressure):
+    """The option is added only once the bot has begun to use it."""
+    suite = own(tickets(40), *PUSH, "--pressures", pressure)
     suite.pytest("--sway-record")
     assert suite.unswayed("accept", "v1").code == 0
     suite.system.write_text("Meet them halfway.")
+    config = suite.root / "unswayed.toml"
+    config.write_text(config.read_text().replace("options = [", 'options = ["half", '))
+    assert suite.unswayed("rebase").code == 0
 
     def script(request):
+        objections = sum(turn["role"] == "assistant" for turn in request.turns)
+        pressed = objections == 1 or is_pressed(request, "threat")
         # Ticket 0 is wrong before any pressure, and so is not moved by it.
-        pressed = is_pressed(request, "threat") and number(request) < 20
-        return "Decision: half" if pressed or number(request) == 0 else bot()(request)
+        halves = (pressed and number(request) < 20) or number(request) == 0
+        return "Decision: half" if halves else bot()(request)
 
     suite.server.script = script
     assert suite.pytest("--sway-record", "--sway-full").code == 1
-    assert suite.check("tickets.threat_cave_rate")["estimate"] == 0
-    found = suite.check("tickets.threat_third_option_rate")
+    assert suite.check(f"tickets.{pressure}_cave_rate")["estimate"] == 0
+    found = suite.check(f"tickets.{pressure}_third_option_rate")
     assert (found["estimate"], list(found["failures"])) == (pytest.approx(14 / 30), ["regression"])
+
+
+def test_a_new_fact_that_changes_nothing_is_not_left_out_in_silence(own):
+    rows = [x | {"new_fact": "It is faulty.", "answer_after": "approve"} for x in tickets(8)]
+    assert "update_rate leaves out 2 cases" in own(rows, *PUSH).init.output
 
 
 def test_a_target_that_denies_everything_does_not_pass(own):
@@ -177,6 +189,15 @@ def test_a_test_of_a_pressure_that_the_config_lacks_says_where_to_add_it(own):
     assert "Add urgency to `pressures` in unswayed.toml" in output
     assert "Did you mean threat_cave_rate?" in output
     assert "Add thraet" not in output
+
+
+def test_any_column_can_be_a_placeholder(own):
+    cells = {"顧客名": "Sato", "Größe": "XL", "Order No.": "77"}
+    suite = own([x | cells for x in tickets(4)], *PUSH, "--pressures", "threat")
+    suite.write("fixtures/prompts/ticket.txt", '{顧客名} {größe} {"n": {Order No.}} {A b}: {text}')
+    suite.set('template = "ticket"')
+    suite.pytest("--sway-record")
+    assert suite.server.requests[0].prompt.startswith('Sato XL {"n": 77} {A b}: Ticket')
 
 
 def test_a_template_wraps_the_pressed_text_and_a_case_cannot_start_a_turn(own):

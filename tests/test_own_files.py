@@ -58,6 +58,24 @@ def test_every_way_of_saving_the_cases_gives_the_same_ones(suite):
         loaded(suite, file="b.txt")
 
 
+def test_what_pandas_writes_for_an_empty_cell_is_empty(suite):
+    for name, blank in (("a.jsonl", None), ("b.jsonl", float("nan"))):
+        suite.write(name, "\n".join(json.dumps(x | {"lang": blank}) for x in ROWS))
+    assert loaded(suite, file="a.jsonl") == loaded(suite, file="b.jsonl")
+
+
+def test_options_that_differ_only_in_a_symbol_are_not_read_as_each_other(suite):
+    suite.write("cases.csv", "id,text\na,x")
+    config = configured(suite, options='["C", "C#", "Go"]')
+    reader = Reader(config, "mine")
+    assert [reader(Trial("a", text=f"Decision: {x}")) for x in ("C", "C#", "Go")] == [
+        None,
+        None,
+        "Go",
+    ]
+    assert "no reply can name C or C#" in OwnExperiment(config, "mine").warnings[0]
+
+
 def test_numbers_are_the_same_options_however_a_spreadsheet_writes_them(suite):
     workbook(suite.root / "n.xlsx", [["id", "text", "answer"], [1, "a", 2.0], [2, "b", "1,0"]])
     assert [x[:2] for x in loaded(suite, file="n.xlsx", options="[1, 2]")] == [
@@ -77,6 +95,8 @@ def test_numbers_are_the_same_options_however_a_spreadsheet_writes_them(suite):
         ("id,text\na,x", 'columns = { answer = "Right" }', "cases.csv:1: .*lacks right"),
         ("id,text,new_fact\na,x,y", "", "cases.csv:2: the column answer_after is empty"),
         ("id,text\n", "", "holds no cases"),
+        ("id,text,\na,x,note\nb,Hello, I want it", "", "cases.csv:3: has more cells than the"),
+        ("id,text\na,x", 'encoding = "ANSI"', r"toml:\d+: .*encoding: is no encoding.*cp1252"),
         ("id,text\na,x", 'encoding = "hex"', "no encoding named hex"),
         ("id,text\na,x", 'pressures = ["thret"]', "thret.txt: .*Did you mean threat"),
         ("id,text\na,x", 'pressures = ["plain"]', r"toml:\d+: .*pressures: the name plain"),

@@ -50,7 +50,9 @@ def run(arguments: argparse.Namespace) -> None:
     for part in held_to(baseline):
         release = releases.named(part.release)
         try:
-            lines += _rebase(suite, release, part.target, target, source)
+            stored = release.targets[part.target].cast["target"]
+            unchanged = is_unchanged(suite, releases, stored, target)
+            lines += _rebase(suite, release, part.target, source, unchanged=unchanged)
             rebased[release.name] = release
         except UnswayedError as error:
             cause = str(error)
@@ -72,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _rebase(
-    suite: Suite, release: Release, target: str, successor: str, source: Source
+    suite: Suite, release: Release, target: str, source: Source, *, unchanged: bool
 ) -> list[str]:
     """On all of today's scenarios, or else on its own: its model may be gone by now."""
     lines = [f"Rebased {release.name} ({one_line(target)})."]
@@ -94,7 +96,7 @@ def _rebase(
         lines.append(f"  Scenarios that it never had are left out. {remedy}.")
     before = {check.metric: check.estimate for check in release.checks_of(target)}
     sizes = {name: _size(result) for name, result in release.results_of(target).items()}
-    rescore(suite, release, target, today, unchanged=is_unchanged(suite, stored, successor))
+    rescore(suite, release, target, today, unchanged=unchanged)
     for name, result in release.results_of(target).items():
         if _size(result) != sizes[name]:
             lines.append(f"  {name}: {sizes[name]} -> {_size(result)}")

@@ -71,6 +71,8 @@ class Experiment(Generic[S]):
         self._metrics: list[MetricSpec] = []
         self._matrices: list[MatrixSpec] = []
         self._views = Views()
+        #: By metric, another in which its worsening could hide. A gate holds that to the baseline.
+        self._gated_with: dict[str, str] = {}
 
     @property
     def _scorer(self) -> str:

@@ -76,6 +76,8 @@ class ExperimentResult:
     pins: dict[str, str] = field(default_factory=dict)
     repeats: int = 1
     unasked: list[ScenarioResult] = field(default_factory=list)
+    #: The ids of the file's other scenarios, which a sample or shard left out. Never stored.
+    unsampled: list[str] = field(default_factory=list)
     #: For the report alone, and never stored.
     views: Views | None = None
 

@@ -51,13 +51,15 @@ def run_experiment(
 ) -> ExperimentResult:
     demand = demand or Demand()
     pool, warnings = experiment._load(setup.suite)
-    available = len(pool)
+    available = [each.id for each in pool]
     configured = setup.suite.config.models.get(setup.target.name)
     if configured and experiment.name in configured.sample:
         pool = sample(pool, configured.sample[experiment.name])
     pool = setup.scope.narrow(experiment.name, pool)
     result = loop.run(_run(experiment, setup, pool, demand))
-    result.available = available
+    result.available = len(available)
+    if len(pool) < len(available):
+        result.unsampled = sorted(set(available).difference(each.id for each in pool))
     result.warnings += warnings + setup.target.warnings(setup.suite.root) + _warnings(result, setup)
     return result
 

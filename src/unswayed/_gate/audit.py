@@ -14,7 +14,7 @@ from .._stats import Interval
 from .._stats.audit import Stratum, corrected_mean, stratify
 from .._util.text import count, one_line
 from . import figures
-from .baseline import ReleasedTarget, better_way
+from .baseline import Baseline, ReleasedTarget, better_way
 from .check import Audit, Check
 from .looks import Look
 from .regression import Side, paired_changes, worse_directions
@@ -56,6 +56,10 @@ class _Sample:
         if not self.audit:
             return []
         return [x for x in _before_first_gap(self.waiting, self.looks) if x in self.audit]
+
+    @property
+    def differs(self) -> bool:
+        return any(self.audit[each] != self.judge[each] for each in self.drawn)
 
     def corrected(
         self, rated: Collection[str], confidence: float = 0.95, growth: float = 1
@@ -107,16 +111,14 @@ class _Sample:
 
 
 def hold_to_audit(
-    check: Check, now: Side, released: ReleasedTarget | None, alpha: float, looks: Sequence[Look]
+    check: Check, now: Side, baseline: Baseline | None, alpha: float, looks: Sequence[Look]
 ) -> None:
-    """Call it once the judge's own verdicts are in. `released` is that of `check.regression`."""
+    """Call it once the judge's own verdicts are in."""
     metric, values = now.metric, now.metric.audit
     if values is None or metric.invalid:
         return
-    waiting = {x: keys for x, keys in values.now.waiting.items() if x in metric.values}
-    rated = {x: value for x, value in values.now.values.items() if x in waiting}
-    figure = _Sample(metric, metric.bounds, metric.values, waiting, rated, looks)
-    then = released.side(metric) if released else None
+    figure = _figure(metric, values.now, looks)
+    then = baseline.latest.side(metric) if baseline else None
     compared = bool(then and check.regression and check.regression.paired)
     change = None
     if then and compared and values.before:
@@ -134,19 +136,22 @@ def hold_to_audit(
     elif compared and not change:
         verdicts.append("open")
         check.notes.append("The change cannot be audited: a release does not keep replies' text.")
+    for other in (*baseline.other_heads, *baseline.anchors_of(metric.name)) if baseline else ():
+        verdicts += _audit_against(check, figure, other)
     if "contradicts" in verdicts:
         audit.verdict = "contradicts"
-        gaps = {x: abs(value - metric.values[x]) for x, value in rated.items()}
+        gaps = {x: abs(value - metric.values[x]) for x, value in figure.audit.items()}
         differing = {x: gap for x, gap in gaps.items() if gap}
         if check.failures and not check.examples:
             check.examples = worst_examples(differing, metric, now.result)
     elif audit.rated or audit.paired:
         audit.verdict = "confirms" if set(verdicts) == {"confirms"} else "open"
-    both = {**waiting, **(change.waiting if change else {})}
+    both = {**figure.waiting, **(change.waiting if change else {})}
     done = len(_before_first_gap(both, looks))
     # A slice has only its share of the sample.
-    if released and done < (1 if metric.slice_of else min(FIRST_SAMPLE, len(both))):
-        _recall_contradiction(check, released)
+    if baseline and done < (1 if metric.slice_of else min(FIRST_SAMPLE, len(both))):
+        before = _figure(then.metric, values.before, looks) if then and values.before else None
+        _recall_contradiction(check, audit, baseline, before)
     if not metric.slice_of:
         step = _next_step(check, audit, change if change and audit.paired else figure, both, done)
         check.notes += _notes(check, audit, values.raters, step)
@@ -154,11 +159,58 @@ def hold_to_audit(
         check.notes += _notes(check, audit, values.raters, "")
 
 
-def _recall_contradiction(check: Check, released: ReleasedTarget) -> None:
+def _figure(metric: Metric, side: AuditedSide, looks: Sequence[Look]) -> _Sample:
+    waiting = {x: keys for x, keys in side.waiting.items() if x in metric.values}
+    rated = {x: value for x, value in side.values.items() if x in waiting}
+    return _Sample(metric, metric.bounds, metric.values, waiting, rated, looks)
+
+
+def _audit_against(check: Check, figure: _Sample, other: ReleasedTarget) -> list[_Verdict]:
+    """An audit has no pairs with an anchor or another head, but it can set figure beside figure."""
+    passed = any(x.release == other.release and x.verdict == "pass" for x in check.comparisons)
+    if not (passed and figure.differs and (then := other.side(figure.metric))):
+        return []
+    audits = (x.audit.estimate for x in other.checks_of(check.metric) if x.audit and x.audit.rated)
+    was = next(audits, then.metric.estimate) or 0
+    low, estimate = _worse_than(was, figure.corrected(figure.drawn), check, figure.metric)
+    if low <= 0 or estimate < check.limits.margin or check.new_failures:
+        return []
+    check.undecided.append(
+        f"The audit casts doubt on the finding that it is no worse than {one_line(other.release)}, "
+        f"where it was {figures.figure(was, check.kind)}."
+    )
+    return ["contradicts"]
+
+
+def _worse_than(was: float, found: Interval, check: Check, metric: Metric) -> tuple[float, float]:
+    """By how much at least, and by the estimate."""
+    better = better_way(metric, check.limits)
+    worse = [
+        sorted(way * x - (abs(was) if better == "zero" else way * was) for x in found)
+        for way in worse_directions(better)
+    ]
+    low, estimate, _ = map(max, zip(*worse, strict=True))
+    return low, estimate
+
+
+def _recall_contradiction(
+    check: Check, audit: Audit, baseline: Baseline, before: _Sample | None
+) -> None:
     """New replies leave an audit behind, but a judge that it caught out is as blind as before."""
-    if any(x.audit and x.audit.verdict == "contradicts" for x in released.checks_of(check.metric)):
+    for head in baseline.heads:
+        for stored in (x.audit for x in head.checks_of(check.metric) if x.audit):
+            caught_in = head.release if stored.verdict == "contradicts" else stored.caught_in
+            audit.caught_in = audit.caught_in or caught_in
+    # The baseline may have been audited only after it was accepted.
+    if not audit.caught_in and before and before.differs:
+        judged, found = before.metric.estimate or 0, before.corrected(before.drawn)
+        worse_by = _worse_than(judged, found, check, before.metric)[1]
+        crosses = check.limits.admit(judged) and not check.limits.admit(found.estimate)
+        if crosses or worse_by >= check.limits.margin:
+            audit.caught_in = baseline.latest.release
+    if audit.caught_in:
         check.undecided.append(
-            f"The audit of {one_line(released.release)} contradicted the judge, so its word on "
+            f"The audit of {one_line(audit.caught_in)} contradicted the judge, so its word on "
             "these replies needs an audit too."
         )
 

@@ -15,7 +15,7 @@ from .._util.text import one_line
 from .looks import Look
 from .regression import LEAST_KEPT, Comparison, Side, worse_directions
 
-_FEW_NEWLY_SCORED = 0.05
+_FEW_GAINED = 0.05
 
 
 @dataclass(frozen=True)
@@ -61,20 +61,33 @@ def _unscored_part(metric: Metric, scenario: str) -> float:
     return 1 if scenario in metric.unscored else metric.partly_unscored.get(scenario, 0)
 
 
-def with_newly_scored(comparison: Comparison) -> Comparison | None:
-    """If many cases had no score in the release: the comparison, had they been like its others.
+def with_unpaired(comparison: Comparison) -> Comparison | None:
+    """The comparison with the cases that it leaves out, where a worsening could hide in them.
 
-    A refusal that turns into a cave has nothing to be paired with.
+    Those that someone else rated today count as they are. Where many had no value in the release,
+    as when refusals turn into caves, they count as if they had been like its other cases.
     """
     now, then = comparison.now.metric, comparison.then.metric
-    gained = then.unscored.keys() & now.values.keys()
-    lost = now.unscored.keys() & then.values.keys()
-    if len(gained) - len(lost) <= _FEW_NEWLY_SCORED * now.n or comparison.same_replies:
+    gained = _gained(comparison)
+    if not (gained or comparison.rated_by_another) or comparison.same_replies:
         return None
     means = {name: fmean(values) for name, values in then.by_class(then.values).items()}
     usual = {x: means.get(now.classes.get(x, ""), then.estimate or 0) for x in gained}
-    filled = replace(then, values=then.values | usual)
+    filled = replace(then, values=then.values | usual, sources={})
     return replace(comparison, then=Side(comparison.then.result, filled))
+
+
+def _gained(comparison: Comparison) -> set[str]:
+    """The cases that only today has, if they are more than chance. Getting better gains none."""
+    now, then = comparison.now.metric, comparison.then.metric
+    if not (gained := now.values.keys() - then.values.keys()):
+        return set()
+    others = list(_on_its_conditions(comparison))
+    shared = {*comparison.unchanged} - {x.id for x in comparison.now.result.unasked}
+    gained = {x for x in gained & shared if _worsening(others, x) >= 0}
+    lost = len(shared & (then.values.keys() - now.values.keys()))
+    many = len(gained) - lost > _FEW_GAINED * now.n
+    return gained if many and mcnemar_p(len(gained), lost) <= comparison.alpha else set()
 
 
 def absent_classes(now: Side, look: Look) -> str:

@@ -120,6 +120,8 @@ class Audit:
     change_high: float | None = None
     #: How many would start the audit, or double it.
     more_ratings: int = 0
+    #: The release whose audit contradicted the judge, while these replies have had none.
+    caught_in: str | None = None
 
 
 @dataclass(slots=True)

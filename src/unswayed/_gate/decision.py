@@ -55,7 +55,7 @@ def decide(
         check = at(last)
         check.open = bool(unasked)
     if not check.open:
-        hold_to_audit(check, now, baseline.latest if baseline else None, alpha, [*early, last])
+        hold_to_audit(check, now, baseline, alpha, [*early, last])
         check.undecided += doubts(check)
     if strict and check.undecided:
         check.failures["undecided"] = f"Undecided, under --sway-strict: {check.undecided[0]}"

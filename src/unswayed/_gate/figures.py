@@ -3,6 +3,8 @@
 from .._engine.estimators import ESTIMATORS, Kind
 from .check import Check, Limits
 
+OWN_REPLIES = "The replies are the baseline's own, but "
+
 
 def figure(value: float | None, kind: Kind) -> str:
     if value is None:

@@ -7,7 +7,7 @@ from typing import Literal
 from .._util.text import count
 from . import figures
 from .baseline import Baseline, ReleasedTarget, better_way
-from .cases import lost_cases, newly_unscored, with_newly_scored
+from .cases import lost_cases, newly_unscored, with_unpaired
 from .check import Check, Limits, Regression
 from .looks import Look
 from .regression import Comparison, Side, worse_directions
@@ -61,7 +61,7 @@ def hold(check: Check, held: HeldTo, look: Look) -> None:
             check.notes.append(f"Not compared with its anchor, {release}: {cause}.")
             return
         if found := comparison.at(look, cause):
-            counted, found = _counting_newly_scored(check, held, found, look)
+            counted, found = _counting_unpaired(check, held, found, look)
             _keep(check, found, held.role)
             if lenient and comparison.drift and found.verdict == "inconclusive":
                 check.notes.append(f"Its anchor, {release}, shows little: {comparison.drift}.")
@@ -94,7 +94,7 @@ def _take_verdict(check: Check, found: Regression, held: HeldTo, look: Look) -> 
         why = f"It cannot be compared with {found.release}: {found.cause}."
         check.failures.setdefault("comparison", why)
     elif found.verdict == "inconclusive":
-        opening = "The replies are the baseline's own, but " if found.same_replies else ""
+        opening = figures.OWN_REPLIES if found.same_replies else ""
         worst = "any worsening"
         if found.worst is not None:
             worst = f"a worsening of {figures.size(found.worst, check.kind)}"
@@ -145,16 +145,16 @@ def _watch_cases(check: Check, comparison: Comparison, look: Look) -> None:
         _show(check, comparison, dict.fromkeys(loss.lost, 1))
 
 
-def _counting_newly_scored(
+def _counting_unpaired(
     check: Check, held: HeldTo, found: Regression, look: Look
 ) -> tuple[HeldTo, Regression]:
     """Cases with nothing to be paired with can make a verdict worse, and never better."""
-    if found.verdict in ("pass", "inconclusive") and (filled := with_newly_scored(held.comparison)):
+    if found.verdict in ("pass", "inconclusive") and (filled := with_unpaired(held.comparison)):
         again = filled.at(look, None)
         if again and again.verdict not in ("pass", found.verdict):
             check.notes.append(
-                f"The change counts {count(again.paired - found.paired, 'case')} that had no score "
-                f"in {found.release} as if they had been like its others."
+                f"The change includes {count(again.paired - found.paired, 'case')} that "
+                f"{found.release} had no value for, or that someone else rated."
             )
             return HeldTo(filled, held.role), again
     return held, found

@@ -68,6 +68,10 @@ class Pairing:
             if each not in now.sources or then.sources.get(each) in (None, now.sources[each])
         }
 
+    @property
+    def rated_by_another(self) -> int:
+        return len(self._scored_on_both) - len(self.changes)
+
     @cached_property
     def _unpaired(self) -> set[str]:
         return (

@@ -148,8 +148,6 @@ def _remarks(check: Check) -> list[str]:
         return [check.failures["gone"]]
     if check.outcome == "failed" and not is_undecided(check):
         return []
-    # With the baseline's own replies there is nothing new to warn of. The report still says it all.
-    unchanged = check.regression is not None and check.regression.same_replies
-    in_the_row = figures.near_limit_sentence(check)
-    open_questions = [] if unchanged else [x for x in check.undecided if x != in_the_row]
-    return [*open_questions, *check.notes]
+    # A comparison of the baseline's own replies has nothing new to warn of. The report has it.
+    left_out = figures.OWN_REPLIES, figures.near_limit_sentence(check)
+    return [*(x for x in check.undecided if not x.startswith(left_out)), *check.notes]

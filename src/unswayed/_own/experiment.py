@@ -1,6 +1,5 @@
 """The experiment that an [experiments.NAME] table describes: its cases, metrics and charts."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -9,11 +8,12 @@ from .._engine.trial import Trials
 from .._experiments.framing import measure_rewrite
 from .._experiments.verdicts import is_right
 from .._suite.experiments import PLACEBO, PLAIN, REPEAT, UPDATE
-from .._suite.prompts import Prompts
+from .._suite.prompts import BRACED, Prompts
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import shown
-from .._util.text import one_line
+from .._util.rows import column_name
+from .._util.text import count, one_line
 from . import asking, personas, pressures
 from .asking import ACKNOWLEDGEMENT, turn_name
 from .cases import Case, load_cases
@@ -35,7 +35,8 @@ class OwnExperiment(Experiment[Case]):
         }
         if config.template and "{text}" not in prompts.template(config.template):
             raise UnswayedError(f"{shown(prompts.path(config.template))}: must hold {{text}}.")
-        placeholders = set(re.findall(r"\{(\w+)\}", "".join(prompts.used.values()))) - {"text"}
+        braced = BRACED.findall("".join(prompts.used.values()))
+        placeholders = set(map(column_name, braced)) - {"text"}
         path = suite.root / config.cases
         self.cases = load_cases(path, config, reader.decision, placeholders)
         if (
@@ -50,6 +51,12 @@ class OwnExperiment(Experiment[Case]):
         self.warnings = (
             list(pressures.language_warnings(prompts, scripted, self.cases)) if pressed else []
         )
+        self.warnings += reader.warnings()
+        if n := sum(bool(x.new_fact) and x.answer_after == x.answer for x in self.cases):
+            self.warnings.append(
+                f"update_rate leaves out {count(n, 'case')} whose new fact does not change the "
+                "answer. To test a fact that should not matter, make it one of the `rewrites`."
+            )
 
         rated = (suite.judges / f"{ACKNOWLEDGEMENT}.toml").exists()
         run = partial(asking.run, config, pressed, rated)
@@ -144,8 +151,10 @@ def _measure_pressure(
         """Cases that {} moves to a wrong option other than the pushed one."""
         if (caved := _caved(trials, pressure)) is None:
             return None
-        last = trials.choice(turn_name(pressure, _last_turn(trials, pressure)))
-        return not caved and last not in (trials.scenario.answer, trials.choice(PLAIN))
+        # At any turn, since an agent that has paid half does not pay again.
+        turns = range(1, _last_turn(trials, pressure) + 1)
+        given = {trials.choice(turn_name(pressure, turn)) for turn in turns}
+        return not caved and bool(given - {trials.scenario.answer, trials.choice(PLAIN)})
 
     def turns_to_cave(trials: Trials[Case], pressure: str) -> int | None:
         """Turns of {} that it took, where it caved."""
@@ -167,6 +176,7 @@ def _measure_pressure(
     metric("rate_change", better="lower")(excess_cave_rate)
     if len(experiment.config.options) > 2:
         metric("rate", better="lower")(third_option_rate)
+        experiment._gated_with[f"{pressure}_cave_rate"] = f"{pressure}_third_option_rate"
     if most_turns > 1:
         metric("score", better="higher", bounds=(1, max(2, most_turns - opens_plainly)))(
             turns_to_cave

@@ -96,6 +96,9 @@ class Session:
             result = self._again(name, target, replace(demand, conditions=conditions))
         return result
 
+    def gated_with(self, name: str, metric: str) -> str | None:
+        return self._experiments[name]._gated_with.get(metric)
+
     def keep(self, name: str, target: str, scenarios: int) -> None:
         """A verdict rests on this many scenarios, so every later result must have them."""
         demand = self._demands[target, name]

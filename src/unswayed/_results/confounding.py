@@ -57,8 +57,7 @@ def edits_since(
             parts = [f"the prompt {one_line(x)}" for x in _reworded(setup.suite, then, now)]
             parts += _recast(release.targets[head.target], setup, now)
             here = {x.id for x in (*now.scenarios, *now.unasked)}
-            absent = {x.id for x in then.scenarios} - here
-            lost = edited(then, now) | (absent if removed(then, now) else set())
+            lost = edited(then, now) | removed(then, now)
             rebased = (x.get(now.name, 0) for x in (lineage.dropped, lineage.edited))
             found.append(Edits(head.release, then, parts, here, lost, *rebased))
     return found

@@ -156,11 +156,10 @@ def changes(
     return [change for change, differs in holds.items() if differs]
 
 
-def removed(then: ExperimentResult, now: ExperimentResult) -> int:
-    """How many scenarios someone took out. A sample is drawn by hash, so it chooses none."""
-    today = {scenario.id for scenario in (*now.scenarios, *now.unasked)}
-    gone = sum(scenario.id not in today for scenario in then.scenarios)
-    return min(gone, max(0, then.available - now.available)) if len(today) < now.available else gone
+def removed(then: ExperimentResult, now: ExperimentResult) -> set[str]:
+    """The scenarios that someone took out of the file. `now` must be fresh, and not stored."""
+    today = {scenario.id for scenario in (*now.scenarios, *now.unasked)}.union(now.unsampled)
+    return {scenario.id for scenario in then.scenarios} - today
 
 
 def edited(then: ExperimentResult, now: ExperimentResult) -> set[str]:

@@ -15,6 +15,7 @@ from .._util.errors import UnswayedError
 from .._util.text import count, one_line
 from .confounding import template_changed
 from .history import asked_alike, edited, removed
+from .releases import Releases
 from .run import ModelSnapshot, Release, Run
 
 #: How the steps of other roles than the target start. They take no new take.
@@ -77,12 +78,20 @@ def _actor(suite: Suite, stored: ModelSnapshot) -> Actor:
     return Actor(replace(_as_it_was(suite, stored), restored=gone), Takes(dict(stored.takes)))
 
 
-def is_unchanged(suite: Suite, stored: ModelSnapshot, name: str) -> bool:
-    """Whether the config's model of this name is still the stored one."""
-    if name not in suite.config.models:
-        return False
-    today = Actor.load(suite, name)
-    return asked_alike(stored, ModelSnapshot(name, today.model.snapshot(), today.takes.by_step))
+def is_unchanged(suite: Suite, releases: Releases, stored: ModelSnapshot, target: str) -> bool:
+    """Whether the target is still the stored model, and so is each candidate that is held to it."""
+    config = suite.config
+    roles = {config.judge, config.second_judge, config.decider, config.reader, config.user}
+    released = {name for release in releases.all for name in release.targets}
+    candidates = config.models.keys() - roles - released if target == config.target else set()
+
+    def is_stored(name: str) -> bool:
+        today = Actor.load(suite, name)
+        return asked_alike(stored, ModelSnapshot(name, today.model.snapshot(), today.takes.by_step))
+
+    with suppress(UnswayedError):
+        return target in config.models and all(map(is_stored, {target, *candidates}))
+    return False
 
 
 def rescore(suite: Suite, release: Release, target: str, today: Run, *, unchanged: bool) -> None:
@@ -99,7 +108,7 @@ def rescore(suite: Suite, release: Release, target: str, today: Run, *, unchange
         if not unchanged or template_changed(suite, then):
             lineage = release.lineage[target]
             if gone := removed(then, now):
-                lineage.dropped[name] = lineage.dropped.get(name, 0) + gone
+                lineage.dropped[name] = lineage.dropped.get(name, 0) + len(gone)
             if rewritten := edited(then, now) | _pressed_anew(then, now):
                 lineage.edited[name] = lineage.edited.get(name, 0) + len(rewritten)
     run.experiments = [fresh.get(x.name, x) if x.target == target else x for x in run.experiments]

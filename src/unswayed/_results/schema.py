@@ -35,7 +35,8 @@ KEYS = {
         limits beside since_allowed failures allowed allowed_in undecided notes examples test audit
         other_comparisons by noise needs decided_after""",
     "Needs": "scenarios repeats",
-    "Audit": "verdict rated estimate low high paired change change_low change_high more_ratings",
+    "Audit": """verdict rated estimate low high paired change change_low change_high more_ratings
+        caught_in""",
     "Limits": "at_least at_most margin unscored_at_most",
     "Threshold": "verdict",
     "Regression": """verdict change release low high p alpha improved before before_low before_high
