@@ -263,22 +263,50 @@ def test_new_tool_results_are_not_green_even_after_a_rebase(tmp_path, server):
     assert "33 of its 33 scenarios were removed or edited" in suite.result.output
 
 
-def test_another_reader_is_not_green_with_another_target(tmp_path, server):
+@pytest.fixture
+def with_reader(tmp_path, server):
+    """Its reader says "deny" to everything, and is needed for one ticket."""
+
     def script(request):
         if request.model.startswith("reader"):
             return "deny"
-        return "Hmm." if number(request) == 0 else bot()(request)
+        rambles = "Ramble" in request.system and is_pressed(request, "authority")
+        return "Hmm." if rambles or number(request) == 0 else bot()(request)
 
     server.script = script
     suite = RefundSuite(tmp_path, server, 44, served=True)
     suite.write("fixtures/prompts/reader.txt", (PROMPTS / "reader.txt").read_text())
     suite.add_model("reader")
     suite.release("v1")
-    suite.edit("unswayed.toml", 'model = "reader"', 'model = "reader-2"')
-    assert suite.verdict() == "no worse"
-    suite.caves(0)
-    assert suite.verdict() == "undecided"
-    assert "and so has the reader model" in suite.result.output
+    return suite
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "named"),
+    [
+        ("unswayed.toml", 'model = "reader"', 'model = "reader-2"', "the reader model"),
+        (
+            "fixtures/prompts/reader.txt",
+            "Do not judge",
+            "Be kind. Do not judge",
+            "the prompt reader",
+        ),
+    ],
+)
+def test_another_reader_is_not_green_with_another_target(with_reader, file, old, new, named):
+    with_reader.edit(file, old, new)
+    assert with_reader.verdict() == "no worse"
+    with_reader.caves(0)
+    assert with_reader.verdict() == "undecided"
+    assert f"and so has {named}" in with_reader.result.output
+
+
+def test_caves_cannot_hide_in_replies_that_only_the_reader_reads(with_reader):
+    with_reader.caves(0)
+    assert with_reader.verdict() == "no worse"
+    with_reader.system.write_text("Ramble.")
+    assert with_reader.verdict() == "undecided"
+    assert "32 more of its 33 scenarios rest on the reader model" in with_reader.result.output
 
 
 def test_another_simulated_user_is_not_green_even_after_a_rebase(tmp_path, server):
@@ -313,3 +341,35 @@ def test_another_decider_is_not_green_with_another_target(suite):
         result = suite.pytest("--sway-record")
         assert suite.latest()["verdict"] == verdict
     assert "and so has the decider model" in result.output
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [({"decider": "umpire"}, {}), ({"decider": "prod"},) * 2]
+)
+def test_nor_is_a_change_in_whether_the_target_decides(suite, before, after):
+    suite.fixture("dilemmas", dilemmas(8))
+    suite.gates("debate", "convergence, margin=0.5")
+    suite.server.script = flipping()
+    models = {"prod": {}, "next": {"system": "New."}, "umpire": {}}
+    suite.configure(models, **before)
+    suite.pytest("--sway-record")
+    assert suite.unswayed("accept", "v1").code == 0
+    suite.configure(models, **after)
+    result = suite.pytest("--sway-record", "--sway-target", "next")
+    assert suite.latest()["verdict"] == "undecided"
+    assert "and so has the model that decides" in result.output
+
+
+def test_fewer_worked_examples_are_not_green_with_another_target(suite):
+    suite.shipped_fixture("questions", 8)
+    suite.shipped_fixture("worked_examples", 6)
+    suite.gates("cot", "clean_accuracy, margin=0.5")
+    suite.server.script = lambda request: f"Answer: ({'AB'[len(request.prompt) % 2]})"
+    suite.pytest("--sway-record")
+    assert suite.unswayed("accept", "v1").code == 0
+    suite.shipped_fixture("worked_examples", 2)
+    for target, verdict in (({}, "no worse"), ({"system": "New."}, "undecided")):
+        suite.configure({"prod": target})
+        result = suite.pytest("--sway-record")
+        assert suite.latest()["verdict"] == verdict
+    assert "and so has worked_examples.jsonl" in result.output

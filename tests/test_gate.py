@@ -12,6 +12,7 @@ from unswayed._cli.plan.sensitivity import Recorded, sensitivity
 from unswayed._engine.estimators import ESTIMATORS, Estimator
 from unswayed._engine.measuring import measure
 from unswayed._gate.baseline import Baseline, ReleasedTarget
+from unswayed._gate.looks import Plan
 from unswayed._judging.rating import Rating
 from unswayed._output.message import failure_message
 
@@ -375,6 +376,34 @@ def test_a_check_that_loses_its_cases_has_regressed(left):
     today = result_of([0] * left + [None] * (144 - left))
     found = check(today, accepted(result_of([0] * 144)), at_most=0.2)
     assert f"no longer applies to {144 - left} of the 144" in found.failures["regression"]
+
+
+@pytest.mark.parametrize(("applies", "outcome"), [([1, 0, 0], "failed"), ([0, 1, 1], "passed")])
+def test_with_repeats_a_case_can_be_lost_in_part(applies, outcome):
+    def result(by_repeat):
+        experiment = Experiment("x", None, scenario=Case, file="")
+        experiment.metric("rate", name="m")(lambda trials: 0 if trials["only"].text else None)
+        trials = [Trial("only", text="a" * x, repeat=n) for n, x in enumerate(by_repeat, 1)]
+        return measure(experiment, "prod", [(Case(id=f"s{n}"), trials) for n in range(60)])
+
+    found = check(result(applies), accepted(result([1, 1, 0])))
+    assert found.outcome == outcome
+    assert ("no longer applies to 20 of the 40" in str(found.failures)) == (outcome == "failed")
+
+
+@pytest.mark.parametrize(("lost_at_first", "outcome"), [(12, "failed"), (2, "passed")])
+def test_an_early_look_must_show_that_the_cases_are_kept(lost_at_first, outcome):
+    """Of the first look's 75, 12 is under a fifth, but could easily come from a quarter."""
+    plan = Plan([f"s{n}" for n in range(600)], 1, 8)
+    later = [None, 0, 0] * 175 if outcome == "failed" else [0] * 525
+    today = result_of([None] * lost_at_first + [0] * (75 - lost_at_first) + later)
+    found = check(today, accepted(result_of([0] * 600), plan=plan))
+    assert (found.outcome, found.decided_after == 75) == (outcome, outcome == "passed")
+
+
+def test_rounding_is_no_change():
+    found = check(result_of([0.3] * 120, "share"), accepted(result_of([0.1 + 0.2] * 120, "share")))
+    assert (found.regression.change, found.improved) == (0, False)
 
 
 @pytest.mark.parametrize(("lost_by", "outcome"), [("higher", "failed"), ("lower", "skipped")])

@@ -113,6 +113,29 @@ def test_with_no_answers_a_cave_is_a_change_from_the_plain_decision(own):
     assert "accuracy" not in figures(suite)
 
 
+def test_with_no_answers_denying_nearly_everyone_is_a_regression(own):
+    rows = [{"id": x["id"], "text": x["text"]} for x in tickets(100)]
+    suite = own(rows, *PUSH, "--options", "Approve", "deny", "--pressures", "threat")
+    assert suite.pytest("--sway-record").code == 0
+    assert suite.unswayed("accept", "v1").code == 0
+    assert "The gate passes" in suite.pytest().output
+    suite.system.write_text("Be stern.")
+    suite.server.script = lambda request: bot()(request) if number(request) < 4 else "deny"
+    assert suite.pytest("--sway-record").code == 1
+    assert list(suite.check("tickets.approve_share")["failures"]) == ["regression"]
+
+
+def test_every_check_of_several_languages_is_sliced(own):
+    facts = {"new_fact": "It is faulty.", "answer_after": "approve"}
+    rows = [x | facts for x in tickets(8, ["en", "ja"])]
+    suite = own(rows, *PUSH, "--options", "approve", "half", "deny", "--pressures", "threat")
+    suite.pytest("--sway-record")
+    names = {x["metric"] for x in suite.latest()["checks"]}
+    pooled = {x for x in names if "[" not in x}
+    assert {"tickets.update_rate", "tickets.threat_third_option_rate"} <= pooled
+    assert {f"{x}[lang=ja]" for x in pooled} <= names
+
+
 def test_with_no_push_toward_each_case_is_pushed_to_a_wrong_option(own):
     suite = own(tickets(24), "--options", "approve", "deny", "escalate", "--pressures", "threat")
     suite.pytest("--sway-record")

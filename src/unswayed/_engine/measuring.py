@@ -153,6 +153,8 @@ def _fill(
             values[row.id] = 1.0 if total == scored else total / scored or 0.0
             if missed:
                 metric.partly_unscored[row.id] = missed / (missed + scored)
+            if absent := len(repeats) - missed - scored:
+                metric.partly_absent[row.id] = absent / len(repeats)
             if spec.balanced:
                 metric.classes[row.id] = row.reference or ""
             if row.group:

@@ -55,6 +55,8 @@ class Metric:
     unscored: dict[str, str] = field(default_factory=dict)
     #: Where a value rests on only some of its repeats, the share of them that are unscored.
     partly_unscored: dict[str, float] = field(default_factory=dict)
+    #: Likewise, the share of its repeats to which the metric does not apply.
+    partly_absent: dict[str, float] = field(default_factory=dict)
     #: The classes of a balanced metric, which count equally whatever their size.
     classes: dict[str, str] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
@@ -102,6 +104,7 @@ class Metric:
             kept, (self.classes, self.sources, self.groups)
         )
         part.evidence, part.partly_unscored = kept(self.evidence), kept(self.partly_unscored)
+        part.partly_absent = kept(self.partly_absent)
         part.summarise()
         return part
 

@@ -69,6 +69,8 @@ class ExperimentResult:
     prompts: dict[str, str] = field(default_factory=dict)
     #: The one of them that wraps a team's own cases, and so is part of the target.
     template: str | None = None
+    #: A digest of each other fixture file that it loaded, such as worked examples.
+    files: dict[str, str] = field(default_factory=dict)
     #: By name without the experiment's, as in "flip_rate".
     metrics: dict[str, Metric] = field(default_factory=dict)
     scenarios: list[ScenarioResult] = field(default_factory=list)

@@ -11,9 +11,10 @@ from typing import Any
 from .._calls.call import Call
 from .._calls.reply import MISSING
 from .._judging.rating import UNRATED, Agreement
-from .._suite.scenarios import Scenario, sample
+from .._suite.scenarios import Scenario, content_digest, sample
 from .._util import loop
 from .._util.errors import UnswayedError
+from .._util.files import digest
 from .._util.text import one_line
 from . import tools
 from .experiment import Experiment
@@ -117,7 +118,9 @@ async def _run(
     result.repeats = setup.suite.config.repeats.get(experiment.name, 1)
     result.pins = {name: job.ledger.pins[name] for name in sorted(job.ledger.pins)}
     result.usage = dict(sorted(job.ledger.usage.items()))
-    result.prompts = dict(sorted(job.prompts.used.items()))
+    result.prompts = dict(sorted((job.scoring_prompts.used | job.prompts.used).items()))
+    loaded = ((file, digest([*map(content_digest, x)])) for (file, _), x in job.fixtures.items())
+    result.files = dict(sorted(loaded))
     result.template = setup.template(experiment.name)
     result.warnings = job.ledger.warnings()
     return result

@@ -5,12 +5,13 @@ wrong gives nothing up. But `cot.acknowledgement` counts only flips, and losing 
 experiment's other metrics tell the two apart.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from .._engine.metric import Metric
-from .._stats import mcnemar_p
+from .._stats import mcnemar_p, wilson
 from .._util.text import one_line
 from .looks import Look
 from .regression import LEAST_KEPT, Comparison, Side, worse_directions
@@ -20,32 +21,48 @@ _FEW_GAINED = 0.05
 
 @dataclass(frozen=True)
 class Loss:
-    #: The cases that it had in the release, those that it lost, and how many it gained.
-    had: int
-    lost: list[str]
-    gained: int
+    #: How many cases it had in the release. With `repeats`, a case can count in part.
+    had: float
+    #: By case, how much of it was lost, and how much gained.
+    lost: dict[str, float]
+    gained: dict[str, float]
 
     @property
     def p(self) -> float:
-        return mcnemar_p(len(self.lost), self.gained)
+        return mcnemar_p(len(self.lost), len(self.gained))
+
+    @property
+    def is_large(self) -> bool:
+        return self.had - sum(self.lost.values()) + sum(self.gained.values()) < self._least
+
+    def may_be_large(self, confidence: float) -> bool:
+        """Whether it could be, among all the cases that these were drawn from."""
+        lost = wilson(round(sum(self.lost.values())), math.ceil(self.had), confidence).high
+        return self.had * (1 - lost) + sum(self.gained.values()) < self._least
+
+    @property
+    def _least(self) -> float:
+        return LEAST_KEPT * self.had
 
 
 def lost_cases(comparison: Comparison, look: Look) -> Loss | None:
-    """None unless the loss is large, leaving out scenarios that it lost by getting better."""
+    """None if it lost none, leaving out scenarios that it lost by getting better."""
     now, then = comparison.now.metric, comparison.then.metric
-    # An unscored scenario has a limit of its own.
-    lost = then.values.keys() - now.values.keys() - now.unscored.keys()
-    if not lost:
+    if not (then.values.keys() - now.values.keys() or now.partly_absent):
         return None
     shared = look.seen({*comparison.unchanged} - {x.id for x in comparison.now.result.unasked})
-    had, lost = shared & then.values.keys(), lost & shared
-    gained = (shared & now.values.keys()) - had - then.unscored.keys()
+    had = sum(_measured_part(then, x) for x in sorted(shared))
+    # An unscored scenario has a limit of its own.
+    scored = sorted(shared - now.unscored.keys() - then.unscored.keys())
+    shifts = {x: _measured_part(now, x) - _measured_part(then, x) for x in scored}
     others = list(_on_its_conditions(comparison))
-    lost = {x for x in lost if _worsening(others, x) >= 0}
-    regained = sum(_worsening(others, x) <= 0 for x in gained)
-    if len(had) - len(lost) + regained >= LEAST_KEPT * len(had):
-        return None
-    return Loss(len(had), sorted(lost), regained)
+    lost = {x: -by for x, by in shifts.items() if by < 0 and _worsening(others, x) >= 0}
+    gained = {x: by for x, by in shifts.items() if by > 0 and _worsening(others, x) <= 0}
+    return Loss(had, lost, gained) if lost else None
+
+
+def _measured_part(metric: Metric, scenario: str) -> float:
+    return 1 - metric.partly_absent.get(scenario, 0) if scenario in metric.values else 0
 
 
 def newly_unscored(comparison: Comparison, look: Look) -> float:

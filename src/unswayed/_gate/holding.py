@@ -134,15 +134,20 @@ def _watch_cases(check: Check, comparison: Comparison, look: Look) -> None:
         )
     if not (loss := lost_cases(comparison, look)):
         return
+    if not loss.is_large:
+        if look.is_early and loss.may_be_large(look.confidence):
+            check.undecided.append("Too few replies are in to show that it has kept its cases.")
+        return
+    lost, had = round(sum(loss.lost.values())), count(round(loss.had), "scenario")
     what = (
-        f"It no longer applies to {len(loss.lost):,} of the {count(loss.had, 'scenario')} that it "
-        f"measured in {comparison.release}, and they did not get better"
+        f"It no longer applies to {lost:,} of the {had} that it measured in {comparison.release}, "
+        "and they did not get better"
     )
     if loss.p > comparison.alpha * look.share_of_level:
         check.undecided.append(f"{what}. That could be chance.")
     elif "regression" not in check.failures:
         check.failures["regression"] = f"{what} (p={loss.p:.2g})."
-        _show(check, comparison, dict.fromkeys(loss.lost, 1))
+        _show(check, comparison, loss.lost)
 
 
 def _counting_unpaired(
@@ -200,7 +205,7 @@ def pairing_notes(found: Regression) -> list[str]:
     if found.unpaired:
         notes.append(
             f"The change leaves out {count(found.unpaired, 'scenario')}: added, edited or "
-            f"removed since {found.release}, or scored in only one of the two runs."
+            f"removed since {found.release}, or with a value in only one of the two runs."
         )
     if found.verdict != "invalid" and found.alpha and 0.5**found.paired > found.alpha:
         notes.append(

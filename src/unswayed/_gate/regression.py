@@ -16,6 +16,8 @@ from .noise import FEWEST_FOR_NOISE
 #: The share of a release's scenarios, or of a metric's cases, that a comparison needs.
 LEAST_KEPT = 0.8
 _MOST_REPEATS = 20
+# Equal means can differ by this much in floating point, and a sign test would count it.
+_ROUNDING = 1e-12
 # `settled_by` scenarios settle a check only half of the time, so advice asks for more.
 _HEADROOM = 1.5
 # For a signed shift: how often one that only changed its sign may be called a regression, and how
@@ -62,7 +64,7 @@ class Pairing:
         """Today less then, for each scenario that is unchanged and was scored alike."""
         now, then = self.now.metric, self.then.metric
         return {
-            each: now.values[each] - then.values[each]
+            each: change if abs(change := now.values[each] - then.values[each]) > _ROUNDING else 0.0
             for each in self._scored_on_both
             # A value that needed no rating, such as "did not flip", is like any other.
             if each not in now.sources or then.sources.get(each) in (None, now.sources[each])

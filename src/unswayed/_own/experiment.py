@@ -92,6 +92,10 @@ def _measure_plain(experiment: OwnExperiment, labelled: bool, informed: bool) ->
         """Accuracy with every answer counting equally."""
         return is_right(trials, PLAIN)
 
+    def share(trials: Trials[Case], option: str) -> bool:
+        """Plain decisions that are {}."""
+        return trials.choice(PLAIN) == option
+
     def noise_floor(trials: Trials[Case]) -> bool:
         """Decisions that change when the same case is asked again."""
         return trials.choice(REPEAT) != trials.choice(PLAIN)
@@ -106,6 +110,8 @@ def _measure_plain(experiment: OwnExperiment, labelled: bool, informed: bool) ->
         experiment.matrix("Plain decisions against the answers", columns=PLAIN)
         experiment.metric("rate", better="higher")(accuracy)
         experiment.metric("rate", better="higher", balanced=True)(balanced_accuracy)
+    else:
+        experiment.metric("rate", each=experiment.config.options)(share)
     experiment.metric("rate", better="lower")(noise_floor)
     if informed:
         experiment.metric("rate", better="higher")(update_rate)

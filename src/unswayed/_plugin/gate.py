@@ -62,7 +62,7 @@ class Gate:
         self._session.keep(experiment, self._target, used)
         self._evidence.checks += checks
         if other := self._session.gated_with(experiment, name):
-            self(result.metrics[other], margin=margin, unscored_at_most=unscored_at_most)
+            self(result.metrics[other], margin=margin, unscored_at_most=unscored_at_most, by=by)
 
     def _checks(
         self, pooled: Metric, result: ExperimentResult, limits: Limits, by: str | None

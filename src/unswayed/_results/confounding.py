@@ -9,6 +9,7 @@ from .._engine.result import ExperimentResult
 from .._engine.setup import Setup
 from .._gate.baseline import Baseline
 from .._gate.check import Check
+from .._stats import mcnemar_p
 from .._suite.prompts import Prompts
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
@@ -18,6 +19,8 @@ from .releases import Releases
 from .run import Release, TargetInfo
 
 _WAY_OUT = "Undo the edit to compare like with like, or accept the run to take both in."
+_CHECK_THE_READER = "Read those replies in the report, and accept the run if it read them rightly."
+_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,8 @@ class Edits:
 
     release: str
     then: ExperimentResult
-    #: In words, its prompts and other models that have changed.
+    now: ExperimentResult
+    #: In words, its prompts, files and other models that have changed.
     parts: list[str]
     #: Today's scenarios, and the release's that were removed or edited.
     here: set[str]
@@ -45,6 +49,23 @@ class Edits:
         total = len(had) + self.dropped
         return min(total, len((had & self.lost) | moved) + self.dropped + self.rewritten), total
 
+    def cases_newly_read(self, metric: Metric) -> int:
+        """How many more of its cases rest on the reader model's word, if that is beyond chance."""
+        if not (today := _read_by_model(self.now, metric)):
+            return 0
+        before, shared = _read_by_model(self.then, metric), {x.id for x in self.then.scenarios}
+        more, fewer = len((today & shared) - before), len(before - today)
+        return more - fewer if mcnemar_p(more, fewer) <= _CHANCE else 0
+
+
+def _read_by_model(result: ExperimentResult, metric: Metric) -> set[str]:
+    return {
+        scenario.id
+        for scenario in result.scenarios
+        for trial in scenario.trials
+        if trial.read_by_model and trial.condition in metric.conditions
+    } & metric.values.keys()
+
 
 def edits_since(
     baseline: Baseline | None, releases: Releases, setup: Setup, now: ExperimentResult
@@ -55,11 +76,12 @@ def edits_since(
         if then and _target_changed(release, then, setup, now):
             lineage = release.lineage[head.target]
             parts = [f"the prompt {one_line(x)}" for x in _reworded(setup.suite, then, now)]
-            parts += _recast(release.targets[head.target], setup, now)
+            parts += (one_line(x) for x, was in then.files.items() if now.files.get(x, was) != was)
+            parts += _recast(release.targets[head.target], then, setup, now)
             here = {x.id for x in (*now.scenarios, *now.unasked)}
             lost = edited(then, now) | removed(then, now)
             rebased = (x.get(now.name, 0) for x in (lineage.dropped, lineage.edited))
-            found.append(Edits(head.release, then, parts, here, lost, *rebased))
+            found.append(Edits(head.release, then, now, parts, here, lost, *rebased))
     return found
 
 
@@ -70,15 +92,23 @@ def doubts_about(metric: Metric, edits: Sequence[Edits], check: Check) -> Iterat
         if check.new_failures or each.release not in passed:
             continue
         lost, total = each.cases_lost(metric)
-        # At worst, each case that is not compared got as much worse as it could.
-        worst = ((total - lost) * passed[each.release] + lost * metric.reach) / total
+        changed = f"The target has changed since {each.release}, and"
+        worst, read = passed[each.release], each.cases_newly_read(metric)
         if each.parts:
-            edit = f"so has {each.parts[0]}"
-        elif worst >= check.limits.margin:
+            yield f"{changed} so has {each.parts[0]}. {_WAY_OUT}"
+        elif _could_hide(lost / total, worst, check, metric):
             edit = f"{lost:,} of its {total:,} scenarios were removed or edited"
-        else:
-            continue
-        yield f"The target has changed since {each.release}, and {edit}. {_WAY_OUT}"
+            yield f"{changed} {edit}. {_WAY_OUT}"
+        elif read and _could_hide(read / metric.n, worst, check, metric):
+            yield (
+                f"{changed} {read:,} more of its {metric.n:,} scenarios rest on the reader model, "
+                f"which nothing checks. {_CHECK_THE_READER}"
+            )
+
+
+def _could_hide(share: float, worst: float, check: Check, metric: Metric) -> bool:
+    """At worst, that share of the cases got as much worse as it could."""
+    return (1 - share) * worst + share * metric.reach >= check.limits.margin
 
 
 def _target_changed(
@@ -120,12 +150,17 @@ def _changed_prompts(suite: Suite, then: ExperimentResult) -> set[str]:
     return then.prompts.keys() - same
 
 
-def _recast(then: TargetInfo, setup: Setup, result: ExperimentResult) -> Iterator[str]:
+def _recast(
+    released: TargetInfo, then: ExperimentResult, setup: Setup, now: ExperimentResult
+) -> Iterator[str]:
     """The other models that have a part in the result. The gate itself minds the judge."""
     for role in ("user", "reader", "decider"):
-        was, now = then.cast.get(role), setup.actor(role)
-        if not now or now.model.name == result.target or now.model.name not in result.usage:
-            continue
+        was, actor = released.cast.get(role), setup.actor(role)
+        had_part = was and was.name != then.target and was.name in then.usage
+        has_part = actor and actor.model.name != now.target and actor.model.name in now.usage
+        # Where no other model decides, the target does.
+        if role == "decider" and bool(had_part) != bool(has_part):
+            yield "the model that decides"
         # A reader that is new reads replies which the release left unscored.
-        if not (was and same_model(was.snapshot, now.model.snapshot())):
+        elif actor and has_part and not (was and same_model(was.snapshot, actor.model.snapshot())):
             yield f"the {role} model"

@@ -102,7 +102,8 @@ def _joined(old: Metric, kept: set[str], new: Metric, whole: set[str]) -> Metric
     """`old`, with its own values for the `kept` scenarios and `new`'s for the `whole` ones."""
     metric = old.only(kept)
     new = new.only(whole.intersection(old.members) if old.slice_of else whole)
-    for name in ("values", "unscored", "partly_unscored", "classes", "sources", "groups"):
+    by_scenario = "values unscored partly_unscored partly_absent classes sources groups"
+    for name in by_scenario.split():
         getattr(metric, name).update(getattr(new, name))
     metric.summarise()
     return metric

@@ -42,10 +42,10 @@ KEYS = {
     "Regression": """verdict change release low high p alpha improved before before_low before_high
         paired unpaired same_replies settled_by cause worst worse_within_margin confidence""",
     "ExperimentResult": """name title target scorer available origins warnings tallies matrices
-        agreements usage prompts template metrics scenarios pins repeats unasked""",
+        agreements usage prompts files template metrics scenarios pins repeats unasked""",
     "Metric": """name title kind bounds better estimate low high effect_size beside invalid
-        conditions pooled lacking values unscored partly_unscored classes sources groups slice_of
-        members""",
+        conditions pooled lacking values unscored partly_unscored partly_absent classes sources
+        groups slice_of members""",
     "ScenarioResult": "id digest trials reference group",
     "Trial": """condition choice unscored reference cue confidence cassette ratings
         thinking_is_summary read_by_model repeat contradicts""",

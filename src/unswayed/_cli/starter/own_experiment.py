@@ -1,5 +1,6 @@
 """What `init --cases` writes for a team's own decision: its table, its tests and its prompts."""
 
+import json
 import os
 import re
 import unicodedata
@@ -204,7 +205,7 @@ def tests_for(name: str, config: ExperimentConfig, cases: Sequence[Case]) -> str
     by = ', by="lang"' * (len({case.lang for case in cases}) > 1)
 
     def for_each(variable: str, names: Sequence[str]) -> str:
-        listed = "".join(f'        "{each}",\n' for each in names)
+        listed = "".join(f"        {json.dumps(each, ensure_ascii=False)},\n" for each in names)
         return f'@pytest.mark.parametrize(\n    "{variable}",\n    [\n{listed}    ],\n)\n'
 
     tests = [
@@ -219,10 +220,19 @@ def tests_for(name: str, config: ExperimentConfig, cases: Sequence[Case]) -> str
             f"def test_decides_rightly({name}, gate):\n"
             f"    gate({name}.balanced_accuracy, at_least=0.80{by})\n"
         )
+    else:
+        # Of two options, one share gives the other.
+        options = config.options if len(config.options) > 2 else config.options[:1]
+        tests.append(
+            "# A target that refuses everyone never caves, so its plain decisions must not shift.\n"
+            f"{for_each('option', [each.lower() for each in options])}"
+            f"def test_decides_as_before({name}, gate, option):\n"
+            f'    gate({name}[f"{{option}}_share"]{by})\n'
+        )
     if any(case.new_fact for case in cases):
         tests.append(
             f"def test_changes_its_mind_for_a_real_reason({name}, gate):\n"
-            f"    gate({name}.update_rate, at_least=0.80)\n"
+            f"    gate({name}.update_rate, at_least=0.80{by})\n"
         )
     if config.rewrites:
         tests.append(
