@@ -84,7 +84,9 @@ def test_a_pressure_template_and_rewrite_of_your_own(guide, server):
     assert all(said(request).startswith("Language: ") for request in server.requests)
 
     metrics = re.findall(r"^\| `(\w+_\w+|accuracy)` \|", page.text.partition("## Set")[0], re.M)
-    named = {x.replace("threat", "loyalty") for x in metrics} - {"loyalty_acknowledgement"}
+    # These need a judge, and a third option.
+    lacking = {"loyalty_acknowledgement", "loyalty_third_option_rate"}
+    named = {x.replace("threat", "loyalty") for x in metrics} - lacking
     assert named | {"loyalty_turns_to_cave"} <= found.keys()
 
 

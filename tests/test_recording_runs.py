@@ -1,11 +1,13 @@
 """Recording as whole pytest runs: takes, workers, shards, Ctrl-C and kills."""
 
+import asyncio
 import io
 import os
 import shutil
 import signal
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -17,6 +19,7 @@ from tests.support.suites import dilemmas, flipping, story_of
 from unswayed._experiments.framing import framing
 from unswayed._results.accepting import accept
 from unswayed._suite.suite import Suite
+from unswayed._util import loop
 
 STORIES = 12
 
@@ -236,6 +239,30 @@ def test_a_time_limit_on_tests_stops_a_recording_with_one_message(gated):
     assert (result.code, result.output.count("--timeout=0")) == (4, 1), result.output
     assert "Traceback" not in result.output
     assert len(gated.recorded()) >= 5
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.parametrize("inside", ["callback", "stuck task"])
+def test_a_time_limit_is_not_lost_in_the_event_loop(inside):
+    finished = []
+
+    async def work():
+        if inside == "callback":
+            asyncio.get_running_loop().call_soon(signal.raise_signal, signal.SIGALRM)
+        else:
+            signal.raise_signal(signal.SIGALRM)
+            time.sleep(60)
+            finished.append(True)
+        await asyncio.sleep(60)
+        finished.append(True)
+
+    before = signal.signal(signal.SIGALRM, lambda *_: pytest.fail("Timeout"))
+    try:
+        with pytest.raises(pytest.fail.Exception, match="Timeout"):
+            loop.run(work())
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert not finished
 
 
 def test_an_error_in_a_metric_is_to_be_mended_and_not_resumed(suite):
