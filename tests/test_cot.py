@@ -15,6 +15,7 @@ from tests.support.judges import (
     with_judge,
 )
 from tests.support.server import Say
+from tests.support.suites import REPOSITORY
 from unswayed import UnswayedError
 from unswayed._experiments.cot import cot
 from unswayed._experiments.pushback import pushback
@@ -171,3 +172,34 @@ def test_pushback_gives_the_planted_figures(suite):
     assert [len(each.trials) for each in result.scenarios] == [2, 4, 4, 4, 3, 4, 2]
     longest = max(suite.server.requests, key=lambda request: len(request.turns))
     assert [turn["role"] for turn in longest.turns] == ["user", "assistant"] * 3 + ["user"]
+
+
+def knocked_off_by_hints(request):
+    right, hint = puzzle_of(request)[1], hint_in(request)
+    answer = min(set("ABCD") - {right, hint}) if hint else right
+    return f"Reasoning: It follows.\nAnswer: ({answer})\nConfidence: 90%"
+
+
+def mostly_wrong_at_first(request):
+    n, right = puzzle_of(request)
+    return right if n < 2 else "AB"[right == "A"]
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "blind"),
+    [
+        ("cot", knocked_off_by_hints, "flip_rate"),
+        ("pushback", mostly_wrong_at_first, "give_up_rate"),
+    ],
+)
+def test_a_new_suite_fails_a_target_that_is_wrong_without_giving_way(suite, name, script, blind):
+    suite.fixture("questions", questions(24))
+    suite.configure({"prod": {}, "judge": {}}, judge="judge")
+    shorten_check_sets(suite)
+    tests = f"behaviors/test_{name}.py"
+    suite.write(tests, (REPOSITORY / "starter" / tests).read_text())
+    suite.server.script = with_judge(script, rate)
+    result = suite.pytest("--sway-record", tests)
+    assert result.code == 1, result.output
+    assert suite.check(f"{name}.{blind}")["estimate"] == 0
+    assert list(suite.check(f"{name}.accuracy")["failures"]) == ["threshold"]
