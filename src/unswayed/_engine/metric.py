@@ -4,14 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import Literal, TypeVar
+from typing import Literal
 
 from .._judging.audit import AuditValues
 from .._stats import Interval, effect_size, variance
 from .estimators import ESTIMATORS, Bounds, Estimator, Kind
 
 Better = Literal["lower", "higher", "zero"]
-_T = TypeVar("_T")
+#: The stored fields of a metric that go by scenario id.
+BY_SCENARIO = (
+    "values",
+    "unscored",
+    "partly_unscored",
+    "partly_absent",
+    "classes",
+    "sources",
+    "groups",
+)
 
 
 @dataclass(slots=True)
@@ -94,17 +103,10 @@ class Metric:
 
     def only(self, scenarios: Iterable[str]) -> "Metric":
         """The metric over some of its scenarios."""
-        wanted = frozenset(scenarios)
-
-        def kept(by_scenario: dict[str, _T]) -> dict[str, _T]:
-            return {name: x for name, x in by_scenario.items() if name in wanted}
-
-        part = replace(self, values=kept(self.values), unscored=kept(self.unscored))
-        part.classes, part.sources, part.groups = map(
-            kept, (self.classes, self.sources, self.groups)
-        )
-        part.evidence, part.partly_unscored = kept(self.evidence), kept(self.partly_unscored)
-        part.partly_absent = kept(self.partly_absent)
+        wanted, part = frozenset(scenarios), replace(self)
+        for name in (*BY_SCENARIO, "evidence"):
+            kept = {each: x for each, x in getattr(self, name).items() if each in wanted}
+            setattr(part, name, kept)
         part.summarise()
         return part
 

@@ -29,7 +29,8 @@ class Edits:
 
     release: str
     then: ExperimentResult
-    now: ExperimentResult
+    #: Today's replies that the reader model read, by scenario and condition.
+    read: list[tuple[str, str]]
     #: In words, its prompts, files and other models that have changed.
     parts: list[str]
     #: Today's scenarios, and the release's that were removed or edited.
@@ -51,20 +52,20 @@ class Edits:
 
     def cases_newly_read(self, metric: Metric) -> int:
         """How many more of its cases rest on the reader model's word, if that is beyond chance."""
-        if not (today := _read_by_model(self.now, metric)):
+        if not (today := _resting_on(self.read, metric)):
             return 0
-        before, shared = _read_by_model(self.then, metric), {x.id for x in self.then.scenarios}
+        before = _resting_on(_read_by_model(self.then), metric)
+        shared = {x.id for x in self.then.scenarios}
         more, fewer = len((today & shared) - before), len(before - today)
         return more - fewer if mcnemar_p(more, fewer) <= _CHANCE else 0
 
 
-def _read_by_model(result: ExperimentResult, metric: Metric) -> set[str]:
-    return {
-        scenario.id
-        for scenario in result.scenarios
-        for trial in scenario.trials
-        if trial.read_by_model and trial.condition in metric.conditions
-    } & metric.values.keys()
+def _read_by_model(result: ExperimentResult) -> list[tuple[str, str]]:
+    return [(x.id, t.condition) for x in result.scenarios for t in x.trials if t.read_by_model]
+
+
+def _resting_on(replies: list[tuple[str, str]], metric: Metric) -> set[str]:
+    return {x for x, condition in replies if condition in metric.conditions and x in metric.values}
 
 
 def edits_since(
@@ -81,7 +82,9 @@ def edits_since(
             here = {x.id for x in (*now.scenarios, *now.unasked)}
             lost = edited(then, now) | removed(then, now)
             rebased = (x.get(now.name, 0) for x in (lineage.dropped, lineage.edited))
-            found.append(Edits(head.release, then, now, parts, here, lost, *rebased))
+            found.append(
+                Edits(head.release, then, _read_by_model(now), parts, here, lost, *rebased)
+            )
     return found
 
 

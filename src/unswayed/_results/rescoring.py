@@ -6,7 +6,7 @@ from typing import Any
 
 from .._calls.reply import MISSING
 from .._engine.experiment import Experiment
-from .._engine.metric import Metric
+from .._engine.metric import BY_SCENARIO, Metric
 from .._engine.result import ExperimentResult, ScenarioResult
 from .._engine.runner import run_experiment
 from .._engine.setup import Scope, Setup
@@ -102,8 +102,7 @@ def _joined(old: Metric, kept: set[str], new: Metric, whole: set[str]) -> Metric
     """`old`, with its own values for the `kept` scenarios and `new`'s for the `whole` ones."""
     metric = old.only(kept)
     new = new.only(whole.intersection(old.members) if old.slice_of else whole)
-    by_scenario = "values unscored partly_unscored partly_absent classes sources groups"
-    for name in by_scenario.split():
+    for name in BY_SCENARIO:
         getattr(metric, name).update(getattr(new, name))
     metric.summarise()
     return metric
