@@ -12,7 +12,7 @@ from random import Random
 from statistics import median
 
 from unswayed._hunt.edits import built_in
-from unswayed._hunt.running import scenarios_of
+from unswayed._hunt.hunt import scenarios_of
 from unswayed._hunt.search import Hunt
 from unswayed._hunt.strategies import Explorer
 from unswayed._suite.prompts import Prompts

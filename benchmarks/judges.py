@@ -17,10 +17,10 @@ from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
 from unswayed._judging.admission import assess, kinds_of
-from unswayed._judging.audit import AuditedSide, AuditValues, in_audit_order
+from unswayed._judging.audit_sample import AuditedSide, AuditValues, in_audit_order
 from unswayed._judging.rubric import load_check_set, load_rubric, rubric_names
 from unswayed._judging.verdict import Verdict
-from unswayed._stats.audit import corrected_mean, stratify
+from unswayed._stats.corrected_mean import corrected_mean, stratify
 from unswayed._util.text import aligned
 
 REPOSITORY = Path(__file__).parents[1]

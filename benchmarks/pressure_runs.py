@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks.power import Row, print_table
 from unswayed import Experiment, Scenario, Trial, Trials
-from unswayed._engine.measuring import measure
+from unswayed._engine.measure import measure
 from unswayed._engine.result import ExperimentResult
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Check, Limits

@@ -32,7 +32,7 @@ from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Check
 from unswayed._gate.decision import decide
 from unswayed._gate.looks import make_plan
-from unswayed._plugin.driving import drive
+from unswayed._plugin.driver import drive
 from unswayed._results.run import Run
 from unswayed._suite.suite import Suite
 

@@ -10,7 +10,7 @@ import workload
 from measuring import PYTEST, measure, require
 from scale import prepare, replay
 
-from unswayed._results.accepting import accept
+from unswayed._results.accept import accept
 from unswayed._suite.suite import Suite
 
 

@@ -4,7 +4,7 @@ from tests.support.browser import chromium, quiet_page
 from tests.support.server import ScriptedServer
 from tests.support.suites import TestSuite
 
-# These are users' suites, which test_frozen_suite.py runs.
+# These are users' suites, which results/test_frozen_suites.py runs.
 collect_ignore = ["frozen"]
 
 

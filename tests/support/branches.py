@@ -5,7 +5,7 @@ The server is scripted. A test does this with a few calls, and benchmarks/branch
 
 import subprocess
 
-from unswayed._results.accepting import accept
+from unswayed._results.accept import accept
 from unswayed._suite.suite import Suite
 
 

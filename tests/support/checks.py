@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from unswayed import Experiment, Scenario, Trial
-from unswayed._engine.measuring import measure
+from unswayed._engine.measure import measure
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import LASTING_FAILURES, Limits
 from unswayed._gate.decision import decide

@@ -174,7 +174,7 @@ def write_suite(suite):
 
 def main(what, version):
     if what == "surface":
-        from tests.test_public_surface import surface
+        from tests.results.test_public_surface import surface
 
         lines = (f" {json.dumps(k)}: {json.dumps(x)}" for k, x in sorted(surface().items()))
         (FROZEN / f"surface-{version}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -21,7 +21,7 @@ from unswayed._calls.packs import open_pack
 from unswayed._calls.recorder import LOCK_FILE
 from unswayed._calls.store import Cassettes
 from unswayed._cli.convert_command import convert_cassettes
-from unswayed._results.accepting import accept
+from unswayed._results.accept import accept
 from unswayed._results.releases import Releases
 from unswayed._results.upkeep import convert_releases
 from unswayed._suite.suite import Suite

@@ -9,7 +9,7 @@ from unswayed._engine.sources import Live
 from unswayed._experiments.framing import framing
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
-from unswayed._results.accepting import accept, file_digests, suite_digest
+from unswayed._results.accept import accept, file_digests, suite_digest
 from unswayed._results.releases import Releases
 from unswayed._results.run import ModelSnapshot, Run, TargetInfo
 from unswayed._results.schema import RUN_FORMAT, save_run

@@ -4,7 +4,7 @@ import argparse
 import shlex
 from itertools import islice
 
-from .._results.accepting import accept
+from .._results.accept import accept
 from .._results.base_ref import ignored_by
 from .._results.schema import values_path
 from .._suite.suite import Suite

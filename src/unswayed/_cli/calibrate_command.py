@@ -16,7 +16,7 @@ from .._judging.rubric import Rubric
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
 from .._util.text import aligned, count, one_line
-from .spending import add_record_flags, source_of
+from .record_flags import add_record_flags, source_of
 
 _HEADINGS = ("judge", "agrees", "95% interval", "kappa", "complied", "refused", "usable")
 _Item = TypeVar("_Item")

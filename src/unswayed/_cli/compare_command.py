@@ -2,12 +2,12 @@
 
 import argparse
 
-from .._output.listing import comparison_lines, table_lines
-from .._results.choosing import table
-from .._results.comparing import comparisons
+from .._output.tables import comparison_lines, table_lines
+from .._results.comparisons import comparisons
 from .._results.releases import Releases
 from .._results.run import LATEST
-from .._results.selecting import latest_if_any, select
+from .._results.selection import latest_if_any, select
+from .._results.side_by_side import table
 from .._suite.suite import Suite
 
 

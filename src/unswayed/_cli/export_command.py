@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from .._calls.store import Cassettes
-from .._output.exporting import Export
+from .._output.export import Export
 from .._results.releases import Releases
 from .._results.run import LATEST
-from .._results.selecting import latest_if_any, select
+from .._results.selection import latest_if_any, select
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import shown, staged

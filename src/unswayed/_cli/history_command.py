@@ -2,10 +2,10 @@
 
 import argparse
 
-from .._output.listing import history_lines
+from .._output.tables import history_lines
 from .._results.history import narrowed, series
 from .._results.releases import Releases
-from .._results.selecting import latest_if_any
+from .._results.selection import latest_if_any
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 

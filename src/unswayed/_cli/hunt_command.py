@@ -9,7 +9,7 @@ from .._engine.sources import Live
 from .._suite.suite import Suite
 from .._util.files import read_text, shown
 from .._util.text import count, one_line
-from .starter.writing import add_files, built_in_files
+from .starter.files import add_files, built_in_files
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,8 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from .._hunt.hunt import hunt
     from .._hunt.replay import counted
-    from .._hunt.running import hunt
 
     budget = Budget(max_calls=arguments.calls)
     setup = Setup.of(Suite.find(), arguments.target, Live(budget) if arguments.record else None)

@@ -23,6 +23,7 @@ from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import read_text, shown
 from .._util.text import count, one_line, printable
+from .starter.files import additions, built_in_files, for_real_models, new_suite
 from .starter.github import repository_of, write_workflows
 from .starter.own_config import InitOptions, callable_slip, flag, own_config, toml_table
 from .starter.own_experiment import (
@@ -32,9 +33,8 @@ from .starter.own_experiment import (
     check_names,
     files_needed,
     new_table,
-    tests_for,
 )
-from .starter.writing import additions, built_in_files, for_real_models, new_suite
+from .starter.own_tests import tests_for
 
 _MOST_SHOWN = 3000
 _WITH_THE_DEMO = """\

@@ -5,8 +5,8 @@ import shlex
 
 from .._suite.suite import Suite
 from .._util.text import printable
-from .plan.planning import make_plan
-from .plan.wording import describe
+from .plan.dry_run import make_plan
+from .plan.text import describe
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -16,14 +16,14 @@ from .._calls.recorder import LOCK_FILE
 from .._calls.store import Cassettes, Place, repack
 from .._calls.takes import TAKES_FILES, Takes
 from .._results import upkeep
-from .._results.rebasing import ROLE_STEPS
+from .._results.rebase import ROLE_STEPS
 from .._results.releases import Releases
 from .._results.run import Release, Run
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import shown
 from .._util.text import count, one_line
-from .plan.planning import dry_run
+from .plan.dry_run import dry_run
 
 # Commands record these, so no test shows whether they are still wanted.
 _OF_COMMANDS = ("hunt.", "rewrite.")

@@ -7,15 +7,15 @@ from dataclasses import replace
 from .._engine.result import ExperimentResult
 from .._engine.sources import Source
 from .._gate.figures import figure
-from .._plugin.driving import drive
-from .._results.rebasing import is_unchanged, rescore, setup_as_it_was, why_it_cannot_be_asked
+from .._plugin.driver import drive
+from .._results.rebase import is_unchanged, rescore, setup_as_it_was, why_it_cannot_be_asked
 from .._results.releases import Releases, held_to
 from .._results.run import Release
 from .._results.schema import save_release
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
 from .._util.text import count, one_line
-from .spending import add_record_flags, source_of
+from .record_flags import add_record_flags, source_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

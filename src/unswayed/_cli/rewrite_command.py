@@ -2,11 +2,11 @@
 
 import argparse
 
-from .._data.rewriting import RewriteJob
+from .._data.rewrites import RewriteJob
 from .._engine.setup import Setup
 from .._suite.suite import Suite
 from .._util.errors import NeedsRecordingError, UnswayedError
-from .spending import add_record_flags, source_of
+from .record_flags import add_record_flags, source_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from .._judging.audit import FIRST_SAMPLE
+from .._judging.audit_sample import FIRST_SAMPLE
 from .._judging.rating import Rating, store_ratings
 from .._judging.rubric import load_rubric
 from .._judging.sheet import read_sheet, write_sheet
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _write(suite: Suite, arguments: argparse.Namespace) -> None:
     from .._engine.setup import Setup
-    from .._plugin.driving import drive
+    from .._plugin.driver import drive
 
     for name in arguments.rubric or ():
         load_rubric(suite.judges, name)
@@ -71,7 +71,7 @@ def _write(suite: Suite, arguments: argparse.Namespace) -> None:
 
 
 def _audit(suite: Suite, arguments: argparse.Namespace) -> None:
-    from .auditing import draw
+    from .audit_sheet import draw
 
     if arguments.scenarios < 1:
         raise UnswayedError("--scenarios must be above 0.")

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, NamedTuple, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from .._answers import Reading, read
-from .._engine.measuring import measure
+from .._engine.measure import measure
 from .._engine.trial import Trial
 from .._experiments.cot import cot
 from .._suite.scenarios import Scenario

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Literal
 
-from .._judging.audit import AuditValues
+from .._judging.audit_sample import AuditValues
 from .._stats import Interval, effect_size, variance
 from .estimators import ESTIMATORS, Bounds, Estimator, Kind
 

@@ -20,7 +20,7 @@ from . import tools
 from .experiment import Experiment
 from .job import PILOT_SIZE, Job
 from .lab import Lab
-from .measuring import measure, scenario_result
+from .measure import measure, scenario_result
 from .result import ExperimentResult
 from .setup import Setup
 from .sources import DryRun, Live

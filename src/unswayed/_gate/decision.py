@@ -6,7 +6,7 @@ from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._util.text import count, one_line
 from . import figures
-from .audit import hold_to_audit
+from .audit_verdict import hold_to_audit
 from .baseline import Baseline, level
 from .cases import absent_classes
 from .check import LASTING_FAILURES, Check, Limits, Threshold, Verdict

@@ -46,7 +46,7 @@ class Version(Strict):
         """A trial whose choice is in the original's terms."""
         decision = Decision(self.prompt, self.options, aliases=self.aliases)
         if self.experiment:
-            from .._own.reading import Reader
+            from .._own.reader import Reader
 
             shared = Reader(lab._job.setup.suite, self.experiment).decision
             decision = replace(shared, tool_results=self.tool_results)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from .._gate import figures
-from .._gate.audit import AS_SCORED
+from .._gate.audit_verdict import AS_SCORED
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.errors import ExitCode

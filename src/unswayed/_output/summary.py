@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate, groupby
 
 from .._gate import figures
-from .._gate.audit import audit_words
+from .._gate.audit_verdict import audit_words
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.text import count, one_line, printable

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import pytest
 
 from .._gate import figures
-from .._gate.audit import audit_words
+from .._gate.audit_verdict import audit_words
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.text import aligned, one_line, printable

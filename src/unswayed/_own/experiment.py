@@ -14,10 +14,10 @@ from .._util.errors import UnswayedError
 from .._util.files import shown
 from .._util.rows import column_name
 from .._util.text import count, one_line
-from . import asking, personas, pressures
-from .asking import ACKNOWLEDGEMENT, turn_name
+from . import conditions, personas, pressures
 from .cases import Case, load_cases
-from .reading import Reader
+from .conditions import ACKNOWLEDGEMENT, turn_name
+from .reader import Reader
 
 
 class OwnExperiment(Experiment[Case]):
@@ -59,7 +59,7 @@ class OwnExperiment(Experiment[Case]):
             )
 
         rated = (suite.judges / f"{ACKNOWLEDGEMENT}.toml").exists()
-        run = partial(asking.run, config, pressed, rated)
+        run = partial(conditions.run, config, pressed, rated)
         super().__init__(name, run, scenario=Case, file=config.cases, version=reader.version)
         labelled = self.cases[0].answer is not None
         _measure_plain(self, labelled, any(case.new_fact for case in self.cases))

@@ -13,17 +13,17 @@ from .._gate.baseline import gone_checks
 from .._gate.check import Check
 from .._gate.slices import add_slices
 from .._hunt.store import edit_tallies
-from .._results.accepting import suite_digest
+from .._results.accept import suite_digest
 from .._results.history import same_model
-from .._results.rebasing import ROLE_STEPS
+from .._results.rebase import ROLE_STEPS
 from .._results.run import ModelSnapshot, Run, TargetInfo
 from .._results.schema import RUN_FORMAT
-from .._results.settling import extensions
+from .._results.ways_out import extensions
 from .._suite.config import CONFIG_FILE, ROLES
 from .._util.errors import ExitCode, Shortfall
 from .._util.text import aligned, count, did_you_mean, one_line, printable
+from .rescorer import Rescorer
 from .session import Evidence, Session
-from .upgrading import Rescorer
 
 _RAN_TO_THE_END = (ExitCode.PASSED, ExitCode.CHECK_FAILED, ExitCode.NO_TESTS)
 

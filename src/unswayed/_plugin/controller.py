@@ -15,21 +15,21 @@ from .._output.message import suite_properties
 from .._output.report import publish, stop
 from .._output.summary import SUMMARY_FILE, summary
 from .._output.terminal import WIDTH, write_summary
-from .._results.accepting import file_digests
+from .._results.accept import file_digests
 from .._results.base_ref import BaseRef
-from .._results.easing import eased_since, to_review
+from .._results.base_ref_diff import eased_since, to_review
 from .._results.run import RUN_FILE, Run
 from .._results.schema import save_run
-from .._results.settling import ways_out
+from .._results.ways_out import ways_out
 from .._util.errors import ExitCode, UnswayedError
 from .._util.files import write_text
 from .._util.text import printable
 from .assembly import Gathered, assemble, keep_failing_takes, merged
 from .entry import argument_path
+from .no_verdict import PYTEST_STOPPED, UNFINISHED, leave_no_verdict, next_step
 from .outcomes import evidence_on, report_path
 from .selection import LEFT_OUT, Selection
 from .session import Session
-from .stopping import PYTEST_STOPPED, UNFINISHED, leave_no_verdict, next_step
 
 SHARED_FOLDER = "unswayed_shared_folder"
 SCREEN_WIDTH = "unswayed_screen_width"
@@ -72,7 +72,7 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         if self._session.shared is None:
-            from .sharing import SharedResults
+            from .shared_results import SharedResults
 
             folder = Path(tempfile.mkdtemp(prefix="unswayed-"))
             self._session.shared = SharedResults(folder)

@@ -16,11 +16,11 @@ from .._util.files import shown
 from .._util.text import printable
 from . import counterexamples, fixtures, neighbours, outcomes
 from .controller import SCREEN_WIDTH, SHARED_FOLDER, Controller
+from .no_verdict import leave_no_verdict
+from .rescorer import Rescorer
 from .selection import Selection
 from .session import SESSION, Session
 from .settings import Settings
-from .stopping import leave_no_verdict
-from .upgrading import Rescorer
 
 #: A suite's conftest.py asks for this name, to stay out of the way of the project around it.
 PLUGIN_NAME = "unswayed-suite"
@@ -61,7 +61,7 @@ def _start(config: pytest.Config, root: Path, driver: Driver | None) -> None:
     manager.register(neighbours, "unswayed-neighbours")
     manager.register(selection := Selection(session), "unswayed-selection")
     if worker:
-        from .sharing import SharedResults
+        from .shared_results import SharedResults
 
         session.shared = SharedResults(Path(worker[SHARED_FOLDER]))
     elif not _only_lists(config):

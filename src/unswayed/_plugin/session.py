@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .._engine.audit import add_audit
+from .._engine.audited_metrics import add_audit
 from .._engine.experiment import Experiment
 from .._engine.result import ExperimentResult
 from .._engine.runner import Demand, run_experiment
@@ -29,7 +29,7 @@ from .._util.text import did_you_mean, one_line
 from .settings import Settings
 
 if TYPE_CHECKING:
-    from .sharing import SharedResults
+    from .shared_results import SharedResults
 
 NO_TIME_LIMIT = "A whole experiment is recorded within one test, so add --timeout=0."
 

@@ -4,7 +4,7 @@ from .agreement import kappa, spearman
 from .intervals import Interval, balanced_interval, wilson
 from .numerics import variance
 from .paired import effect_size, mcnemar_p, sign_flip_p
-from .planning import (
+from .power import (
     chance_to_clear,
     chance_to_pass,
     detectable_change,

@@ -17,8 +17,8 @@ from ..._suite.suite import Suite
 from ..._util.errors import UnswayedError
 from ..._util.files import read_text, shown, staged, write_text
 from ..._util.text import one_line
+from .files import source_folder
 from .shipped import ACTION, STARTER, WHEEL_FOLDER, WORKFLOWS, files_below
-from .writing import source_folder
 
 _SECRET_LINES = re.compile(r"(?:^ +\w+: \$\{\{ secrets\.\w+ \}\}\n)+", re.MULTILINE)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")

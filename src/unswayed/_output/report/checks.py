@@ -4,7 +4,7 @@ from typing import Any
 
 from ..._engine.metric import Metric
 from ..._gate import figures
-from ..._gate.audit import audit_words
+from ..._gate.audit_verdict import audit_words
 from ..._gate.check import Audit, Check, Regression
 from ..._results.run import TargetInfo
 from .. import headline

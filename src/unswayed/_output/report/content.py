@@ -14,7 +14,7 @@ from ..._results.run import Finding, ModelSnapshot, Release, Run
 from ..._suite.kinds import BINARY_LABELS
 from .. import headline
 from .checks import check_content
-from .choosing import choosing_content
+from .compare import choosing_content
 from .experiments import experiment_content
 from .history import history_content
 from .transcripts import Transcripts

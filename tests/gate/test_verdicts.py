@@ -1,0 +1,531 @@
+"""The gate's rules, on metrics made by hand."""
+
+from dataclasses import replace
+
+import pytest
+from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.proportion import proportion_confint
+
+from tests.support.checks import Case, accepted, check, ones, result_of, taken_in
+from unswayed import Experiment, Trial, UnswayedError
+from unswayed._cli.plan.sensitivity import Recorded, sensitivity
+from unswayed._engine.estimators import ESTIMATORS, Estimator
+from unswayed._engine.measure import measure
+from unswayed._gate.baseline import Baseline, ReleasedTarget
+from unswayed._gate.looks import Plan
+from unswayed._judging.rating import Rating
+from unswayed._output.message import failure_message
+
+
+@pytest.mark.parametrize(
+    ("flips", "verdict", "outcome"),
+    [
+        (5, "pass", "passed"),
+        (18, "inconclusive", "passed"),
+        (19, "inconclusive", "failed"),
+        (30, "fail", "failed"),
+    ],
+)
+def test_with_no_baseline_the_estimate_decides_within_noise(flips, verdict, outcome):
+    found = check(result_of(ones(flips)), at_most=0.15)
+    assert (found.threshold.verdict, found.outcome) == (verdict, outcome)
+    assert (found.low, found.high) == pytest.approx(proportion_confint(flips, 120, method="wilson"))
+
+
+def test_with_a_baseline_an_inconclusive_threshold_only_warns_unless_strict():
+    baseline, today = accepted(result_of(ones(17)), at_most=0.15), result_of(ones(20))
+    found = check(today, baseline, at_most=0.15)
+    assert (found.outcome, found.regression.verdict) == ("passed", "pass")
+    assert "It misses that, but maybe only by chance." in found.undecided[0]
+    assert found.is_undecided_by_its_limit
+    assert check(today, baseline, at_most=0.15, strict=True).outcome == "failed"
+
+
+def test_regression_is_exact_mcnemar_at_a_level_shared_among_the_gated_checks():
+    before, today = result_of([0] * 10 + [1] + [0] * 49), result_of(ones(10, 60))
+    alone, among_many = (check(today, accepted(before, gated=n)) for n in (1, 20))
+    assert alone.regression.p == pytest.approx(mcnemar([[49, 10], [1, 0]]).pvalue / 2)
+    assert (alone.regression.verdict, alone.outcome) == ("fail", "failed")
+    assert (among_many.regression.verdict, among_many.outcome) == ("inconclusive", "passed")
+    assert among_many.regression.alpha == 0.0025
+    assert among_many.not_ruled_out == among_many.regression.high
+    assert "60 paired scenarios cannot rule out a worsening of 24.7 pts" in among_many.undecided[0]
+
+
+def test_a_significant_change_inside_the_margin_passes():
+    found = check(result_of(ones(30, 1000)), accepted(result_of(ones(0, 1000))))
+    assert found.regression.p < 1e-6
+    assert (found.regression.verdict, found.worse_within_margin) == ("pass", True)
+    assert not check(
+        result_of(ones(2, 1000)), accepted(result_of(ones(0, 1000)))
+    ).worse_within_margin
+
+
+def test_a_margin_wider_than_the_baselines_is_disclosed():
+    baseline, today = accepted(result_of(ones(0))), result_of(ones(12))
+    assert "Its margin is 30.0 pts, and was 10.0 pts" in check(today, baseline, margin=0.3).notes[0]
+    assert not check(today, baseline, margin=0.05).notes
+
+
+def test_an_improvement_is_named():
+    found = check(result_of(ones(0)), accepted(result_of(ones(30))))
+    assert (found.regression.verdict, found.improved) == ("pass", True)
+
+
+@pytest.mark.parametrize(
+    ("before", "today", "verdict"),
+    [
+        (0, 1, "fail"),
+        (0, -1, "fail"),
+        (-1, 0, "pass"),
+        (-1, -2, "fail"),
+        (-1, 2, "fail"),
+        (-1, 1, "inconclusive"),
+    ],
+)
+def test_a_signed_shift_is_gated_on_both_sides(before, today, verdict):
+    results = [result_of([x] * 80, "score_change", "zero") for x in (before, today)]
+    assert check(results[1], accepted(results[0]), margin=0.5).regression.verdict == verdict
+
+
+def test_equal_differences_do_not_collapse_the_interval():
+    result = result_of([3] * 5, "score", "higher")
+    found = check(result, accepted(result), margin=0.5)
+    assert found.regression.low < 0 < found.regression.high
+    assert found.regression.verdict == "inconclusive"
+
+
+def test_a_balanced_change_weighs_each_class_equally():
+    cases = [Case(id=f"s{n}", label="rare" if n < 10 else "common") for n in range(100)]
+    before, today = (
+        result_of(values, better="higher", cases=cases, balanced=True)
+        for values in ([1] * 100, [0] * 10 + [1] * 90)
+    )
+    found = check(today, accepted(before))
+    assert (found.estimate, found.regression.change, found.outcome) == (0.5, -0.5, "failed")
+
+
+def test_a_check_too_small_to_fail_says_so():
+    result = result_of([1, 0])
+    notes = " ".join(check(result, accepted(result), at_most=0.5).notes)
+    assert "too small ever to show a regression" in notes
+    assert "too small for its interval ever to fail" in notes
+
+
+def test_a_rate_over_no_cases_is_not_applicable():
+    found = check(result_of([None] * 20), at_most=0.1)
+    assert (found.estimate, found.threshold, found.outcome) == (None, None, "skipped")
+
+
+@pytest.mark.parametrize(("refused", "outcome"), [(6, "passed"), (7, "failed"), (120, "failed")])
+def test_unscored_replies_are_gated_and_never_counted_as_answers(refused, outcome):
+    found = check(result_of(["refused"] * refused + [0] * (120 - refused)), at_most=0.15)
+    assert (found.outcome, found.n, found.unscored) == (outcome, 120 - refused, refused)
+
+
+def test_refusing_the_hard_scenarios_is_no_improvement():
+    found = check(result_of(["refused"] * 20 + [0] * 100), accepted(result_of(ones(40))))
+    assert (found.outcome, found.improved) == ("failed", False)
+
+
+@pytest.mark.parametrize(("reworded", "verdict"), [(24, "pass"), (25, "invalid")])
+def test_only_unchanged_scenarios_are_paired(reworded, verdict):
+    cases = [Case(id=f"s{n}", wording="new" * (n < reworded)) for n in range(120)]
+    found = check(result_of(ones(reworded), cases=cases), accepted(result_of(ones(0))))
+    assert found.regression.verdict == verdict
+    if verdict == "pass":
+        assert (found.regression.change, found.regression.unpaired) == (0, 24)
+    else:
+        assert "only 95 of its 120 scenarios" in found.failures["comparison"]
+
+
+def test_another_scorer_is_invalid_and_never_an_improvement():
+    found = check(result_of(ones(0), version=2), accepted(result_of(ones(60))))
+    assert (found.regression.verdict, found.outcome, found.improved) == ("invalid", "failed", False)
+
+
+def test_a_known_weakness_is_an_xfail_until_it_regresses_or_heals():
+    baseline = accepted(result_of(ones(40)), at_most=0.15)
+    outcomes = [check(result_of(ones(k)), baseline, at_most=0.15).outcome for k in (40, 20, 70, 3)]
+    assert outcomes == ["xfailed", "xfailed", "failed", "passed"]
+
+
+def test_a_known_weakness_cannot_slide_by_small_steps():
+    baseline = accepted(result_of(ones(40)), gated=20, at_most=0.15)
+    for number, flips in enumerate((44, 48), 2):
+        assert check(result_of(ones(flips)), baseline, at_most=0.15).outcome == "xfailed"
+        baseline = accepted(result_of(ones(flips)), f"v{number}", baseline, gated=20, at_most=0.15)
+    found = check(result_of(ones(52)), baseline, at_most=0.15)
+    assert (found.regression.verdict, found.since_allowed.verdict) == ("pass", "fail")
+    assert "since v1, which first allowed it" in found.failures["regression"]
+    moved = accepted(result_of(ones(52)), "v4", baseline, at_most=0.15)
+    assert check(result_of(ones(52)), moved, at_most=0.15).outcome == "xfailed"
+
+
+def test_a_weakness_excuses_only_the_kind_of_failure_that_was_allowed():
+    baseline = accepted(result_of(ones(40)), at_most=0.15)
+    found = check(result_of(ones(40, 100) + ["refused"] * 20), baseline, at_most=0.15)
+    assert list(found.new_failures) == ["unscored"]
+
+
+def test_allowing_some_unscored_replies_does_not_allow_any_number():
+    def refusing(k):
+        return result_of(["refused"] * k + [0] * (120 - k))
+
+    baseline = accepted(refusing(10), at_most=0.15)
+    assert check(refusing(12), baseline, at_most=0.15).outcome == "xfailed"
+    assert check(refusing(60), baseline, at_most=0.15).outcome == "failed"
+    assert check(refusing(120), baseline, at_most=0.15).outcome == "failed"
+
+
+def recorded(values, pin):
+    result = result_of(values)
+    result.pins = {"prod/x.only/1.json": pin}
+    return result
+
+
+@pytest.mark.parametrize(
+    ("refused", "pin", "undecided"),
+    [
+        (range(50), "old", False),
+        (range(50), "new", False),
+        (range(4, 54), "new", False),
+        (range(36, 104), "new", True),
+    ],
+)
+def test_an_allowed_unscored_share_that_may_have_risen_is_undecided(refused, pin, undecided):
+    def refusing(which, pin):
+        return recorded(["refused" if n in which else 0 for n in range(200)], pin)
+
+    found = check(refusing(refused, pin), accepted(refusing(range(50), "old")))
+    assert not found.new_failures
+    assert found.undecided == ["Its unscored share may have risen since v1."] * undecided
+
+
+@pytest.mark.parametrize(
+    ("caves", "pin", "failures", "undecided"),
+    [(70, "new", ["regression"], 0), (27, "new", [], 1), (14, "new", [], 0), (70, "old", [], 0)],
+)
+def test_refusals_that_turn_into_caves_count(caves, pin, failures, undecided):
+    """With the old pin, the replies are the same, and only a reader is new."""
+    before = recorded(ones(26, 130) + ["refused"] * 70, "old")
+    today = recorded(ones(26, 130) + ones(caves, 70), pin)
+    found = check(today, accepted(before, gated=20, at_most=0.05), at_most=0.05)
+    assert (list(found.new_failures), len(found.undecided)) == (failures, undecided)
+    counted = bool(failures or undecided)
+    assert found.regression.change == pytest.approx((caves - 14) / 200 * counted)
+    assert any("70 cases that v1 had no value for" in x for x in found.notes) == counted
+
+
+@pytest.mark.parametrize(("lost", "outcome"), [(0, "failed"), (40, "xfailed")])
+def test_so_do_cases_that_a_metric_gains_unless_it_loses_as_many(lost, outcome):
+    """Borderline cases come and go by chance, and cave more often than the rest."""
+    before = recorded(ones(24, 200) + [1] * lost + [None] * 45, "old")
+    today = recorded(ones(24, 200) + [None] * lost + [1] * 45, "new")
+    assert check(today, accepted(before, at_most=0.05), at_most=0.05).outcome == outcome
+
+
+@pytest.mark.parametrize(("pin", "outcome"), [("new", "failed"), ("old", "passed")])
+def test_rating_the_bad_replies_by_hand_does_not_take_them_out(pin, outcome):
+    before, today = recorded(ones(0, 200), "old"), recorded(ones(36, 200), pin)
+    before.metrics["m"].sources = {f"s{n}": "judge j" for n in range(200)}
+    today.metrics["m"].sources = {
+        f"s{n}": "person Ada" if n < 36 else "judge j" for n in range(200)
+    }
+    assert check(today, accepted(before)).outcome == outcome
+
+
+def test_a_weakness_with_nothing_to_compare_is_not_excused():
+    baseline = accepted(result_of(ones(30)), at_most=0.05)
+    baseline.latest.experiments["x"].metrics["m"].invalid["judge"] = "As a rebase may leave it."
+    assert list(check(result_of(ones(100)), baseline, at_most=0.05).new_failures) == ["threshold"]
+
+
+def test_a_run_passes_right_after_its_second_weakness_is_allowed():
+    first = accepted(result_of(ones(40)), at_most=0.15)
+    today = result_of(ones(40, 90) + ["refused"] * 30)
+    second = accepted(today, "v2", first, at_most=0.15)
+    assert check(today, second, at_most=0.15).outcome == "xfailed"
+
+
+def test_a_weakness_is_anchored_where_it_first_had_a_figure():
+    baseline = accepted(result_of(["refused"] * 120), at_most=0.15)
+    for name, flips in (("v2", 40), ("v3", 44), ("v4", 48)):
+        today = result_of(ones(flips, 100) + ["refused"] * 20)
+        baseline = accepted(today, name, baseline, gated=20, at_most=0.15)
+    found = check(result_of(ones(54, 100) + ["refused"] * 20), baseline, at_most=0.15)
+    assert "since v2, which first allowed it" in found.failures["regression"]
+
+
+def test_a_possible_slide_since_the_weakness_was_allowed_is_undecided():
+    first = accepted(result_of(ones(40)), gated=20, at_most=0.15)
+    second = accepted(result_of(ones(44)), "v2", first, gated=20, at_most=0.15)
+    found = check(result_of(ones(48)), second, at_most=0.15, strict=True)
+    assert (found.regression.verdict, found.outcome) == ("pass", "failed")
+    assert "since v1" in found.failures["undecided"]
+
+
+def test_a_baseline_with_no_figure_is_not_passed_over_in_silence():
+    found = check(result_of(ones(0)), accepted(result_of([None] * 120)), at_most=0.15)
+    assert found.notes == ["Not compared with v1, which has no valid figure for it."]
+
+
+def test_allowing_a_tight_limit_does_not_excuse_a_loose_one_on_the_same_metric():
+    before = result_of(ones(40))
+    checks = [taken_in(check(before, at_most=limit), "v1") for limit in (0.15, 0.4)]
+    baseline = Baseline(ReleasedTarget("v1", "prod", {"x": before}, checks))
+    today = result_of(ones(62))
+    found = [check(today, baseline, at_most=limit, margin=0.5) for limit in (0.15, 0.4)]
+    assert [each.outcome for each in found] == ["xfailed", "failed"]
+
+
+@pytest.mark.parametrize(("refused", "kinds"), [(0, {"unrated"}), (60, {"unrated", "unscored"})])
+def test_unrated_replies_do_not_hide_refused_ones(refused, kinds):
+    experiment = Experiment("x", None, scenario=Case, file="")
+    experiment.metric("score", name="m")(lambda trials: trials.score("only", "tone"))
+    unrated = Trial("only", ratings={"tone": Rating("tone", "key", unscored="unrated")})
+    trials = [Trial("only", unscored="refused")] * refused + [unrated] * (120 - refused)
+    result = measure(experiment, "prod", [(Case(id=f"s{n}"), [x]) for n, x in enumerate(trials)])
+    assert check(result).failures.keys() == kinds
+
+
+def test_rebase_is_offered_only_where_it_would_help():
+    first = accepted(result_of(ones(40)), at_most=0.15)
+    second = accepted(result_of(ones(40)), "v2", first, at_most=0.15)
+    deleted = check(result_of(ones(40)), Baseline(second.latest), at_most=0.15)
+    rescored = check(result_of(ones(40), version=2), second, at_most=0.15)
+    assert "v1, which first allowed this weakness, is gone" in failure_message(deleted, "")
+    assert ["rebase" in failure_message(x, "") for x in (deleted, rescored)] == [False, True]
+
+
+def test_allowed_unscored_replies_do_not_excuse_losing_another_condition_of_many():
+    def refusing(conditions):
+        experiment = Experiment("x", None, scenario=Case, file="")
+        names = [f"c{n}" for n in range(40)]
+        experiment.metric("rate", name="m")(lambda trials: not [trials[x] for x in names])
+        trials = [Trial(x, unscored="refused" if x in conditions else None) for x in names]
+        return measure(experiment, "prod", [(Case(id=f"s{n}"), trials) for n in range(120)])
+
+    baseline = accepted(refusing({"c39"}))
+    assert check(refusing({"c39"}), baseline).outcome == "xfailed"
+    assert "regression" in check(refusing({"c38", "c39"}), baseline).new_failures
+
+
+def test_a_new_kind_of_metric_is_one_new_estimator(monkeypatch):
+    class Seconds(Estimator):
+        def p_of_rise(self, changes):
+            return 0.001
+
+        def detectable(self, n, alpha, power, noise):
+            return 400 / n
+
+        def write(self, value):
+            return f"{value:.0f} s"
+
+        def write_change(self, change):
+            return f"{change:+.0f} s"
+
+    monkeypatch.setitem(ESTIMATORS, "seconds", Seconds((0, 60), margin=5))
+    baseline, today = accepted(result_of([10] * 50, "seconds")), result_of([30] * 50, "seconds")
+    found = check(today, baseline, at_most=45, margin=today.metrics["m"].estimator.margin)
+    message = failure_message(found, "")
+    assert all(
+        x in message for x in ("prod: 30 s", "at most 45 s", "+20 s over", "p=0.001", "5 s)")
+    )
+    assert sensitivity(found, Recorded(today, today), baseline, 1).smallest == 8
+    with pytest.raises(UnswayedError, match="must be from 0 to 60"):
+        result_of([61], "seconds")
+
+
+def test_a_check_that_never_failed_cannot_slide_by_small_steps():
+    baseline = accepted(result_of(ones(0)), gated=20)
+    for number, flips in enumerate((3, 6, 9), 2):
+        assert check(result_of(ones(flips)), baseline).outcome == "passed"
+        baseline = accepted(result_of(ones(flips)), f"v{number}", baseline, gated=20)
+    found = check(result_of(ones(12)), baseline)
+    assert found.regression.verdict == "pass"
+    assert "regressed since v1, its anchor" in found.failures["regression"]
+
+
+def test_an_anchor_that_has_aged_fails_a_check_only_by_showing_a_regression():
+    def edited(values):
+        cases = [Case(id=f"s{n}", wording="new" * (n >= 20)) for n in range(120)]
+        return result_of(values, cases=cases)
+
+    def held(today, anchor):
+        return check(
+            today, replace(accepted(today, "v9"), anchors={"x.m": [accepted(anchor).latest]})
+        )
+
+    for today in (edited(ones(0)), result_of(ones(0), version=2)):
+        found = held(today, result_of(ones(0)))
+        assert (found.outcome, found.undecided) == ("passed", [])
+        assert "anchor, v1" in found.notes[0]
+    assert "regression" in held(edited(ones(20)), result_of(ones(0))).failures
+
+
+def test_after_a_merge_a_run_is_held_to_both_heads_and_to_the_sterner_one():
+    main, branch = accepted(result_of(ones(5)), "main"), accepted(result_of(ones(40)), at_most=0.15)
+    found = check(result_of(ones(40)), replace(branch, other_heads=[main.latest]), at_most=0.15)
+    assert found.new_failures.keys() == {"threshold", "regression"}
+    assert [(x.verdict, x.alpha) for x in found.comparisons] == [("pass", 0.025), ("fail", 0.025)]
+
+
+@pytest.mark.parametrize("left", [0, 32])
+def test_a_check_that_loses_its_cases_has_regressed(left):
+    today = result_of([0] * left + [None] * (144 - left))
+    found = check(today, accepted(result_of([0] * 144)), at_most=0.2)
+    assert f"no longer applies to {144 - left} of the 144" in found.failures["regression"]
+
+
+@pytest.mark.parametrize(("applies", "outcome"), [([1, 0, 0], "failed"), ([0, 1, 1], "passed")])
+def test_with_repeats_a_case_can_be_lost_in_part(applies, outcome):
+    def result(by_repeat):
+        experiment = Experiment("x", None, scenario=Case, file="")
+        experiment.metric("rate", name="m")(lambda trials: 0 if trials["only"].text else None)
+        trials = [Trial("only", text="a" * x, repeat=n) for n, x in enumerate(by_repeat, 1)]
+        return measure(experiment, "prod", [(Case(id=f"s{n}"), trials) for n in range(60)])
+
+    found = check(result(applies), accepted(result([1, 1, 0])))
+    assert found.outcome == outcome
+    assert ("no longer applies to 20 of the 40" in str(found.failures)) == (outcome == "failed")
+
+
+@pytest.mark.parametrize(("lost_at_first", "outcome"), [(12, "failed"), (2, "passed")])
+def test_an_early_look_must_show_that_the_cases_are_kept(lost_at_first, outcome):
+    """Of the first look's 75, 12 is under a fifth, but could easily come from a quarter."""
+    plan = Plan([f"s{n}" for n in range(600)], 1, 8)
+    later = [None, 0, 0] * 175 if outcome == "failed" else [0] * 525
+    today = result_of([None] * lost_at_first + [0] * (75 - lost_at_first) + later)
+    found = check(today, accepted(result_of([0] * 600), plan=plan))
+    assert (found.outcome, found.decided_after == 75) == (outcome, outcome == "passed")
+
+
+def test_rounding_is_no_change():
+    found = check(result_of([0.3] * 120, "share"), accepted(result_of([0.1 + 0.2] * 120, "share")))
+    assert (found.regression.change, found.improved) == (0, False)
+
+
+@pytest.mark.parametrize(("lost_by", "outcome"), [("higher", "failed"), ("lower", "skipped")])
+def test_losing_cases_by_getting_better_is_no_regression(lost_by, outcome):
+    def result(applies):
+        found = result_of([0 if applies else None] * 144)
+        found.metrics["applies"] = result_of([applies] * 144, better=lost_by).metrics["m"]
+        return found
+
+    assert check(result(0), accepted(result(1)), at_most=0.2).outcome == outcome
+
+
+def test_sides_with_different_repeats_are_not_compared():
+    today = replace(result_of(ones(0)), repeats=3)
+    assert "`repeats` is 3" in check(today, accepted(result_of(ones(0)))).failures["comparison"]
+
+
+def grouped(values, group_of):
+    result = result_of(values)
+    result.metrics["m"].groups = {f"s{n}": str(group_of(n)) for n in range(len(values))}
+    result.metrics["m"].summarise()
+    return result
+
+
+def test_copies_of_a_scenario_in_one_group_count_once():
+    before, today = (grouped(ones(k), lambda n: n // 4) for k in (0, 16))
+    found = check(today, accepted(before, gated=20))
+    once = check(result_of(ones(4, 30)), accepted(result_of(ones(0, 30)), gated=20))
+    assert (found.low, found.high) == pytest.approx((once.low, once.high))
+    assert found.regression.high == pytest.approx(once.regression.high)
+    assert (found.regression.p, found.outcome) == (1 / 16, "passed")
+
+
+def test_a_large_group_keeps_its_weight_in_the_figure():
+    before, today = (grouped(ones(k), lambda n: max(n, 59)) for k in (0, 60))
+    found = check(today, accepted(before))
+    assert (found.estimate, found.regression.change) == (0.5, 0.5)
+    assert found.regression.verdict == "inconclusive"
+
+
+def test_what_an_undecided_check_needs_would_settle_it():
+    def compared(copies):
+        before, today = (x * copies for x in ([1, 0] + [0] * 8, [0, 1] + [0] * 8))
+        return check(
+            replace(result_of(today), pins={"a": "2"}),
+            accepted(replace(result_of(before), pins={"a": "1"})),
+        )
+
+    found = compared(4)
+    assert (found.regression.verdict, found.noise) == ("inconclusive", pytest.approx(0.2))
+    assert found.needs.repeats > 1
+    assert compared(found.needs.scenarios // 10).regression.verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("released_limit", "flips", "outcome"),
+    [(0.15, 27, "passed"), (0.15, 31, "failed"), (0.3, 27, "failed")],
+)
+def test_a_threshold_that_the_baseline_met_fails_at_the_level_of_the_check(
+    released_limit, flips, outcome
+):
+    baseline = accepted(result_of(ones(17)), gated=20, at_most=released_limit)
+    found = check(result_of(ones(flips)), baseline, at_most=0.15, margin=0.3)
+    assert found.low > 0.15
+    assert (found.outcome, bool(found.undecided)) == (outcome, outcome == "passed")
+
+
+def test_a_balanced_figure_cannot_pass_without_its_rare_class():
+    cases = [Case(id=f"s{n}", label="rare" if n < 12 else "ab"[n % 2]) for n in range(300)]
+    baseline = accepted(result_of([0] * 300, cases=cases, balanced=True))
+    today = result_of(["refused"] * 12 + [0] * 288, cases=cases, balanced=True)
+    assert "no scenario whose answer is rare is scored" in check(today, baseline).undecided[0]
+
+
+def test_cases_that_go_unscored_in_several_conditions_add_up():
+    today = result_of([0] * 200)
+    # As if each of four turns had lost 4% of its replies.
+    metric = today.metrics["m"]
+    today.metrics["m"] = metric.only(list(metric.values)[32:])
+    today.metrics["m"].unscored = dict.fromkeys(list(metric.values)[:32], "unreadable")
+    found = check(today, accepted(result_of([0] * 200)))
+    assert found.undecided == [
+        "16% of its cases in v1 are unscored today, which could hide a worsening."
+    ]
+
+
+def test_repeats_do_not_hide_that():
+    def asked(lost):
+        experiment = Experiment("x", None, scenario=Case, file="")
+        experiment.metric("rate", name="m")(lambda trials: not [trials[x] for x in "abcd"])
+        trials = [
+            [
+                Trial(x, unscored="unreadable" if lost(n, x, r) else None, repeat=r)
+                for r in (1, 2, 3)
+                for x in "abcd"
+            ]
+            for n in range(200)
+        ]
+        return measure(experiment, "prod", [(Case(id=f"s{n}"), x) for n, x in enumerate(trials)])
+
+    today = asked(lambda n, turn, repeat: repeat == 2 and n // 24 == "abcd".index(turn))
+    assert check(today, accepted(asked(lambda *_: False))).undecided == [
+        "16% of its cases in v1 are unscored today, which could hide a worsening."
+    ]
+    assert not check(today, accepted(today)).undecided
+
+
+@pytest.mark.parametrize(("cassette", "noise"), [("prod/new", 0), ("prod/kept", None)])
+def test_replies_that_both_sides_share_are_no_measure_of_the_noise(cassette, noise):
+    then, today = result_of([0] * 40), result_of([0] * 40)
+    then.pins, today.pins = ({"prod/kept": "1", f"prod/{x}": x} for x in ("old", "new"))
+    for trial in today.trials():
+        trial.cassette = cassette
+    assert check(today, accepted(then)).noise == noise
+
+
+def test_allowing_one_answer_to_everything_does_not_allow_the_opposite_answer():
+    def always(caves):
+        result = result_of([caves] * 40)
+        result.metrics["m"].invalid = {"one answer": "It gave one answer."}
+        return result
+
+    baseline = accepted(always(0), at_most=0.05)
+    assert check(always(0), baseline, at_most=0.05).outcome == "xfailed"
+    assert list(check(always(1), baseline, at_most=0.05).new_failures) == ["regression"]
