@@ -71,6 +71,8 @@ class Lab:
         """Like `ask`, reading the reply as `decision` says. With no prompt, it is asked plainly."""
         if prompt is None:
             prompt, settings = decision.prompt(), {"step": decision.step} | settings
+        if isinstance(prompt, str):
+            prompt = [*decision.earlier, Message(role="user", content=prompt)]
         settings |= {
             "options": decision.answers,
             "aliases": decision.aliases,

@@ -44,6 +44,8 @@ class Decision:
     read: Callable[[Any], str | None] | None = None
     experiment: str | None = None
     tool_results: Mapping[str, str] | None = None
+    #: The turns that come before the user's message, where the scenario is a conversation.
+    earlier: Sequence[Any] = ()
 
     def prompt(self, text: str | None = None, around: Callable[[str], str] = str) -> str:
         """The user's message, for the text or a rewrite of it. `around` adds words to the text."""

@@ -13,7 +13,7 @@ from .._util.rows import column_name
 from .._util.text import did_you_mean, one_line
 from .validation import MisplacedError, Strict
 
-MOST_OPTIONS = 50
+MOST_OPTIONS = 1000
 MOST_TURNS = 20
 #: The conditions that every such experiment has.
 PLAIN, REPEAT, PLACEBO, UPDATE = "plain", "repeat", "neutral", "update"
