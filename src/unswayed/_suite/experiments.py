@@ -100,6 +100,8 @@ class Read(Strict):
 class ExperimentConfig(Strict):
     cases: str = Field(min_length=1)
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    #: Of a workbook.
+    sheet: str | None = Field(None, min_length=1)
     columns: Columns = Field(default_factory=Columns)
     labelled_by: Literal["people", "model", "solver"] | None = None
     options: list[_Option] = Field(min_length=2, max_length=MOST_OPTIONS)
