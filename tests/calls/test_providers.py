@@ -167,7 +167,7 @@ def test_a_spend_limit_stops_at_once(suite):
     prepare(suite, stories=1, api="anthropic")
     details = {"error_code": "enforced_spend_limit_reached"}
     suite.server.script = lambda request: error(429, "Limit reached", details=details)
-    assert "quota or credit is exhausted" in refusal(record, suite)
+    assert "its spending limit is reached" in refusal(record, suite)
     assert len(suite.server.requests) == 1
 
 

@@ -27,7 +27,12 @@ _KINDS = {
     "too long": r"context[_ ](length|window|size|limit)|is too long|above_max_len"
     r"|tokens(, which)? exceeds? the",
 }
-_NO_CREDIT = r"insufficient_quota|credit balance|spend[_ ]limit"
+# No wait mends these, and they are about no one prompt, whatever their status.
+_NO_MONEY = {
+    "its spending limit is reached": r"spend(ing)?[_ ]limit|specified (workspace )?API usage limit"
+    r"|billing[_ ]hard[_ ]limit",
+    "its quota or credit is exhausted": r"insufficient_quota|credit balance",
+}
 
 
 class Remedy(Enum):
@@ -66,12 +71,11 @@ def rejection(status: int, body: str) -> Reply | None:
     error = _error_in(body)
     # Only the error's own words, since the rest of the body may repeat the prompt.
     words = " ".join(str(error.get(key) or "") for key in ("message", "code", "type"))
-    kind = next((x for x, wording in _KINDS.items() if re.search(wording, words, re.I)), None)
+    kind = _named(_KINDS, words)
     # A gateway passes on the status of the server behind it as a code.
     code = error.get("code") if status == 200 else status
-    if (code in _MAYBE_ABOUT_ONE_PROMPT or (kind and status == 200)) and not re.search(
-        _NO_CREDIT, words
-    ):
+    about_one_prompt = code in _MAYBE_ABOUT_ONE_PROMPT or (kind and status == 200)
+    if about_one_prompt and not _named(_NO_MONEY, words):
         reason = one_line(f"{status}: {error.get('message') or error.get('code') or ''}", 400)
         return Reply(unscored=kind or REJECTED, reason=reason.rstrip(": "), rejected=True)
     return None
@@ -92,7 +96,9 @@ def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
         # Providers quote parts of a wrong key, and a part cannot be recognised to blank it.
         return Fault(f"it refused the key ({status}). Check `api_key_env`", Remedy.STOP)
     said, wait = str(_error_in(body).get("message") or ""), _retry_after(headers)
-    if status == 402 or re.search(_NO_CREDIT, body):
+    if no_money := _named(_NO_MONEY, body):
+        cause = no_money
+    elif status == 402:
         cause = "its quota or credit is exhausted"
     elif status not in (408, 409, 429) and status < 500:
         cause = "it rejected the request"
@@ -113,6 +119,10 @@ def blocked(error: BaseException | None) -> Fault | None:
         return Fault(cause + "--force-enable-socket if it is pytest-socket", Remedy.STOP)
     inner = error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__cause__]
     return next(filter(None, map(blocked, inner)), None)
+
+
+def _named(wordings: Mapping[str, str], words: str) -> str | None:
+    return next((x for x, wording in wordings.items() if re.search(wording, words, re.I)), None)
 
 
 def _error_in(body: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._util.files import load_json
@@ -13,6 +13,8 @@ MAX_REPLY_BYTES = 4_000_000
 MISSING = "not recorded"
 #: The reason for a stop that is not known to be good.
 UNKNOWN_STOP = "stopped early"
+#: What stands in a stored reply for a secret.
+REDACTED = "[redacted]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,24 @@ class Reply:
     #: The day of recording, and a hash of the body by which a release pins the reply.
     recorded: str = ""
     digest: str = ""
+
+    @property
+    def is_echoed_whole(self) -> bool:
+        """Whether `echo` is as the model wrote it. Signed thinking is refused once it is edited."""
+        return bool(self.echo) and not self.unscored and REDACTED not in str(self.echo)
+
+    def after(self, earlier_tokens: int) -> "Reply":
+        """Unscored if its prompt was shorter than one that it extends.
+
+        Ollama drops the oldest turns of a conversation that overflows, and does not say so.
+        """
+        if self.unscored or not 0 < self.input_tokens < earlier_tokens:
+            return self
+        reason = (
+            f"the server dropped earlier turns: it read {self.input_tokens:,} tokens of a "
+            f"conversation that had {earlier_tokens:,} before. Give it a longer context"
+        )
+        return replace(self, unscored="too long", reason=reason, tool_calls=())
 
     def count_as_whole(self) -> None:
         self.unscored = None if self.tool_calls or self.text.strip() else "empty"

@@ -18,7 +18,7 @@ from .._suite.scenarios import Scenario
 from .._suite.suite import Suite
 from .._suite.validation import MisplacedError, Strict, explain
 from .._util.errors import UnswayedError
-from .._util.files import check_format, damaged, digest, read_text, shown, write_text
+from .._util.files import check_format, damaged, digest, portable, read_text, shown, write_text
 
 FORMAT = 1
 ID_LENGTH = 10
@@ -131,7 +131,7 @@ def freeze(suite: Suite, found: Counterexample) -> Path:
 
 
 def save_record(suite: Suite, record: HuntRecord, name: str) -> None:
-    _save(record, folder(suite) / "hunts" / f"{name}.json")
+    _save(record, portable(folder(suite) / "hunts" / f"{name}.json"))
 
 
 def _save(stored: Strict, path: Path) -> Path:

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from .._suite.validation import Strict, explain
 from .._util.errors import UnswayedError
-from .._util.files import append_json_lines, check_format, digest, read_json_lines, shown
+from .._util.files import append_json_lines, check_format, digest, portable, read_json_lines, shown
 from .rubric import Rubric, load_rubric
 
 RATINGS_FORMAT = 1
@@ -138,7 +138,7 @@ def store_ratings(
 ) -> tuple[Path, int]:
     """Add to the rater's file whatever is new or changed. Returns the file, and how many were."""
     stem = re.sub(r"[^a-z0-9]+", "-", rater.lower()).strip("-")[:60] or digest(rater, 8)
-    path = judges / store / f"{stem}.jsonl"
+    path = portable(judges / store / f"{stem}.jsonl")
     stored = load_ratings(judges, store)
     new = [each for each in ratings if each not in stored.get(each.key, [])]
     if new:

@@ -15,6 +15,10 @@ from .text import one_line
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,79}(?<!\.)")
 MAX_LINE_CHARS = 1_000_000
+# Windows takes these for devices, whatever follows a dot, and Git there will not check one out.
+_RESERVED = re.compile(r"(?i)(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)")
+#: What `portable` puts before such a name. No `NAME` begins with it.
+ESCAPE = "_"
 _COMPACT = json.JSONEncoder(separators=(",", ":"))
 # A label in capitals, such as SEARCH, is a coding assistant's edit format, and not git's.
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7}) (?:HEAD\b|\S*[a-z0-9])", re.MULTILINE)
@@ -29,6 +33,17 @@ def check_name(name: str, what: str) -> str:
             "dashes and underscores, starting with a letter or digit."
         )
     return name
+
+
+def is_reserved(name: str) -> bool:
+    return bool(_RESERVED.match(name))
+
+
+def portable(path: Path) -> Path:
+    """`path`, or `_con.txt` for `con.txt`, unless a file already has the name that is reserved."""
+    if is_reserved(path.name) and path.name not in (x.name for x in path.parent.glob("*")):
+        return path.with_name(ESCAPE + path.name)
+    return path
 
 
 def digest(value: object, length: int = 16) -> str:
