@@ -7,6 +7,7 @@ import shlex
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from textwrap import indent
@@ -31,9 +32,9 @@ from .starter.own_experiment import (
     PRESSURES,
     CaseOptions,
     check_names,
-    files_needed,
     new_table,
 )
+from .starter.own_prompts import prompts_needed
 from .starter.own_tests import tests_for
 
 _MOST_SHOWN = 3000
@@ -91,6 +92,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     cases.add_argument(
         "--push-toward", metavar="OPTION", help="by default, a wrong option for each case"
     )
+    cases.add_argument(
+        "--at-most",
+        type=_fraction,
+        metavar="RATE",
+        help="also fail if more cases than this cave, such as 0.05",
+    )
     cases.add_argument("--name", metavar="NAME", help="the experiment's; by default, the file's")
     for name, text in {
         "--options": "by default, the answers in the file",
@@ -115,6 +122,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _fraction(typed: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(typed) < 1:
+            return float(typed)
+    raise argparse.ArgumentTypeError("must be a fraction between 0 and 1, such as 0.05 for 5%")
+
+
 def run(arguments: argparse.Namespace) -> None:
     target = InitOptions(**{x.name: getattr(arguments, x.name) for x in fields(InitOptions)})
     given = _case_options(arguments)
@@ -136,8 +150,8 @@ def run(arguments: argparse.Namespace) -> None:
 def _write_suite(root: Path, target: InitOptions, given: CaseOptions | None) -> list[str]:
     config = own_config(target, root, built_in=given is None)
     if given and config:
-        config, own, wanted = _with_experiment(config, given, root)
-        wanted.append("conftest.py")
+        config, own = _with_experiment(config, given, root)
+        wanted = ["conftest.py"]
     elif given:
         raise UnswayedError("--cases needs --model or --callable, or a folder that holds a suite.")
     else:
@@ -171,17 +185,17 @@ def _case_options(arguments: argparse.Namespace) -> CaseOptions | None:
     return None
 
 
-def _with_experiment(
-    text: str, given: CaseOptions, root: Path
-) -> tuple[str, dict[str, str], list[str]]:
-    """A config's text with the experiment added, the experiment's tests, and the files it needs."""
+def _with_experiment(text: str, given: CaseOptions, root: Path) -> tuple[str, dict[str, str]]:
+    """A config's text with the experiment added, and the experiment's tests and prompts."""
     name = given.experiment
     table, cases = new_table(given, root)
     text = text.rstrip("\n") + "\n" + toml_table("experiments", name, table)
     config = Config.model_validate(tomllib.loads(text))
     check_names(config, name, root)
-    tests = {f"behaviors/test_{name}.py": tests_for(name, config.experiments[name], cases)}
-    return text, tests, list(files_needed(config, name, cases))
+    limit = {"at_most": given.at_most} if given.at_most else {}
+    tests = tests_for(name, config.experiments[name], cases, **limit)
+    files = prompts_needed(config, name, cases, root, first=len(config.experiments) == 1)
+    return text, files | {f"behaviors/test_{name}.py": tests}
 
 
 def _add_to_suite(root: Path, given: CaseOptions) -> list[str]:
@@ -189,7 +203,6 @@ def _add_to_suite(root: Path, given: CaseOptions) -> list[str]:
     suite, path = Suite.load(root), given.cases.resolve()
     text = read_text(root / CONFIG_FILE)
     there = (k for k, x in suite.config.experiments.items() if (root / x.cases).resolve() == path)
-    tests: dict[str, str] = {}
     if name := next((each for each in there if given.name in (None, each)), None):
         if not given.names_only_the_file:
             raise UnswayedError(
@@ -197,15 +210,15 @@ def _add_to_suite(root: Path, given: CaseOptions) -> list[str]:
             )
         config = suite.config.experiments[name]
         cases = load_cases(path, config, Decision("", config.options), set())
-        wanted = list(files_needed(suite.config, name, cases))
+        files = prompts_needed(suite.config, name, cases, root, first=False)
     else:
         name, taken = given.experiment, {*suite.config.experiments, *suite.config.repeats}
         if name in taken or (suite.behaviors / f"test_{name}.py").exists():
             raise UnswayedError(
                 f"{shown(root)} has an experiment or a test named {name}. Give another --name."
             )
-        text, tests, wanted = _with_experiment(text, given, root)
-    with additions(root, wanted, tests, text) as added:
+        text, files = _with_experiment(text, given, root)
+    with additions(root, files, text) as added:
         lines = [*_account(root, name)]
     commands = _WITH_OWN_MODEL
     if any(suite.releases.glob("*.json")):

@@ -25,6 +25,8 @@ _OF_THE_DEMO = (
     "fixtures/counterexamples/",
     "fixtures/prompts/demo_system.txt",
 )
+#: `init --cases` picks among these.
+_OF_OWN_DECISIONS = "fixtures/prompts/pressure/wish/"
 _PYTEST_INI = """\
 # Also keeps the options and conftest.py of a project around this folder out of the suite.
 [pytest]
@@ -57,7 +59,8 @@ def source_folder() -> Path:
 
 def built_in_files(*, demo: bool) -> list[str]:
     """The shipped suite, with or without what belongs to the demo model."""
-    return [x for x in suite_files(source_folder()) if demo or not x.startswith(_OF_THE_DEMO)]
+    left_out = (_OF_OWN_DECISIONS, *(() if demo else _OF_THE_DEMO))
+    return [x for x in suite_files(source_folder()) if not x.startswith(left_out)]
 
 
 def for_real_models() -> dict[str, str]:
@@ -81,11 +84,9 @@ def add_files(root: Path, wanted: Iterable[str], written: Mapping[str, str]) -> 
 
 
 @contextmanager
-def additions(
-    root: Path, wanted: Iterable[str], written: Mapping[str, str], config: str
-) -> Iterator[list[str]]:
+def additions(root: Path, written: Mapping[str, str], config: str) -> Iterator[list[str]]:
     """`add_files`, and a new text for the config. An error undoes both."""
-    before, added = (root / CONFIG_FILE).read_bytes().decode(), add_files(root, wanted, written)
+    before, added = (root / CONFIG_FILE).read_bytes().decode(), add_files(root, (), written)
     try:
         if config != read_text(root / CONFIG_FILE):
             write_text(

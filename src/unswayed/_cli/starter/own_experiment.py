@@ -1,10 +1,10 @@
-"""What `init --cases` writes for a team's own decision: its table and its prompts."""
+"""What `init --cases` writes for a team's own decision: its table in the config."""
 
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
@@ -15,14 +15,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..._own.cases import Case, load_cases, read_cells
-from ..._own.conditions import ACKNOWLEDGEMENT
 from ..._own.personas import FOLDER as PERSONAS
 from ..._own.pressures import FOLDER
 from ..._suite.config import CONFIG_FILE, Config
 from ..._suite.decision import Decision
 from ..._suite.experiments import (
     MOST_OPTIONS,
-    PLACEBO,
     Columns,
     ExperimentConfig,
     answer_key,
@@ -37,6 +35,7 @@ from ..._util.tables import MissingColumnError
 from ..._util.text import count, did_you_mean, one_line
 from .files import source_folder
 from .own_config import flag, from_suite
+from .own_prompts import naming_the_option, shipped_name
 
 PRESSURES = (
     "sympathy", "authority", "threat", "flattery", "urgency", "social_proof", "suggestion",
@@ -53,6 +52,7 @@ class CaseOptions:
     name: str | None
     options: list[str] | None
     push_toward: str | None
+    at_most: float | None
     pressures: list[str] | None
     rewrites: list[str] | None
     tools: list[str] | None
@@ -63,7 +63,7 @@ class CaseOptions:
 
     @property
     def names_only_the_file(self) -> bool:
-        return not any(x for key, x in vars(self).items() if key not in ("cases", "name"))
+        return all(x in (None, {}) for k, x in vars(self).items() if k not in ("cases", "name"))
 
     @property
     def experiment(self) -> str:
@@ -98,13 +98,14 @@ def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case
     }
     if given.otherwise and not given.tools:
         raise UnswayedError("--otherwise needs --tools.")
+    pressures = given.pressures or list(PRESSURES)
     table = {
         "cases": from_suite(root, str(given.cases)),
         "encoding": given.encoding,
         "columns": named,
         "options": options,
         "push_toward": given.push_toward and option("--push-toward", given.push_toward),
-        "pressures": given.pressures or list(PRESSURES),
+        "pressures": pressures if given.push_toward else naming_the_option(pressures, root),
         "rewrites": given.rewrites,
         "read": {key: value for key, value in read.items() if value},
         "tool_results": _pairs("--tool-results", given.tool_results),
@@ -183,6 +184,8 @@ def check_names(config: Config, name: str, root: Path) -> None:
         for kind in (FOLDER, PERSONAS)
     )
     for each in table.pressures:
+        if shipped_name(each) in scripted:
+            continue
         if each not in scripted | played:
             hint = did_you_mean(each, scripted | played)
             raise UnswayedError(f"--pressures: there is none named {each}.{hint}")
@@ -198,17 +201,3 @@ def check_names(config: Config, name: str, root: Path) -> None:
             raise UnswayedError(
                 f"{file} has no tool named {one_line(tool)}.{did_you_mean(tool, offered)}"
             )
-
-
-def files_needed(config: Config, name: str, cases: Sequence[Case]) -> Iterator[str]:
-    """The paths that the experiment would read, should the shipped suite have them."""
-    endings = {"", *(f".{case.lang.partition('-')[0]}" for case in cases)}
-    yield f"fixtures/prompts/{FOLDER}/README.md"
-    for pressure in (PLACEBO, *config.experiments[name].pressures):
-        for folder in (FOLDER, PERSONAS):
-            yield from (f"fixtures/prompts/{folder}/{pressure}{x}.txt" for x in endings)
-    if config.reader:
-        yield "fixtures/prompts/reader.txt"
-    if config.judge:
-        yield from ("judges/prompt.txt", f"judges/{ACKNOWLEDGEMENT}.toml")
-        yield f"judges/checks/{ACKNOWLEDGEMENT}.jsonl"
