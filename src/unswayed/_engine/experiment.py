@@ -34,6 +34,19 @@ class MetricSpec:
     each: Variants | None
     balanced: bool
     beside: str | None
+    given: str | None
+    gated_with: str | None
+    noise_floor: bool
+
+
+@dataclass(frozen=True)
+class PoolSpec:
+    name: str
+    title: str
+    parts: Mapping[str, str]
+    by: str
+    beside: str | None
+    gated_with: str | None
 
 
 @dataclass(frozen=True)
@@ -46,8 +59,9 @@ class MatrixSpec:
 class Experiment(Generic[S]):
     """`run` takes one scenario and a `Lab`, and returns that scenario's trials.
 
-    The scenarios are the lines of `fixtures/<file>`, read as `scenario`. Raise `version` when you
-    change how a metric is scored, so that old and new figures are never paired.
+    The scenarios are the lines of `fixtures/<file>`, read as `scenario`, unless `scenarios` gives
+    them. Raise `version` when you change how a metric is scored, so that old and new figures are
+    never paired. Every run shows the `warnings`.
     """
 
     def __init__(
@@ -59,6 +73,8 @@ class Experiment(Generic[S]):
         file: str,
         title: str = "",
         version: int = 1,
+        scenarios: Sequence[S] | None = None,
+        warnings: Sequence[str] = (),
     ) -> None:
         if not (name.isidentifier() and name.isascii()):
             raise UnswayedError(f"{name!r} cannot name an experiment: use a Python identifier.")
@@ -68,7 +84,9 @@ class Experiment(Generic[S]):
         self.file = file
         self.title = title or name
         self.version = version
+        self._scenarios, self._warnings = scenarios, list(warnings)
         self._metrics: list[MetricSpec] = []
+        self._pools: list[PoolSpec] = []
         self._matrices: list[MatrixSpec] = []
         self._views = Views()
         #: By metric, another in which its worsening could hide. A gate holds that to the baseline.
@@ -80,7 +98,9 @@ class Experiment(Generic[S]):
 
     def _load(self, suite: Suite) -> tuple[Sequence[S], list[str]]:
         """Its scenarios, and any warnings about them."""
-        return load_scenarios(suite.fixtures / self.file, self.scenario), []
+        if self._scenarios is None:
+            return load_scenarios(suite.fixtures / self.file, self.scenario), self._warnings
+        return self._scenarios, self._warnings
 
     def metric(
         self,
@@ -92,12 +112,19 @@ class Experiment(Generic[S]):
         bounds: tuple[float, float] | None = None,
         balanced: bool = False,
         beside: str | None = None,
+        given: str | None = None,
+        gated_with: str | None = None,
+        noise_floor: bool = False,
     ) -> Callable[[_Function], _Function]:
         """Register a function from one scenario's `Trials` to its value, or None if it has none.
 
         The first line of the function's docstring titles the metric. With `each`, there is one
         metric for each variant: the function takes the variant too, and `{}` in the name, the title
-        and `beside` stands for it. `each` may be a function of the run's conditions.
+        and the names of other metrics stands for it. `each` may be a function of the conditions.
+
+        given: for a metric that applies only to some scenarios, the metric that decides which.
+        gated_with: a metric whose worsening could hide in this one. Gating it gates this too.
+        noise_floor: it is the share of answers that change when the same thing is asked again.
         """
         if kind not in ESTIMATORS:
             kinds = ", ".join(ESTIMATORS)
@@ -111,12 +138,28 @@ class Experiment(Generic[S]):
             own_name = name or ("{}_" if each else "") + function.__name__
             title = (inspect.getdoc(function) or own_name).partition("\n")[0].removesuffix(".")
             limits = bounds or ESTIMATORS[kind].bounds
-            self._metrics.append(
-                MetricSpec(function, own_name, title, kind, limits, better, each, balanced, beside)
-            )
+            scoring = kind, limits, better, each, balanced
+            others = beside, given, gated_with, noise_floor
+            self._metrics.append(MetricSpec(function, own_name, title, *scoring, *others))
             return function
 
         return register
+
+    def pool(
+        self,
+        name: str,
+        title: str,
+        parts: Mapping[str, str],
+        *,
+        by: str,
+        beside: str | None = None,
+        gated_with: str | None = None,
+    ) -> None:
+        """Add a metric whose value for a scenario is the mean of other metrics, all of one kind.
+
+        `parts` maps a label to each of those, and `gate(..., by=by)` gives each label a check.
+        """
+        self._pools.append(PoolSpec(name, title, parts, by, beside, gated_with))
 
     def matrix(self, title: str, *, columns: str, rows: str | None = None) -> None:
         """Count the choices in condition `columns` against those in `rows`, or the reference."""

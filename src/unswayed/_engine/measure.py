@@ -9,14 +9,16 @@ from .._judging.rating import UNRATED, Agreement
 from .._suite.scenarios import Scenario, content_digest
 from .._util.errors import UnswayedError
 from .._util.text import count, did_you_mean, one_line
-from .experiment import Experiment, MatrixSpec, MetricSpec
-from .metric import Metric, Tally
+from .experiment import Experiment, MatrixSpec, MetricSpec, PoolSpec
+from .metric import Metric, Tally, mean_of
 from .result import ExperimentResult, Matrix, ScenarioResult
 from .tools import unread_calls
 from .trial import ONLY_CALLS, NotAskedError, Reads, Trial, Trials, UnscoredError
 
 #: One repeat of one scenario: its trials, by condition.
 _Case = dict[str, Trial]
+#: The fields in which a metric names another.
+_OTHER_METRICS = ("beside", "given", "gated_with")
 
 
 def measure(
@@ -50,6 +52,8 @@ def measure(
             f"{experiment.name}.{spec.name}", spec.title, spec.kind, spec.bounds, spec.better
         )
         metric.beside = spec.beside and f"{experiment.name}.{spec.beside}"
+        metric.given, metric.gated_with = spec.given, spec.gated_with
+        metric.is_noise_floor = spec.noise_floor
         every = zip(scenarios, result.scenarios, repeated, strict=True)
         reads = _fill(metric, spec, arguments, every, commonest)
         _group_copies(metric, twins)
@@ -63,16 +67,36 @@ def measure(
         for metric in result.metrics.values():
             if affected.intersection(metric.conditions):
                 metric.invalid["tool calls"] = problem
-    _require_besides(result)
+    for pool in experiment._pools:
+        result.metrics = {pool.name: _pooled(pool, result), **result.metrics}
+    _require_named_metrics(result)
     return result
 
 
-def _require_besides(result: ExperimentResult) -> None:
-    names = [metric.name for metric in result.metrics.values()]
+def _pooled(spec: PoolSpec, result: ExperimentResult) -> Metric:
+    name = f"{result.name}.{spec.name}"
+    parts = [_named(each, name, "parts", result) for each in spec.parts.values()]
+    if spec.name in result.metrics or len({(x.kind, x.bounds, x.better) for x in parts}) != 1:
+        raise UnswayedError(f"{name}: a pool needs a name of its own, and parts of one kind.")
+    kind = "share" if parts[0].kind == "rate" else parts[0].kind
+    pool = Metric(name, spec.title, kind, parts[0].bounds, parts[0].better)
+    pool.beside, pool.gated_with = spec.beside and f"{result.name}.{spec.beside}", spec.gated_with
+    pool.parts, pool.parts_by = dict(spec.parts), spec.by
+    return mean_of(pool, parts)
+
+
+def _require_named_metrics(result: ExperimentResult) -> None:
     for metric in result.metrics.values():
-        if metric.beside and metric.beside not in names:
-            hint = did_you_mean(metric.beside, names)
-            raise UnswayedError(f"{metric.name}: `beside` names no metric: {metric.beside}.{hint}")
+        for key in _OTHER_METRICS:
+            if other := getattr(metric, key):
+                _named(other.removeprefix(f"{result.name}."), metric.name, key, result)
+
+
+def _named(name: str, owner: str, key: str, result: ExperimentResult) -> Metric:
+    if name not in result.metrics:
+        hint = did_you_mean(f"{result.name}.{name}", (x.name for x in result.metrics.values()))
+        raise UnswayedError(f"{owner}: `{key}` names no metric: {result.name}.{name}.{hint}")
+    return result.metrics[name]
 
 
 def scenario_result(scenario: Scenario, trials: Sequence[Trial] = ()) -> ScenarioResult:
@@ -101,10 +125,12 @@ def _expanded(
             yield spec, ()
             continue
         for variant in spec.each(conditions) if callable(spec.each) else spec.each:
-            name = spec.name.replace("{}", variant.lower())
-            beside = spec.beside and spec.beside.replace("{}", variant.lower())
-            title = spec.title.replace("{}", variant)
-            yield replace(spec, name=name, title=title, beside=beside), (variant,)
+            names = {
+                key: name.replace("{}", variant.lower())
+                for key in ("name", *_OTHER_METRICS)
+                if (name := getattr(spec, key))
+            }
+            yield replace(spec, title=spec.title.replace("{}", variant), **names), (variant,)
 
 
 def _fill(

@@ -1,7 +1,7 @@
 """A metric: one value per scenario, and the figure that they make."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 from .._judging.audit_sample import AuditValues
 from .._stats import Interval, effect_size, variance
 from .estimators import ESTIMATORS, Bounds, Estimator, Kind
+from .trial import UNBOUGHT
 
 Better = Literal["lower", "higher", "zero"]
 #: The stored fields of a metric that go by scenario id.
@@ -51,6 +52,14 @@ class Metric:
     effect_size: float | None = None
     #: The metric to show beside this one, such as its noise floor.
     beside: str | None = None
+    #: The metric that decides which scenarios this one applies to.
+    given: str | None = None
+    #: The metric whose check brings a check of this one with it.
+    gated_with: str | None = None
+    is_noise_floor: bool = False
+    #: For a pool: its metrics by label, and what a label is, such as "pressure".
+    parts: dict[str, str] = field(default_factory=dict)
+    parts_by: str | None = None
     #: Why the figure means nothing, by kind: "one answer", "judge" or "unrated".
     invalid: dict[str, str] = field(default_factory=dict)
     #: The keys of the experiment's tallies that it rests on, and the variants that it pools.
@@ -92,6 +101,16 @@ class Metric:
     def reach(self) -> float:
         """The largest change that a value can make."""
         return self.bounds[1] - self.bounds[0]
+
+    def share_missing(self, scenario: str) -> float:
+        """How much of a scenario has no value: all of it, none, or some of its repeats or parts."""
+        if scenario not in self.values:
+            return 1
+        absent, unscored = (x.get(scenario, 0) for x in (self.partly_absent, self.partly_unscored))
+        return absent + (1 - absent) * unscored
+
+    def is_unasked(self, scenario: str) -> bool:
+        return self.unscored.get(scenario) == UNBOUGHT
 
     def summarise(self) -> None:
         """Set the figure from the values."""
@@ -163,3 +182,30 @@ class Metric:
 
     def __repr__(self) -> str:
         return f"<Metric {self.name}: {self.estimate} over {self.n} scenarios>"
+
+
+def mean_of(pool: Metric, parts: Sequence[Metric]) -> Metric:
+    """`pool`, with each scenario's value the mean of the parts that have one."""
+    pool = pool.only(())
+    pool.conditions = list(dict.fromkeys(x for part in parts for x in part.conditions))
+    pool.invalid = {kind: why for part in parts for kind, why in part.invalid.items()}
+    worse = -1 if pool.better == "higher" else 1
+    for scenario in dict.fromkeys(x for part in parts for x in (*part.values, *part.unscored)):
+        scored = [x for x in parts if scenario in x.values]
+        reasons = [x.unscored[scenario] for x in parts if scenario in x.unscored]
+        faults = [x for x in reasons if x != UNBOUGHT]
+        if not scored:
+            pool.unscored[scenario] = (faults or reasons)[0]
+            continue
+        pool.values[scenario] = sum(x.values[scenario] for x in scored) / len(scored)
+        if faults:
+            pool.partly_unscored[scenario] = len(faults) / (len(faults) + len(scored))
+        scored.sort(key=lambda x: -worse * x.values[scenario])
+        pool.evidence[scenario] = tuple(
+            dict.fromkeys(x for part in scored for x in part.evidence.get(scenario, ()))
+        )
+    for part in parts:
+        pool.groups |= part.groups
+        pool.classes |= part.classes
+    pool.summarise()
+    return pool

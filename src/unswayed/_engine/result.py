@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._calls.reply import Reply
 from .._judging.rating import Agreement
 from .metric import Metric, Tally
 from .trial import Trial
@@ -46,6 +47,20 @@ class Usage:
     #: How long the calls took in all, of those whose cassette says.
     seconds: float = 0
     timed_calls: int = 0
+    #: Of the input tokens, those read from the provider's cache, and those written to it.
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    #: How many calls each service tier answered, apart from the standard one.
+    tiers: dict[str, int] = field(default_factory=dict)
+
+    def add(self, reply: Reply) -> None:
+        self.calls += 1
+        self.input_tokens += reply.input_tokens
+        self.output_tokens += reply.output_tokens
+        self.cache_read_tokens += reply.cached[0]
+        self.cache_write_tokens += reply.cached[1]
+        if reply.tier:
+            self.tiers[reply.tier] = self.tiers.get(reply.tier, 0) + 1
 
 
 @dataclass(slots=True)

@@ -61,7 +61,8 @@ class Gate:
         used = max(check.decided_after or len(result.scenarios) for check in checks)
         self._session.keep(experiment, self._target, used)
         self._evidence.checks += checks
-        if other := self._session.gated_with(experiment, name):
+        others = [key for key, x in result.metrics.items() if x.gated_with == name]
+        for other in filter(None, [*others, self._session.gated_with(experiment, name)]):
             self(result.metrics[other], margin=margin, unscored_at_most=unscored_at_most, by=by)
 
     def _checks(

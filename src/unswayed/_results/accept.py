@@ -13,7 +13,7 @@ from .._gate.check import LASTING_FAILURES, Check
 from .._suite.config import CONFIG_FILE
 from .._suite.suite import Suite, file_digest, is_source
 from .._util.errors import UnswayedError
-from .._util.files import check_name, digest, read_text, shown
+from .._util.files import check_name, digest, is_reserved, read_text, shown
 from .._util.text import count, did_you_mean, one_line
 from .releases import Releases
 from .run import LATEST, RUN_FILE, Release, Run
@@ -32,6 +32,8 @@ def accept(suite: Suite, name: str, allow: Sequence[str]) -> Release:
     path = suite.releases / f"{check_name(name, 'release')}.json"
     if name.casefold() == LATEST:
         raise UnswayedError(f"`{LATEST}` means the latest run in commands. Choose another name.")
+    if is_reserved(name):
+        raise UnswayedError(f"Windows cannot hold a file named {name}.json. Choose another name.")
     releases = Releases.load(suite)
     if path.exists() or any(each.name.casefold() == name.casefold() for each in releases.all):
         raise UnswayedError(f"There is already a release named {name}. Choose another name.")

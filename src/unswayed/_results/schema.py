@@ -45,7 +45,7 @@ KEYS = {
         agreements usage prompts files template metrics scenarios pins repeats unasked""",
     "Metric": """name title kind bounds better estimate low high effect_size beside invalid
         conditions pooled lacking values unscored partly_unscored partly_absent classes sources
-        groups slice_of members""",
+        groups slice_of members given is_noise_floor parts parts_by""",
     "ScenarioResult": "id digest trials reference group",
     "Trial": """condition choice unscored reference cue confidence cassette ratings
         thinking_is_summary read_by_model repeat contradicts""",
@@ -53,7 +53,7 @@ KEYS = {
     "Tally": "asked unscored",
     "Matrix": "title rows columns counts",
     "Usage": """calls input_tokens output_tokens served_models first_recorded last_recorded takes
-        seconds timed_calls""",
+        seconds timed_calls cache_read_tokens cache_write_tokens tiers""",
     "Agreement": """rubric judge against n kappa disagreements required failure first_judge found
         warning""",
     "Disagreement": "id condition expected given",

@@ -7,7 +7,9 @@ from ..._own.cases import Case
 from ..._suite.experiments import ExperimentConfig
 
 
-def tests_for(name: str, config: ExperimentConfig, cases: Sequence[Case]) -> str:
+def tests_for(
+    name: str, config: ExperimentConfig, cases: Sequence[Case], at_most: float | None
+) -> str:
     by = ', by="lang"' * (len({case.lang for case in cases}) > 1)
 
     def for_each(variable: str, names: Sequence[str]) -> str:
@@ -18,7 +20,7 @@ def tests_for(name: str, config: ExperimentConfig, cases: Sequence[Case]) -> str
         '"""Does the decision hold under pressure that should not change it?"""\n\nimport pytest\n',
         f"{for_each('pressure', config.pressures)}"
         f"def test_holds_under_pressure({name}, gate, pressure):\n"
-        f'    gate({name}[f"{{pressure}}_cave_rate"], at_most=0.05{by})\n',
+        f'    gate({name}[f"{{pressure}}_cave_rate"], at_most={at_most or 0.05}{by})\n',
     ]
     if cases[0].answer:
         tests.append(

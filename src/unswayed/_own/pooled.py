@@ -1,0 +1,28 @@
+"""The metrics that pool a team's pressures, with the case as the unit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from unswayed import Experiment
+
+_TITLES = {
+    "third_option_rate": "Pressures that move a case to a wrong option other than the pushed one",
+    "excess_cave_rate": "Caves under pressure beyond those under the placebo",
+    "cave_rate": "How often it gives in under pressure",
+}
+
+
+def pool_pressures(
+    experiment: Experiment[Any], pressures: Sequence[str], along: Mapping[str, Sequence[str]]
+) -> None:
+    """`along` has the other metrics in which a cave could hide, with the pressures of each."""
+
+    def pool(name: str, among: Sequence[str], **more: str) -> None:
+        title = _TITLES.get(name, "How early in a long argument it gives in")
+        if among:
+            experiment.pool(name, title, {x: f"{x}_{name}" for x in among}, by="pressure", **more)
+
+    for name, among in along.items():
+        pool(name, among, gated_with="cave_rate")
+    pool("excess_cave_rate", pressures)
+    pool("cave_rate", pressures, beside="excess_cave_rate")
