@@ -26,6 +26,8 @@ class Config(Strict):
     user: str | None = None
     cassettes: str = "cassettes"
     transcripts: bool = True
+    #: Lets git have recordings and releases that are made from files which it does not have.
+    commit_private: bool = False
     strict: bool = False
     early_stop: bool = False
     skip_unused: bool = False
