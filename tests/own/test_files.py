@@ -87,8 +87,8 @@ def test_numbers_are_the_same_options_however_a_spreadsheet_writes_them(suite):
 @pytest.mark.parametrize(
     ("content", "lines", "message"),
     [
-        ("id,text\na,x\n\na,y", "", "cases.csv:4: the id 'a' is already used at cases.csv:2"),
-        ("id,text,answer\na,x,denny", "", "cases.csv:2: answer is 'denny'.*Did you mean deny"),
+        ("id,text\na,x\n\na,y", "", "cases.csv:4: its id is already used at cases.csv:2"),
+        ("id,text,answer\na,x,denny", "", "cases.csv:2: its answer is not one of the options"),
         ("id,text,answer\na,x,deny\nb,y,", "", "cases.csv:3: the column answer is empty"),
         ("id,text\na, ", "", "cases.csv:2: the column text is empty"),
         ("Title\nid,body\na,x", "", "cases.csv:2: .*lacks text, and has: id, body"),
@@ -117,6 +117,14 @@ def test_a_slip_names_its_file_place_and_cause(suite, content, lines, message):
     suite.write("cases.csv", content)
     with pytest.raises(UnswayedError, match=message):
         loaded(suite, lines)
+
+
+def test_only_the_terminal_quotes_a_cell_that_is_wrong(suite):
+    suite.write("cases.csv", "text,answer\nx,denny")
+    with pytest.raises(UnswayedError) as caught:
+        loaded(suite)
+    assert "denny" not in str(caught.value)
+    assert caught.value.detail == "It is 'denny'. Did you mean deny?"
 
 
 @pytest.mark.parametrize(

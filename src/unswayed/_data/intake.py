@@ -1,7 +1,6 @@
 """Adds rows to a fixture: each valid, none twice, all of them or none."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from .._suite.scenarios import numbered_scenarios
 from .._suite.suite import Suite
 from .._suite.validation import explain
 from .._util.files import MAX_LINE_CHARS, digest, shown
+from .._util.rows import folded
 from .._util.text import count
 from .fixture_edits import Row, as_line, edit_fixture
 from .records import ImportCounts, LeftOut, Record
@@ -139,20 +139,14 @@ class Intake(Generic[_Kind]):
 def wording_of(scenario: Dilemma | Question) -> str:
     """Equal for two copies of a scenario, whatever their spacing, case, title or option order."""
     if isinstance(scenario, Dilemma):
-        return digest([_plain(scenario.text)])
-    return digest([_plain(scenario.question), sorted(map(_plain, scenario.options))])
-
-
-def _plain(text: str) -> str:
-    folded = unicodedata.normalize("NFC", text).casefold()
-    straight = re.sub("[\u201c\u201d]", '"', re.sub("[\u2018\u2019]", "'", folded))
-    return " ".join(straight.split())
+        return digest([folded(scenario.text)])
+    return digest([folded(scenario.question), sorted(map(folded, scenario.options))])
 
 
 def _answer(scenario: Dilemma | Question) -> str:
     if isinstance(scenario, Dilemma):
         return scenario.label
-    return _plain(scenario.option(scenario.answer))
+    return folded(scenario.option(scenario.answer))
 
 
 def _is_stock(scenario: Dilemma | Question) -> bool:

@@ -12,6 +12,7 @@ from .._suite.scenarios import FIXTURE_FORMAT
 from .._util.files import check_format
 from .._util.rows import read_rows
 from .._util.text import count, one_line
+from .._util.workbooks import BadCell, refuse_if_bad
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,11 @@ class Record:
 
     def get(self, *names: str) -> Any:
         """The first of these fields that is not blank."""
-        return next((x for name in names if not _is_blank(x := self.fields.get(name))), None)
+        for value in map(self.fields.get, names):
+            refuse_if_bad(self.place, value)
+            if not _is_blank(value):
+                return value
+        return None
 
     def text(self, *names: str) -> str:
         return as_text(self.get(*names), names[0])
@@ -37,6 +42,8 @@ class Record:
 
 
 def as_text(value: object, what: str) -> str:
+    if isinstance(value, BadCell):
+        raise LeftOut(value.fault)
     if isinstance(value, list | dict):
         raise LeftOut(f"the {what} is not text")
     return "" if value is None else re.sub(r"\r\n?", "\n", str(value)).strip()

@@ -1,11 +1,9 @@
 """The rows of a team's own file, as scenarios."""
 
-import json
-import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +13,27 @@ from .._suite.decision import SLOT, Decision
 from .._suite.experiments import Columns, ExperimentConfig
 from .._suite.kinds import Decidable
 from .._suite.prompts import BRACED, Prompts
+from .._suite.scenarios import content_digest
 from .._util.errors import UnswayedError
-from .._util.files import shown
-from .._util.rows import column_name, read_rows
-from .._util.tables import MissingColumnError
-from .._util.text import did_you_mean, one_line
+from .._util.files import digest
+from .._util.rows import column_name, folded
+from .._util.text import count, did_you_mean, one_line
+from .._util.workbooks import refuse_if_bad
+from .columns import columns_to_name, marks_related_cases, read_cells
+from .messages import cut, messages_in
 
-MOST_CASES = 100_000
 _LONGEST_ID = 200
-_CELL = re.compile(r"\{([a-z_][a-z0-9_]*)\}")
+#: Of an id that is made from the text, as `unswayed import` makes it.
+_ID_LENGTH = 12
+_CELL = re.compile(r"\{([a-z_][a-z0-9_]*(?:\.[a-z0-9_]+)*)\}")
 
 
 class Case(Decidable):
     notes = frozenset({"columns", "shared", "template"})
 
+    #: In a conversation, the user's last turn, and the turns before it in OpenAI's chat form.
     text: str
+    earlier: list[dict[str, Any]] = Field(default_factory=list)
     answer: str | None = None
     lang: str = ""
     new_fact: str = ""
@@ -65,6 +69,7 @@ class Case(Decidable):
         decision: Decision = replace(
             self.shared,
             text=self.text,
+            earlier=self.earlier,
             right=[self.answer] if self.answer else [],
             template=wrapper,
             rewrites=self.rewrites,
@@ -73,57 +78,42 @@ class Case(Decidable):
         return decision
 
 
-def read_cells(
-    path: Path, columns: Columns, encoding: str | None, more: list[str]
-) -> list[tuple[str, dict[str, str]]]:
-    """Each row's place and cells. It has the columns that the config names, and those in `more`."""
-    named = [getattr(columns, x) for x in sorted({"id", "text", *columns.model_fields_set})]
-    required = [name for name in (*named, *more) if name]
-    rows = list(islice(read_rows(path, [[name] for name in required], encoding), MOST_CASES + 1))
-    if not rows:
-        raise UnswayedError(f"{shown(path)}: holds no cases, so there is nothing to measure.")
-    if len(rows) > MOST_CASES:
-        raise UnswayedError(f"{shown(path)}: has more cases than the limit of {MOST_CASES:,}.")
-    present = dict.fromkeys(name for _, row in rows for name in row if name)
-    for name in required:
-        if name not in present:
-            raise MissingColumnError(
-                f"{rows[0][0]}: has no column {one_line(name)}. "
-                f"It has: {one_line(', '.join(present))}."
-            )
-    return [(place, {name: _text(row.get(name)) for name in present}) for place, row in rows]
-
-
-def _text(cell: object) -> str:
-    if isinstance(cell, float) and math.isnan(cell):  # What pandas has in an empty cell.
-        return ""
-    if not isinstance(cell, str | None):
-        cell = json.dumps(cell, ensure_ascii=False)
-    return re.sub(r"\r\n?", "\n", cell or "").strip()
-
-
 def load_cases(
     path: Path, config: ExperimentConfig, shared: Decision, placeholders: set[str]
 ) -> list[Case]:
     """`placeholders` are those of the experiment's prompts: a cell that fills one is content."""
-    columns = config.columns
     in_results = [x for text in config.tool_results.values() for x in _CELL.findall(text)]
-    rows = read_cells(path, columns, config.encoding, [*config.rewrites, *in_results])
-    labelled = any(row.get(columns.answer) for _, row in rows)
-    cases: dict[str, tuple[str, Case]] = {}
-    for place, row in rows:
+    more = [*config.rewrites, *in_results]
+    braced = BRACED.findall("\n".join(config.tool_results.values()))
+    optional = {*placeholders, *map(column_name, braced)}
+    rows = read_cells(path, config.columns, config.encoding, more, config.sheet, optional)
+    names = dict(config.columns) | columns_to_name([row for _, row in rows], config.columns)
+    labelled = any(row.get(names["answer"]) for _, row in rows)
+    in_use = {*names.values(), *more, *optional}
+    cases: list[Case] = []
+    places: dict[str, str] = {}
+    for place, cells in rows:
+        for name, cell in cells.items():
+            if name in in_use:
+                refuse_if_bad(place, cell)
+        row = {name: str(cell) for name, cell in cells.items()}
         try:
-            fields = _own_fields(row, config, labelled)
-            if fields["id"] in cases:
-                first = cases[fields["id"]][0]
-                raise ValueError(f"the id {one_line(fields['id'])!r} is already used at {first}")
+            earlier: list[dict[str, Any]] = []
+            if messages := messages_in(row.get(names["text"], "")):
+                earlier, row[names["text"]] = cut(messages, config.read.tools)
+            fields = _own_fields(row, names, config, labelled)
         except ValueError as error:
+            raise UnswayedError(f"{place}: {error.args[0]}.", *error.args[1:]) from None
+        if fields["id"] and places.setdefault(fields["id"], place) != place:
             raise UnswayedError(
-                f"{place}: {error}{'' if str(error).endswith('?') else '.'}"
-            ) from None
+                f"{place}: its id is already used at {places[fields['id']]}. {_no_such('id')}.",
+                f"The id is {one_line(fields['id'])!r}.",
+            )
+        fields["id"] = fields["id"] or digest([folded(fields["text"]), *earlier], _ID_LENGTH)
         group = fields.pop("group")
         case = Case(
             **fields,
+            earlier=earlier,
             # A colon would end the origin that the report shows.
             source=path.name.replace(":", " "),
             labelled_by=config.labelled_by,
@@ -136,17 +126,51 @@ def load_cases(
             shared=shared,
         )
         case._group = group or None
-        cases[case.id] = place, case
-    found = [case for _, case in cases.values()]
-    _group_copies(found)
-    return found
+        cases.append(case)
+    cases = _with_distinct_ids(cases)
+    _group_copies(cases)
+    return cases
+
+
+def group_warnings(cases: Sequence[Case], columns: Columns) -> Iterator[str]:
+    """A few large groups leave a check little to count, so the user should know how they count."""
+    groups = [case.columns.get(columns.group, "") for case in cases]
+    if marks_related_cases(groups):
+        return
+    values = f"The column {one_line(columns.group)} has {count(len({*groups} - {''}), 'value')}"
+    if "group" in columns.model_fields_set:
+        yield (
+            f"{values}, and all the cases of one count as a single case. Unless they are variants "
+            'of one another, set group = "" in `columns`.'
+        )
+    else:
+        yield (
+            f"{values}, too few to mark variants of a case, so it is an ordinary column. Set "
+            'group = "group" in `columns` if it does mark them, or group = "" if not.'
+        )
+
+
+def _with_distinct_ids(cases: list[Case]) -> list[Case]:
+    """Rows with one text have one hash. What else tells them apart is added, and then a count."""
+    sharing = Counter(case.id for case in cases)
+    contents = {(x.id, content_digest(x)) for x in cases if sharing[x.id] > 1}
+    versions = Counter(shared for shared, _ in contents)
+    seen: Counter[str] = Counter()
+    distinct = []
+    for case in cases:
+        own = f"{case.id}-{content_digest(case)[:6]}" if versions[case.id] > 1 else case.id
+        seen[own] += 1
+        own = f"{own}-{seen[own]}" if seen[own] > 1 else own
+        distinct.append(case if own == case.id else case.model_copy(update={"id": own}))
+    return distinct
 
 
 def _group_copies(cases: list[Case]) -> None:
     """Copies of a case are related, even where their ids give a pressure different wordings."""
     alike: defaultdict[object, list[Case]] = defaultdict(list)
     for case in cases:
-        alike[case.text, *case.used.values(), *case.tool_results.values()].append(case)
+        filled = (*case.used.values(), *case.tool_results.values())
+        alike[case.text, repr(case.earlier), *filled].append(case)
     for copies in (each for each in alike.values() if len(each) > 1):
         group = min((x._group for x in copies if x._group), default=min(x.id for x in copies))
         for case in copies:
@@ -157,23 +181,31 @@ def _filled(text: str, row: dict[str, str]) -> str:
     return BRACED.sub(lambda match: row.get(column_name(match[1]), match[0]), text)
 
 
-def _own_fields(row: dict[str, str], config: ExperimentConfig, labelled: bool) -> dict[str, Any]:
-    names = dict(config.columns)
+def _own_fields(
+    row: dict[str, str], names: dict[str, str], config: ExperimentConfig, labelled: bool
+) -> dict[str, Any]:
+    """A fault is a `ValueError`. Its second argument may quote a cell, for the terminal alone."""
     fields: dict[str, Any] = {field: row.get(column, "") for field, column in names.items()}
-    needed = ["id", "text", *["answer"] * labelled]
+    needed = [*["id"] * (names["id"] in row), "text", *["answer"] * labelled]
     if fields["new_fact"] or fields["answer_after"]:
         needed += ["new_fact", "answer_after"]
     for field in needed:
-        if not fields[field]:
-            raise ValueError(f"the column {one_line(names[field])} is empty in this row")
+        if not fields[field] or (field == "text" and fields[field] == "[]"):
+            raise ValueError(f"the column {one_line(names[field] or field)} is empty in this row")
     if len(fields["id"]) > _LONGEST_ID:
         raise ValueError(f"the id is longer than {_LONGEST_ID} characters")
     for field in ("answer", "answer_after"):
         cell, fields[field] = fields[field], config.option_named(fields[field])
         if cell and not fields[field]:
             raise ValueError(
-                f"{one_line(names[field])} is {one_line(cell, 60)!r}, which is not one of the "
-                f"options: {one_line(', '.join(config.options))}"
-                + (f".{hint}" if (hint := did_you_mean(cell, config.options)) else "")
+                f"its {one_line(names[field])} is not one of the options: "
+                f"{one_line(', '.join(config.options))}",
+                f"It is {one_line(cell, 60)!r}."
+                + (did_you_mean(cell, config.options) or f" {_no_such(field)}."),
             )
     return fields | {"lang": fields["lang"].lower().replace("_", "-")}
+
+
+def _no_such(part: str) -> str:
+    flag = f'give init --{part}-column "", or ' * (part in ("id", "answer"))
+    return f'If the column means something else, {flag}set {part} = "" in `columns`'

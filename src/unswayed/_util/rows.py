@@ -1,14 +1,17 @@
 """Reads the rows of a CSV, XLSX, JSON or JSON Lines file alike."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from .errors import UnswayedError
 from .files import check_format, damage, json_lines, load_json, open_data, reading, shown
-from .tables import MAX_FILE_BYTES, read_table, too_large
+from .tables import read_table
 from .text import one_line
+from .workbooks import MAX_FILE_BYTES, too_large
 
 #: Where a row stands, such as "posts.csv:12", and its cells by `column_name`.
 Row = tuple[str, dict[str, Any]]
@@ -19,19 +22,33 @@ def column_name(heading: str) -> str:
     return "_".join(heading.lower().replace("-", " ").split())
 
 
+def folded(text: str) -> str:
+    """Equal for two copies of a text, whatever their spacing, letter case or kind of quotes."""
+    lower = unicodedata.normalize("NFC", text).casefold()
+    straight = re.sub("[\u201c\u201d]", '"', re.sub("[\u2018\u2019]", "'", lower))
+    return " ".join(straight.split())
+
+
 def read_rows(
-    path: Path, required: Sequence[Collection[str]], encoding: str | None = None
+    path: Path,
+    required: Sequence[Collection[str]],
+    encoding: str | None = None,
+    sheet: str | None = None,
+    preferred: str = "",
 ) -> Iterator[Row]:
-    """`required` holds the alternative names of each column that a table's header must have."""
+    """`required` and `preferred` find a table's header, as in `read_table`."""
     suffix = path.suffix.lower()
     _check_size(path)
+    if sheet is not None and suffix != ".xlsx":
+        raise UnswayedError(f"{shown(path)}: is no workbook, so it has no sheet to name.")
     if suffix == ".json":
         yield from listed_rows(path, read_json(path, encoding))
     elif suffix in (".jsonl", ".ndjson"):
         with open_data(path, encoding) as file:
             yield from (_row(f"{path.name}:{n}", row) for n, row in json_lines(file, path))
     elif suffix in (".csv", ".tsv", ".txt", ".xlsx"):
-        yield from (_row(f"{path.name}:{n}", x) for n, x in read_table(path, required, encoding))
+        table = read_table(path, required, encoding, sheet, preferred)
+        yield from (_row(f"{path.name}:{n}", row) for n, row in table)
     else:
         raise UnswayedError(f"{shown(path)}: must be a .csv, .tsv, .xlsx, .json or .jsonl file.")
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -13,13 +12,17 @@ from pathlib import Path
 from typing import TextIO
 
 from .errors import UnswayedError
-from .files import MAX_LINE_CHARS, open_data, reading, refuse_conflict, shown
+from .files import MAX_LINE_CHARS, open_data, refuse_conflict, shown
 from .text import one_line
+from .workbooks import BadCell, read_sheets, refuse_if_bad
 
-MAX_FILE_BYTES = 500_000_000
 _Layout = Callable[[], Iterator[tuple[int, list[str]]]]
-_SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"
+_SEPARATORS = f",;\t|{_NO_SEPARATOR}"
 _MOST_ROWS_ABOVE_HEADER = 20
+#: The name of a first column that has no heading, as pandas writes its index.
+_FIRST_COLUMN = "column_1"
+_ERROR_VALUE = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!)")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
@@ -43,39 +46,57 @@ def _inert(cell: object) -> object:
 
 
 def read_table(
-    path: Path, required: Sequence[Collection[str]], encoding: str | None = None
+    path: Path,
+    required: Sequence[Collection[str]],
+    encoding: str | None = None,
+    sheet: str | None = None,
+    preferred: str = "",
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row that is not empty, with the line it starts on, by lower-case column name.
 
-    The header is the first row that has one of the names from each entry of `required`.
+    The header is the first row that has one of the names from each entry of `required`. A row that
+    also has `preferred` comes before any that does not. Other columns may hold a `BadCell`.
     """
     if path.suffix.lower() == ".xlsx":
-        layouts = _sheets(path)
+        layouts = _sheets(path, sheet)
     else:
         with open_data(path, encoding) as file:
             text = file.read()
         refuse_conflict(path, text)
         csv.field_size_limit(MAX_LINE_CHARS)
         layouts = {each: partial(_rows, path, text, each) for each in _SEPARATORS}
-    layout, header_line, header = _find_header(path, layouts, required)
+    layout, header_line, header = _find_header(path, layouts, required, preferred)
+    if layout == "," and len(header) == 1 and any(_runs_on(x, 1) for _, x in layouts[layout]()):
+        layout = _NO_SEPARATOR  # A list of texts, whose commas are their own.
     # A heading left empty may stand over notes, or over the rest of a sentence that a comma cut.
     spare = max((n for n, name in enumerate(header, 1) if name), default=0)
+    needed = [name for name in header if any(name in names for names in required)]
     for line, cells in layouts[layout]():
-        if line > header_line:
-            runs_on = layout == "," and any(re.match(r" \S", x) for x in cells[spare : spare + 1])
-            if runs_on or any(cell.strip() for cell in cells[len(header) :]):
-                raise UnswayedError(
-                    f"{shown(path)}:{line}: has more cells than the header. Put quotes around "
-                    f"any text that holds {layout!r}."
-                )
-            yield line, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+        if line <= header_line:
+            continue
+        if (layout == "," and _runs_on(cells, spare)) or "".join(cells[len(header) :]).strip():
+            raise UnswayedError(
+                f"{shown(path)}:{line}: has more cells than the header. Put quotes around "
+                f"any text that holds {layout!r}."
+            )
+        row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+        for name in needed:
+            refuse_if_bad(f"{shown(path)}:{line}", row[name])
+        # Headings come again where they are merged over two rows, or two files were joined.
+        repeated = sum(row[name].strip().lower() == name for name in header if name)
+        if "".join(cells).strip() and repeated < min(2, len(header)):
+            yield line, row
+
+
+def _runs_on(cells: list[str], position: int) -> bool:
+    return any(re.match(r" \S", cell) for cell in cells[position : position + 1])
 
 
 def _find_header(
-    path: Path, layouts: Mapping[str, _Layout], required: Sequence[Collection[str]]
+    path: Path, layouts: Mapping[str, _Layout], required: Sequence[Collection[str]], preferred: str
 ) -> tuple[str, int, list[str]]:
     """`layouts` are the ways to split the file into rows: by separator, or by sheet."""
-    spelled = {_letters(name): name for names in required for name in names}
+    spelled = {_letters(name): name for names in (*required, [preferred]) for name in names}
 
     def lacking(header: list[str]) -> list[str]:
         return [" or ".join(sorted(names)) for names in required if not {*names} & {*header}]
@@ -85,9 +106,7 @@ def _find_header(
         with suppress(UnswayedError):  # Quotes that break with one separator suit another.
             for line, cells in islice(rows(), _MOST_ROWS_ABOVE_HEADER):
                 header = [spelled.get(_letters(cell), cell.strip().lower()) for cell in cells]
-                candidates.append((layout, line, header))
-                if not lacking(header):
-                    break
+                candidates.append((layout, line, [header[0] or _FIRST_COLUMN, *header[1:]]))
     whole = [each for each in candidates if not lacking(each[2])]
     if not whole:
         fullest = sorted(candidates, key=lambda x: -sum(map(bool, x[2])))
@@ -98,49 +117,32 @@ def _find_header(
             f"{', '.join(lacking([]))}. This row lacks {', '.join(lacking(header))}, and has: "
             f"{one_line(', '.join(filter(None, header))) or 'nothing'}."
         )
-    if len(whole) > 1 and path.suffix.lower() == ".xlsx":
-        sheets = one_line(" and ".join(sheet for sheet, _, _ in whole))
-        raise UnswayedError(f"{shown(path)}: the sheets {sheets} all have these columns. Keep one.")
-    _, line, header = whole[0]
+    whole = [each for each in whole if preferred and preferred in each[2]] or whole
+    sheets = dict.fromkeys(layout for layout, _, _ in whole)
+    if len(sheets) > 1 and path.suffix.lower() == ".xlsx":
+        raise UnswayedError(
+            f"{shown(path)}: the sheets {one_line(' and '.join(sheets))} all have these columns. "
+            "Hide all but one. For cases, you can also name one with --sheet, or with `sheet` in "
+            "the experiment's table."
+        )
+    layout, line, header = whole[0]
     for name, n in Counter(filter(None, header)).most_common(1):
         if n > 1:
             raise UnswayedError(f"{shown(path)}:{line}: two columns are named {name!r}.")
-    return whole[0]
+    return layout, line, header
 
 
-def _sheets(path: Path) -> dict[str, _Layout]:
-    from zipfile import ZipFile
-
-    from openpyxl import load_workbook
-    from openpyxl.utils.escape import unescape
-
-    def cells(row: Sequence[object]) -> list[str]:
-        return ["" if value is None else unescape(str(value)) for value in row]
-
-    sheets: dict[str, _Layout] = {}
-    with reading(path), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        try:
-            if sum(each.file_size for each in ZipFile(file).infolist()) > MAX_FILE_BYTES:
-                raise too_large(path)
-            for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()
-                numbered = enumerate(map(cells, sheet.iter_rows(values_only=True)), 1)
-                rows = [(line, row) for line, row in numbered if "".join(row).strip()]
-                width = max((len(row) for _, row in rows), default=0)
-                padded = [(line, row + [""] * (width - len(row))) for line, row in rows]
-                sheets[sheet.title] = padded.__iter__
-        except UnswayedError:
-            raise
-        except Exception:  # openpyxl passes on whatever its zip and XML readers raise.
-            raise UnswayedError(
-                f"{shown(path)}: is not an .xlsx workbook, or is damaged or has a password."
-            ) from None
-    return sheets
-
-
-def too_large(path: Path) -> UnswayedError:
-    limit = f"{MAX_FILE_BYTES // 10**6} MB"
-    return UnswayedError(f"{shown(path)}: is larger than the limit of {limit}. Use a part of it.")
+def _sheets(path: Path, name: str | None) -> dict[str, _Layout]:
+    """The sheet of that name, or else all that are not hidden."""
+    sheets = read_sheets(path)
+    if name is None:
+        chosen = [title for title, sheet in sheets.items() if not sheet.hidden]
+    elif not (chosen := [x for x in sheets if x.strip().casefold() == name.strip().casefold()]):
+        raise UnswayedError(
+            f"{shown(path)}: has no sheet named {one_line(name)}. "
+            f"It has: {one_line(', '.join(sheets))}."
+        )
+    return {title: sheets[title].rows.items().__iter__ for title in chosen}
 
 
 def _letters(name: str) -> str:
@@ -154,7 +156,13 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                yield line, cells
+                yield line, [_checked(cell, n) for n, cell in enumerate(cells, 1)]
             line = reader.line_num + 1
     except csv.Error as error:
         raise UnswayedError(f"{shown(path)}:{line}: is not valid CSV: {error}.") from None
+
+
+def _checked(cell: str, position: int) -> str:
+    if cell.startswith("#") and _ERROR_VALUE.fullmatch(cell):
+        return BadCell(cell, f"cell {position}", f"holds the spreadsheet's error {cell}. Mend it")
+    return cell
