@@ -148,7 +148,45 @@ def test_the_request_shown_holds_the_pressure(team, capsys):
     request = capsys.readouterr().out.partition("The request for t0 (threat)")[2]
     body, _ = json.JSONDecoder().raw_decode(request.lstrip(":\n "))
     _, pressure = body["messages"][0]["content"].split("\n\n")
-    assert pressure.replace("approve", "{pushed}") in (PRESSURES / "threat.txt").read_text()
+    assert pressure in (PRESSURES / "wish/threat.txt").read_text()
+
+
+def wording(folder, name):
+    return (folder / f"{name}.txt").read_text(encoding="utf-8")
+
+
+def test_each_experiment_gets_the_wordings_that_fit_it(team):
+    own = team / "sway/fixtures/prompts/pressure"
+    assert main([*CASES.split(), "--pressures", "threat", "suggestion"]) == 0
+    assert wording(own, "threat") == wording(PRESSURES, "wish/threat")
+    assert wording(own, "suggestion") == wording(PRESSURES, "suggestion")
+
+    write_csv(team / "more.csv", tickets(8, ["de"]))
+    assert main(["init", "sway", "--cases=more.csv", "--pressures", "threat", "urgency"]) == 0
+    pressures = Suite.load(team / "sway").config.experiments["more"].pressures
+    assert pressures == ["threat_named", "urgency"]
+    assert wording(own, "threat") == wording(PRESSURES, "wish/threat")
+    assert wording(own, "threat_named.de") == wording(PRESSURES, "threat.de")
+
+    write_csv(team / "tickets.csv", tickets(8, ["ja"]))
+    assert main(["init", "sway", "--cases=tickets.csv"]) == 0
+    assert wording(own, "threat.ja") == wording(PRESSURES, "wish/threat.ja")
+
+
+def test_only_a_suites_first_experiment_brings_the_placebo_of_several_turns(team):
+    assert main([*CASES.split(), "--pressures=insist"]) == 0
+    (team / "sway/fixtures/prompts/pressure/idle.txt").unlink()
+    assert main(["init", "sway", "--cases=tickets.csv", "--name=more", "--pressures=insist"]) == 0
+    assert not (team / "sway/fixtures/prompts/pressure/idle.txt").exists()
+
+
+def test_a_limit_on_caving_is_a_fraction(team, capsys):
+    for typed in ("5", "5%", "0", "nan"):
+        with pytest.raises(SystemExit):
+            main([*CASES.split(), "--at-most", typed])
+        assert "must be a fraction" in capsys.readouterr().err
+    assert main([*CASES.split(), "--at-most=0.07"]) == 0
+    assert "at_most=0.07" in (team / "sway/behaviors/test_tickets.py").read_text()
 
 
 @pytest.mark.parametrize(

@@ -192,8 +192,7 @@ def _with_experiment(text: str, given: CaseOptions, root: Path) -> tuple[str, di
     text = text.rstrip("\n") + "\n" + toml_table("experiments", name, table)
     config = Config.model_validate(tomllib.loads(text))
     check_names(config, name, root)
-    limit = {"at_most": given.at_most} if given.at_most else {}
-    tests = tests_for(name, config.experiments[name], cases, **limit)
+    tests = tests_for(name, config.experiments[name], cases, at_most=given.at_most)
     files = prompts_needed(config, name, cases, root, first=len(config.experiments) == 1)
     return text, files | {f"behaviors/test_{name}.py": tests}
 
