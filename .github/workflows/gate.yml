@@ -9,6 +9,8 @@ run-name: >-
 on:
   pull_request:
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  # Each pull request has passed against its base, so a merge queue asks what main will ask.
+  merge_group:
   push:
     branches: [main, master]
 
@@ -80,7 +82,7 @@ jobs:
           fi
           case "$CODE" in
             0) ;;
-            1) echo "::error title=A check failed::The summary says which, and the report why." ;;
+            1) echo "::error title=A check failed or is undecided::The summary says which, and what to do next." ;;
             6) echo "::error title=Needs recording::Run pytest --sway-record, or ask a maintainer to run Record." ;;
             *) echo "::error title=Could not run::This says nothing about the model. See the summary." ;;
           esac

@@ -24,6 +24,15 @@ GH = """#!/bin/bash
 [[ "$*" =~ --workflow\\ "$GITHUB_WORKFLOW"\\ --commit\\ ([a-z0-9]+) ]] || exit 1
 cat "$RUNNER_TEMP/titles-${BASH_REMATCH[1]}"
 """
+# Stands in for `gh pr list` and `gh api`. It filters the test's JSON, and notes what is posted.
+GH_COMMENTS = """#!/bin/bash
+case "$1 $3" in
+  "pr --head") jq -r "${@: -1}" "$RUNNER_TEMP/pulls.json" ;;
+  "api --paginate") jq -r "${@: -1}" "$RUNNER_TEMP/comments.json" ;;
+  "api --method") echo "$4 $2"; cat "${6#body=@}" ;;
+  *) exit 1 ;;
+esac
+"""
 
 
 def git(folder, *words):
@@ -56,7 +65,8 @@ class Runner:
         path = self.repository / ".github" / "workflows" / f"unswayed-sway-{file}.yml"
         workflow = yaml.safe_load(path.read_text())
         job, output = workflow["jobs"][name], ""
-        values = {"env.SUITE": workflow["env"]["SUITE"]} | values
+        shared = workflow.get("env", {})
+        values = {"env.SUITE": shared.get("SUITE", ".")} | values
 
         def filled(text):
             return re.sub(r"\$\{\{ (.*?) \}\}", lambda match: values.get(match[1], ""), text)
@@ -72,8 +82,8 @@ class Runner:
             "PYTEST_ADDOPTS": "-p no:hypothesispytest",
         }
         for step in (x for x in job["steps"] if "run" in x and only in (None, x["name"])):
-            own = {k: filled(x) for k, x in (workflow["env"] | step.get("env", {})).items()}
-            folder = step.get("working-directory") or job["defaults"]["run"]["working-directory"]
+            own = {k: filled(x) for k, x in (shared | step.get("env", {})).items()}
+            folder = (job.get("defaults", {}).get("run", {}) | step).get("working-directory", ".")
             done = subprocess.run(
                 ["bash", "-ec", step["run"]],
                 cwd=self.repository / filled(folder),
@@ -119,7 +129,10 @@ def test_secrets_are_out_of_a_pull_requests_reach_with_no_paid_feature(path):
     workflow = yaml.safe_load(path.read_text())
     # YAML reads the key `on` as true.
     triggers = set(workflow[True])
-    assert set(workflow["permissions"].values()) == {"read"}
+    if set(workflow["permissions"].values()) != {"read"}:
+        # What can write runs from the default branch, and runs none of the repository's code.
+        assert triggers == {"workflow_run"}
+        assert re.findall(r"uses: ([^@\s]+)", path.read_text()) == ["actions/download-artifact"]
     for job in workflow["jobs"].values():
         assert "environment" not in job
         if "secrets." in str(job):
@@ -128,6 +141,7 @@ def test_secrets_are_out_of_a_pull_requests_reach_with_no_paid_feature(path):
             assert job["if"] == "vars.UNSWAYED_TARGET != ''"
         if "pull_request" in triggers:
             assert "if" not in job, "a skipped job counts as a passed check"
+            assert "merge_group" in triggers, "a merge queue would wait for it for ever"
 
 
 def test_the_workflows_fit_the_suite_and_only_the_wheel_is_ever_replaced(tmp_path, capsys):
@@ -193,6 +207,10 @@ def test_a_pull_request_that_accepts_its_own_regression_needs_the_label(shop):
     assert "title=The gate was eased" in plain.output
     assert "threat_cave_rate" in (runner.scratch / "STEP_SUMMARY").read_text()
 
+    # In a merge queue there is no base ref and no label, and the approved release is the baseline.
+    queued = runner.job("gate", "replay", {}, GITHUB_BASE_REF="")
+    assert queued.code == 0, queued.output
+
     def verdict(titles, code="1", labelled="true"):
         (runner.scratch / f"titles-{head}").write_text("\n".join(titles))
         label = "contains(github.event.pull_request.labels.*.name, 'new baseline')"
@@ -201,7 +219,7 @@ def test_a_pull_request_that_accepts_its_own_regression_needs_the_label(shop):
 
     # The newest run is that of another label.
     approved = ["Gate on friendly", "New baseline for pull request 7", "Gate on friendly"]
-    assert "New baseline for pull request {0}" in OURS[1].read_text()
+    assert "New baseline for pull request {0}" in (REPOSITORY / ".github/workflows/gate.yml").read_text()
     assert verdict(approved).code == 0
     assert verdict(approved, labelled="false").code == 1
     for titles in (["Gate on friendly"], ["New baseline for pull request 70"]):
@@ -238,3 +256,36 @@ def test_recording_in_shards_then_a_weekly_take(shop):
     drifted = runner.job("drift", "retake", weekly)
     assert (drifted.code, "regressed since v1" in drifted.output) == (1, True), drifted.output
     assert "regressed" in (runner.scratch / "STEP_SUMMARY").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+def test_the_summary_goes_to_the_pull_request_of_its_commit_and_replaces_the_last(tmp_path):
+    git(tmp_path, "init")
+    assert init(tmp_path, "sway", "--model=m", "--ci=github") == 0
+    gate, comment = (
+        yaml.safe_load((tmp_path / f".github/workflows/unswayed-sway-{x}.yml").read_text())
+        for x in ("gate", "comment")
+    )
+    assert comment[True]["workflow_run"]["workflows"] == [gate["name"]]
+    runner = Runner(tmp_path, scratch := tmp_path / "runner")
+    (scratch / "bin/gh").write_text(GH_COMMENTS)
+    (scratch / "report").mkdir()
+    (scratch / "report/summary.md").write_text("The gate passes\n")
+    # Two forks have a branch of the same name.
+    pulls = [{"number": 7, "headRefOid": "abc"}, {"number": 8, "headRefOid": "def"}]
+    (scratch / "pulls.json").write_text(json.dumps(pulls))
+
+    def posted(commit, *earlier):
+        comments = [{"id": n, "user": {"login": x}, "body": y} for n, (x, y) in enumerate(earlier)]
+        (scratch / "comments.json").write_text(json.dumps(comments))
+        event = {"github.event.workflow_run.head_sha": commit, "github.repository": "o/r"}
+        result = runner.job("comment", "comment", event)
+        assert result.code == 0, result.output
+        return result.output
+
+    body = "<!-- Unswayed comment (sway) -->\nThe gate passes\n"
+    others = ("github-actions[bot]", "Coverage: 90%"), ("someone", body)
+    assert posted("abc", *others) == f"POST repos/o/r/issues/7/comments\n{body}"
+    again = posted("abc", *others, ("github-actions[bot]", body))
+    assert again == f"PATCH repos/o/r/issues/comments/2\n{body}"
+    assert posted("outdated") == ""

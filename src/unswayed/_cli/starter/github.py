@@ -99,6 +99,9 @@ def _fitted(workflow: str, folder: str, cassettes: str, secrets: list[str]) -> s
         workflow = re.sub(rf"(?m)^  {variable}: .*", line, workflow)
     if folder != ".":  # Two suites in one repository need names that tell them apart.
         workflow = re.sub(r"(?m)^name: .*", rf"\g<0> ({folder})", workflow)
+        # `workflow_run` names the gate by a pattern, in which a plus must be escaped.
+        gate = f"'Unswayed gate ({folder})'".replace("+", r"\+")
+        workflow = workflow.replace("'Unswayed gate'", gate)
         workflow = re.sub(r"(?m)^  (replay):\n", rf"\g<0>    name: \1 ({folder})\n", workflow)
     lines = "".join(f"{' ' * 10}{name}: ${{{{ secrets.{name} }}}}\n" for name in secrets)
     return _SECRET_LINES.sub(lines, workflow)
