@@ -41,10 +41,17 @@ jobs:
           pytest --sway-rerecord --sway-target="$TARGET" --sway-max-calls="$MAX_CALLS" || code=$?
           cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
           exit "$code"
+      - name: Leave private recordings out
+        id: public
+        if: always()
+        run: |
+          path="$SUITE/$CASSETTES/"
+          if grep -qsxF '*' "$CASSETTES/.gitignore"; then path=; fi
+          echo "cassettes=$path" >> "$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: take
           path: |
-            ${{ env.SUITE }}/${{ env.CASSETTES }}/
+            ${{ steps.public.outputs.cassettes }}
             ${{ env.SUITE }}/reports/latest/

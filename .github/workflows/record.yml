@@ -66,9 +66,13 @@ jobs:
         if: always() && steps.checkout.outcome == 'success'
         env:
           NUMBER: ${{ matrix.shard }}
-        run: >-
-          git ls-files -z --others --exclude='.*' "$CASSETTES"
-          | tar -cf "$RUNNER_TEMP/shard-$NUMBER.tar" --null -T -
+        run: |
+          if grep -qsxF '*' "$CASSETTES/.gitignore"; then
+            echo "::error::These recordings are private, so none is uploaded. Record on your own machine."
+            exit 1
+          fi
+          git ls-files -z --others --exclude='.*' "$CASSETTES" \
+            | tar -cf "$RUNNER_TEMP/shard-$NUMBER.tar" --null -T -
       - uses: actions/upload-artifact@v6
         if: always() && steps.checkout.outcome == 'success'
         with:

@@ -289,3 +289,19 @@ def test_the_summary_goes_to_the_pull_request_of_its_commit_and_replaces_the_las
     again = posted("abc", *others, ("github-actions[bot]", body))
     assert again == f"PATCH repos/o/r/issues/comments/2\n{body}"
     assert posted("outdated") == ""
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_private_recordings_are_not_uploaded(tmp_path, private):
+    git(tmp_path, "init")
+    assert init(tmp_path, "sway", "--model=m", "--ci=github") == 0
+    (cassettes := tmp_path / "sway/cassettes").mkdir(exist_ok=True)
+    (cassettes / "new.pack.json").write_text("{}")
+    if private:
+        (cassettes / ".gitignore").write_text("# These hold private cases.\n*\n")
+    runner = Runner(tmp_path, tmp_path / "runner")
+    runner.job("record", "record", {"matrix.shard": "1"}, only="Collect the new cassettes")
+    assert (runner.scratch / "shard-1.tar").exists() != private
+    assert runner.job("drift", "retake", {}, only="Leave private recordings out").code == 0
+    listed = (runner.scratch / "OUTPUT").read_text()
+    assert listed == ("cassettes=\n" if private else "cassettes=sway/cassettes/\n")
