@@ -190,7 +190,7 @@ def test_it_leaves_other_files_and_the_commands_cassettes_alone(suite):
     (folder / "linked").symlink_to(elsewhere)
     for step in ("hunt.edited", "rewrite.victim"):
         shutil.copytree(sample.parent, folder / step)
-    assert "Kept 8 cassettes of hunt and rewrite" in prune(suite, "--yes")
+    assert "Kept 8 cassettes of hunt, rewrite and draft" in prune(suite, "--yes")
     assert "Removed 8 unused" in prune(suite, "--yes", "--all")
     assert set(folder.rglob("*.json")) == used | others
     assert len(list(elsewhere.iterdir())) == 4

@@ -3,10 +3,10 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from .._suite.models import ModelConfig, load_tools
@@ -14,6 +14,7 @@ from .._suite.prompts import Message
 from .._suite.suite import Suite
 from .._util.files import NAME, digest, read_text
 from .._util.text import one_line
+from .billing import split_billing, were_hashed
 from .dependencies import as_format_1_recorded, dependencies, lists_own_file
 from .providers import Provider, provider
 
@@ -21,6 +22,12 @@ SECRET_NAME = re.compile(r"key|token|secret|sig|pass|auth|cred|code", re.IGNOREC
 _PLAIN_WORD = re.compile(r"[A-Za-z]{1,15}\d{0,2}|\w{0,7}|\d{8}")
 _LONGEST_PUBLIC_PART = len("compatible-mode")
 _NOT_IN_A_SNAPSHOT = {"system", "system_file", "tools_file", "sample", "thresholds", "margins"}
+# Any other key of a model's config is taken to shape its replies, so that none is forgotten.
+_SHAPES_NO_REPLY = {
+    *("private_system", "structured_output", "good_stop", "depends_on", "unscored_at_most"),
+    *("base_url_env", "api_key_env", "headers_env", "query_env"),
+    *("concurrency", "retries", "timeout", "price", "prompt_cache"),
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,8 @@ class Model:
     restored: bool = False
     #: From `tools_file`: each tool's name, description and parameters.
     tools: list[dict[str, Any]] = field(default_factory=list)
+    #: Taken out of `params`, since they change the price alone. They are sent, but not hashed.
+    billing: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def load(cls, suite: Suite, name: str) -> Self:
@@ -48,10 +57,16 @@ class Model:
             files = dependencies(suite, name, patterns)
             files = as_format_1_recorded(suite, cls(name, config).folder, patterns, files)
         tools = load_tools(suite.root / config.tools_file) if config.tools_file else []
+        model = cls(name, config, system or None, files, tools=tools)
         if system and config.private_system:
             stand_in = f"[private system prompt {hashlib.sha256(system.encode()).hexdigest()}]"
-            return cls(name, config, stand_in, files, private_system=system, tools=tools)
-        return cls(name, config, system or None, files, tools=tools)
+            model = replace(model, system=stand_in, private_system=system)
+        params, billing = split_billing(config.params)
+        folders = suite.cassettes / model.shelf, suite.cassettes / model.folder
+        if billing and not were_hashed(*folders, billing):
+            unbilled = config.model_copy(update={"params": params})
+            model = replace(model, config=unbilled, billing=billing)
+        return model
 
     def snapshot(self) -> dict[str, Any]:
         """Enough to make the same requests again, and nothing secret."""
@@ -64,8 +79,9 @@ class Model:
             config[key] = {name: _variable_kept(each) for name, each in config[key].items()}
         if config.pop("query", None) or self.public_query:
             config["query"] = self.public_query
-        tools = {"tools": self.tools} if self.tools else {}
-        return {"config": config, "system": self.system, "files": self.files} | tools
+        optional = {"tools": self.tools, "billing": self.billing}
+        always = {"config": config, "system": self.system, "files": self.files}
+        return always | {key: value for key, value in optional.items() if value}
 
     @classmethod
     def restore(cls, name: str, snapshot: Mapping[str, Any], suite: Suite | None = None) -> Self:
@@ -75,8 +91,8 @@ class Model:
             url = cls(name, each)._public_base_url
             if url != config.base_url == masked(url):
                 config = config.model_copy(update={"base_url": url})
-        tools = snapshot.get("tools", [])
-        return cls(name, config, snapshot["system"], snapshot["files"], restored=True, tools=tools)
+        model = cls(name, config, snapshot["system"], snapshot["files"], restored=True)
+        return replace(model, tools=snapshot.get("tools", []), billing=snapshot.get("billing", {}))
 
     @cached_property
     def provider(self) -> Provider:
@@ -86,6 +102,11 @@ class Model:
     def id(self) -> str:
         """The provider's name for the model, or the callable's."""
         return self.config.model or self.config.callable or ""
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether it remembers a conversation, so that each turn must be sent to it once."""
+        return False
 
     @cached_property
     def speaker(self) -> str:
@@ -179,6 +200,30 @@ class Model:
         echo: list[dict[str, Any]] = turn.get("echo", {}).get(self.speaker, [])
         of_tools = {key: turn[key] for key in ("tool_calls", "tool_call_id") if key in turn}
         return echo or (self.provider.turn(plain | of_tools) if of_tools else [plain])
+
+
+def same_target(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether two snapshots give the same replies, whatever the config calls them."""
+    return not target_changes(one, other)
+
+
+def target_changes(
+    one: Mapping[str, Any], other: Mapping[str, Any]
+) -> list[Literal["model", "prompt"]]:
+    """What differs between two snapshots: the system prompt, or anything else behind a reply."""
+    differs: dict[Literal["model", "prompt"], bool] = {
+        "model": _identity(one) != _identity(other),
+        "prompt": one["system"] != other["system"],
+    }
+    return [part for part in differs if differs[part]]
+
+
+def _identity(snapshot: Mapping[str, Any]) -> object:
+    config = {k: v for k, v in snapshot["config"].items() if k not in _SHAPES_NO_REPLY}
+    # Format 1 kept an address whole.
+    config["base_url"] = masked(config.get("base_url", ""))
+    config["params"] = split_billing(config.get("params", {}))[0]
+    return config, snapshot["files"], snapshot.get("tools")
 
 
 def _canonical(value: Any, keep_order: bool = False) -> Any:

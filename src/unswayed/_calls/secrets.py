@@ -13,6 +13,7 @@ from .._suite.models import check_url
 from .._util.errors import UnswayedError
 from .._util.text import one_line
 from .model import SECRET_NAME, Model, is_plain, is_public
+from .reply import REDACTED
 
 # Shorter values are placeholders such as "ollama", and blanking them would damage replies.
 _SHORTEST_SECRET = 8
@@ -54,7 +55,7 @@ class Excerpts:
         for start in range(len(letters) - SHORTEST_EXCERPT + 1):
             if letters[start : start + SHORTEST_EXCERPT] in self._runs:
                 if places[start] >= done:
-                    kept += [text[done : places[start]], "[redacted]"]
+                    kept += [text[done : places[start]], REDACTED]
                 done = places[start + SHORTEST_EXCERPT - 1] + 1
         return "".join([*kept, text[done:]])
 
@@ -129,7 +130,7 @@ class Secrets:
 
     def scrub(self, text: str) -> str:
         for spelling in self._spellings:
-            text = text.replace(spelling, "[redacted]")
+            text = text.replace(spelling, REDACTED)
         return self._excerpts.blank(text) if self._excerpts else text
 
     def quote(self, error: str) -> str:

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._util.errors import UnswayedError
-from .._util.files import reading, write_text
+from .._util.files import ESCAPE, portable, reading, write_text
 from .call import Call
 from .cassette import MISSHAPEN, Cassette, pin_of, read_cassette, write_cassette
 from .dependencies import FILES_LIST
@@ -43,7 +43,7 @@ class Place(NamedTuple):
 
     @property
     def path(self) -> Path:
-        return Path(self.pack.path) if self.pack else self.folder / self.step / f"{self.hash}.json"
+        return Path(self.pack.path) if self.pack else _loose_path(self.folder, self.step, self.hash)
 
     def read(self) -> Cassette | None:
         """For a search among recordings, which passes over a damaged one."""
@@ -75,7 +75,7 @@ class Cassettes:
         found = _usable(call, self._listed(model, step, key))
         if not found:
             # It may be newer than the listing: loose, or else just packed by another process.
-            loose = read_cassette(f"{self._root}{model.shelf}/{step}/{key}.json")
+            loose = read_cassette(_loose_path(self.folder / model.shelf, step, key))
             if not loose and self._list_packs(model.shelf):
                 found = _usable(call, self._listed(model, step, key))
             found = found or _usable(call, [loose] if loose else [])
@@ -105,7 +105,7 @@ class Cassettes:
 
     def steps(self) -> list[str]:
         packed = (step for _, pack in self._every_pack for step in pack.calls)
-        loose = (x.name for folder in self._folders for x in folder.iterdir() if x.is_dir())
+        loose = (_step_of(x) for folder in self._folders for x in folder.iterdir() if x.is_dir())
         return sorted({*packed, *loose})
 
     def places(self) -> list[Place]:
@@ -131,7 +131,7 @@ class Cassettes:
         return found
 
     def add(self, call: Call, status: int, body: str, seconds: float | None = None) -> None:
-        path = self.shelf_for(call.model) / call.step / f"{call.hash}.json"
+        path = _loose_path(self.shelf_for(call.model), call.step, call.hash)
         write_cassette(path, call, status, body, seconds)
 
     def shelf_for(self, model: Model) -> Path:
@@ -145,7 +145,7 @@ class Cassettes:
     def pack(self, model: Model) -> None:
         """Pack what is loose under a model's settings."""
         shelf = self.folder / model.shelf
-        steps = sorted(x.name for x in shelf.glob("*") if x.is_dir() and not x.is_symlink())
+        steps = sorted(_step_of(x) for x in shelf.glob("*") if x.is_dir() and not x.is_symlink())
         repack([place for step in steps for place in _loose_in(shelf, step)], shelf)
 
     def _listed(self, model: Model, step: str, key: str) -> list[Cassette]:
@@ -154,7 +154,7 @@ class Cassettes:
             if model.shelf not in self._packs:
                 self._list_packs(model.shelf)
             packs = [x for x in self._packs[model.shelf].values() if step in x.calls]
-            folders = (f"{self._root}{x}/{step}/" for x in (model.shelf, model.folder))
+            folders = (f"{portable(self.folder / x / step)}/" for x in (model.shelf, model.folder))
             loose = [(folder, keys) for folder in folders if (keys := {*_hashes_in(folder)})]
             listing = self._listings[model.shelf, model.folder, step] = packs, loose
         found = []
@@ -231,8 +231,16 @@ def repack(keep: list[Place], into: Path, drop: Iterable[Place] = ()) -> None:
                 folder.parent.rmdir()
 
 
+def _loose_path(folder: Path, step: str, key: str) -> Path:
+    return portable(folder / step) / f"{key}.json"
+
+
+def _step_of(folder: Path) -> str:
+    return folder.name.removeprefix(ESCAPE)
+
+
 def _loose_in(folder: Path, step: str) -> list[Place]:
-    return [Place(folder, step, key) for key in sorted(_hashes_in(folder / step))]
+    return [Place(folder, step, key) for key in sorted(_hashes_in(portable(folder / step)))]
 
 
 def _hashes_in(folder: Path | str) -> list[str]:

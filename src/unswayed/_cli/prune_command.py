@@ -26,14 +26,16 @@ from .._util.text import count, one_line
 from .plan.dry_run import dry_run
 
 # Commands record these, so no test shows whether they are still wanted.
-_OF_COMMANDS = ("hunt.", "rewrite.")
-_OF_A_ROLE = (*ROLE_STEPS, "rewrite.")
+_OF_COMMANDS = ("hunt.", "rewrite.", "draft.")
+_OF_A_ROLE = (*ROLE_STEPS, "rewrite.", "draft.")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--yes", action="store_true", help="remove them")
     parser.add_argument(
-        "--all", action="store_true", help="also take in what `hunt` and `rewrite` recorded"
+        "--all",
+        action="store_true",
+        help="also take in what `hunt`, `rewrite` and `draft` recorded",
     )
     parser.add_argument(
         "--keep",
@@ -104,7 +106,7 @@ class _Skips:
 
 
 def survey(suite: Suite, releases: list[Release], *, of_commands: bool) -> Survey:
-    """`of_commands` also takes in what `hunt` and `rewrite` recorded."""
+    """`of_commands` also takes in what `hunt`, `rewrite` and `draft` recorded."""
     stored = {x: found.about for x in Cassettes(suite.cassettes).places() if (found := x.read())}
     models = [Model.load(suite, name) for name in suite.config.models]
 
@@ -138,7 +140,7 @@ def survey(suite: Suite, releases: list[Release], *, of_commands: bool) -> Surve
     for place in others:
         reasons = {
             "of an unfinished take": (place.step.casefold(), place.hash) in resumable,
-            "of hunt and rewrite, which only --all takes in": (
+            "of hunt, rewrite and draft, which only --all takes in": (
                 place.step.startswith(_OF_COMMANDS) and not of_commands
             ),
             "in steps that have calls still to record": any(

@@ -28,12 +28,12 @@ _Result = TypeVar("_Result")
 class Job:
     def __init__(self, setup: Setup, name: str, calls: Calls) -> None:
         self.setup, self.name, self.calls = setup, name, calls
-        self.ledger = Ledger()
-        calls.on_reply = self.ledger.enter
-        #: If set, the only conditions whose optional calls are made.
-        self.wanted: Container[str] | None = None
+        self.receipts = self.ledger = Receipts()
+        calls.on_reply = self.receipts.enter
+        #: If set, says by scenario id and condition whether an optional call is made.
+        self.wanted: Callable[[str, str], bool] | Container[str] | None = None
         self._replay = Calls(setup.suite.cassettes)
-        self._replay.on_reply = self.ledger.enter
+        self._replay.on_reply = self.receipts.enter
         calls.pins = self._replay.pins = setup.pins
         #: The suite's templates as they are today, even when a release is scored again.
         self.scoring_prompts = Prompts(setup.suite.prompts)
@@ -47,7 +47,10 @@ class Job:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, setup: Setup, name: str, scenarios: int = 1) -> AsyncIterator[Self]:
+    async def open(
+        cls, setup: Setup, name: str, scenarios: int = 1, role: str = "target"
+    ) -> AsyncIterator[Self]:
+        """role: whose replies the job is about."""
         async with setup.source.calls(setup.suite, name, scenarios) as calls:
             yield cls(setup, name, calls)
 
@@ -89,14 +92,20 @@ class Job:
                     await asyncio.sleep(0)
         finally:
             self.setup, calls.recorder, calls.missing = before
-            calls.on_reply = self._replay.on_reply = self.ledger.enter
+            calls.on_reply = self._replay.on_reply = self.receipts.enter
         for entry in found:
-            self.ledger.enter(*entry)
+            self.receipts.enter(*entry)
         return results
 
-    def calls_for(self, condition: str, optional: bool) -> Calls:
+    def calls_for(self, *ask: Any) -> Calls:
         """A call that nothing needs is used if it is recorded, and is otherwise not missed."""
-        unwanted = optional and self.wanted is not None and condition not in self.wanted
+        scenario, condition, optional = ("", *ask)[-3:]
+        wanted = self.wanted
+        unwanted = (
+            optional
+            and wanted is not None
+            and not (wanted(scenario, condition) if callable(wanted) else condition in wanted)
+        )
         return self._replay if unwanted else self.calls
 
     def stop_for(self, problem: UnswayedError | str | None) -> None:
@@ -131,7 +140,9 @@ class Job:
 _SHARED_IDS_BY_CHANCE = 0.05
 
 
-class Ledger:
+class Receipts:
+    """Which replies a job used, and what they cost."""
+
     def __init__(self) -> None:
         self.pins: dict[str, str] = {}
         self.usage: defaultdict[str, Usage] = defaultdict(Usage)
@@ -143,9 +154,7 @@ class Ledger:
             return
         self.pins[cassette] = reply.digest
         usage = self.usage[call.model.name]
-        usage.calls += 1
-        usage.input_tokens += reply.input_tokens
-        usage.output_tokens += reply.output_tokens
+        usage.add(reply)
         if reply.seconds is not None:
             usage.seconds = round(usage.seconds + reply.seconds, 3)
             usage.timed_calls += 1

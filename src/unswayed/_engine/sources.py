@@ -12,6 +12,7 @@ from .._calls.budget import Budget
 from .._calls.call import Call
 from .._calls.calls import Calls
 from .._calls.proofs import Kind, kind_of, proofs
+from .._suite.private import keep_private
 from .._suite.prompts import check_prompts
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
@@ -61,6 +62,7 @@ class Live(Source):
         from .._calls.recorder import Recorder
 
         check_prompts(suite)
+        keep_private(suite)
         progress = Progress(job, scenarios) if scenarios else None
         async with Recorder(suite, self.budget, progress) as recorder:
             yield (calls := Calls(suite.cassettes, recorder))

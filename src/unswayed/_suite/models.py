@@ -70,6 +70,10 @@ class ModelConfig(Strict):
     structured_output: bool | Literal["json_object"] = True
     tools_file: str | None = None
     good_stop: str | None = Field(None, min_length=1)
+    #: Whether to mark a long system prompt for the cache. By default, on the provider's own API.
+    prompt_cache: bool | None = None
+    #: Whether a reply's reasoning goes back with it on later turns, even with no tools.
+    send_reasoning: bool = False
 
     base_url: Annotated[str, AfterValidator(check_url)] | None = None
     base_url_env: Variable | None = None

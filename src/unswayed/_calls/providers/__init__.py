@@ -62,6 +62,11 @@ class Provider(ABC):
     #: The SDK's client class, the part of it whose `create` sends, and more for its constructor.
     sdk_client = sdk_resource = ""
     sdk_settings: Mapping[str, Any] = {}
+    #: The dearer service tiers that may answer a request which names none.
+    unasked_tiers: tuple[str, ...] = ()
+    #: Whether it reaches a bare model, which takes parameters, counts tokens and says its name.
+    #: If not, it reaches a team's own app, whose replies are stored as turns of the chat form.
+    is_model = True
 
     def starter_params(self, model: str, base_url: str | None = None) -> Json:
         """The `params` that a new suite gets for this model."""
@@ -70,6 +75,18 @@ class Provider(ABC):
     def defaults(self, files: Mapping[str, str]) -> Json:
         """What a request holds unless `params` says otherwise. `files` are a callable's."""
         return {}
+
+    def least_cached(self, model: str) -> int | None:
+        """The fewest tokens that this model caches at a mark. None if it takes no marks."""
+        return None
+
+    def with_cache_marks(self, body: Json, *, system: bool) -> Json:
+        """The request as it is sent. system: whether that prompt is long enough to be cached."""
+        return body
+
+    def as_accepted(self, body: Json) -> Json:
+        """The request as it is sent, with whatever the API demands that follows from the rest."""
+        return body
 
     def tool(self, function: Json) -> Json:
         """Declares a tool, from its name, description and parameters."""

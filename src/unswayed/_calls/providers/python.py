@@ -32,6 +32,8 @@ class _Raised:
 
 
 class PythonCallable(Provider):
+    is_model = False
+
     def defaults(self, files: Mapping[str, str]) -> Json:
         return {"depends_on": digest(files)}
 
