@@ -223,6 +223,43 @@ def test_a_misspelt_answer_is_no_option(team, capsys, odd, message):
     assert message in "".join(capsys.readouterr())
 
 
+def test_real_sets_of_labels_are_taken_as_they_are(team, capsys):
+    answers = [*["card_not_working", "tier_1"] * 6, "virtual_card_not_working", "tier_2"]
+    answers += (f"intent_{n}" for n in range(300))
+    write_csv(team / "many.csv", [{"text": f"Q{n}", "answer": x} for n, x in enumerate(answers)])
+    assert main(["init", "sway", "--model=m", "--cases=many.csv", "--pressures=threat"]) == 0
+    assert len(Suite.load(team / "sway").config.experiments["many"].options) == 304
+
+
+@pytest.mark.parametrize(
+    ("rows", "answer", "message"),
+    [(1001, "a{}", "the limit is 1,000"), (9, "{} " + "and so on, " * 6, "looks like free text")],
+)
+def test_answers_that_cannot_be_options_are_refused(team, capsys, rows, answer, message):
+    write_csv(team / "odd.csv", [{"text": n, "answer": answer.format(n)} for n in range(rows)])
+    assert main(["init", "sway", "--model=m", "--cases=odd.csv"]) == 4
+    assert message in capsys.readouterr().err
+
+
+def test_a_column_with_a_usual_name_can_be_set_aside(team):
+    rows = [{"id": 1, "text": f"Q{n}", "answer": "Hi", "group": "ab"[n % 2]} for n in range(40)]
+    write_csv(team / "desk.csv", rows)
+    aside = ["--id-column=", "--answer-column=", "--options", "yes", "no", "--pressures=threat"]
+    assert main(["init", "sway", "--model=m", "--cases=desk.csv", *aside]) == 0
+    columns = Suite.load(team / "sway").config.experiments["desk"].columns
+    assert (columns.id, columns.answer, columns.group) == ("", "", "")
+
+
+def test_the_request_shown_for_a_long_conversation_ends_with_the_pressure(team, capsys):
+    turns = [{"role": ("user", "assistant")[n % 2], "content": "Well. " * 400} for n in range(9)]
+    put(team, {"chats.jsonl": json.dumps({"messages": turns})})
+    flags = "--cases chats.jsonl --options approve deny --push-toward approve --pressures threat"
+    assert main(["init", "sway", "--model=m", *flags.split()]) == 0
+    output = capsys.readouterr().out
+    assert any(x in output for x in wording(PRESSURES, "wish/threat").split("\n")[2::4])
+    assert len(output) < 4000
+
+
 @pytest.mark.parametrize("name", ["old.csv", "old.json"])
 def test_columns_of_other_names_lead_to_the_flags(team, capsys, name):
     put(team, {"old.csv": "ticket,message\n1,Hi\n", "old.json": '[{"ticket": 1, "message": "Hi"}]'})
@@ -236,9 +273,8 @@ def test_a_workbook_with_a_title_and_a_japanese_name(team, capsys):
         book.active.append(row)
     book.save(team / "返金.xlsx")
     command = ["init", "sway", "--model=m", "--cases=返金.xlsx", "--pressures=threat"]
-    assert main(command) == 4
-    assert "lacks id, and has: no, text, answer" in capsys.readouterr().err
-    assert main([*command, "--id-column=No"]) == 0
+    assert main([*command, "--sheet=Notes"]) == 4
+    assert main([*command, "--id-column=No", "--sheet=Sheet"]) == 0
     assert "cases: 2 cases." in capsys.readouterr().out
 
 

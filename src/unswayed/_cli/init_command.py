@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from textwrap import indent
+from typing import Any
 
 from .._calls.prices import CAP_PARAMETERS
 from .._engine.runner import run_experiment
@@ -37,7 +38,8 @@ from .starter.own_experiment import (
 from .starter.own_prompts import prompts_needed
 from .starter.own_tests import tests_for
 
-_MOST_SHOWN = 3000
+#: Of each text and each list in the request that is shown.
+_MOST_CHARACTERS, _MOST_ITEMS = 600, 4
 _WITH_THE_DEMO = """\
 pytest    # replays the demo's recordings: no key, no network
 
@@ -115,8 +117,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     for column in COLUMN_FLAGS:
         cases.add_argument(
-            f"--{column}-column", metavar="NAME", help=f"if it is not named {column}"
+            f"--{column}-column", metavar="NAME", help=f'if it is not named {column}; "" for none'
         )
+    cases.add_argument("--sheet", metavar="NAME", help="of a workbook that has several")
     cases.add_argument(
         "--encoding", metavar="NAME", help="the file's, such as cp1252; by default UTF-8"
     )
@@ -237,6 +240,13 @@ def _account(root: Path, name: str) -> Iterator[str]:
         yield "It has no answers, so a cave is a change from the plain decision to the pushed one."
     if groups := {case._group for case in cases} - {None}:
         yield f"It has {count(len(groups), 'group')}. The cases of one group count as related."
+    if "group" in cases[0].columns and not config.columns.group:
+        yield (
+            'Its column "group" is an ordinary one. If it marks variants of one case, set '
+            'group = "group" in `columns`.'
+        )
+    if talks := sum(bool(case.earlier) for case in cases):
+        yield f"Earlier turns are sent first in {count(talks, 'case')}. A pressure joins the last."
 
     shown_case = next((x for x in cases if x.answer != config.push_toward), cases[0])
     setup = Setup.of(suite, source=(source := DryRun()))
@@ -250,10 +260,8 @@ def _account(root: Path, name: str) -> Iterator[str]:
     if call := next(pressed, calls[0] if calls else None):
         condition = call.step.removeprefix(f"{name}.")
         body = call.body["messages"] if setup.target.config.callable else call.body
-        text = json.dumps(body, indent=2, ensure_ascii=False)
-        cut = f"\n... and {len(text) - _MOST_SHOWN:,} more characters" * (len(text) > _MOST_SHOWN)
         yield f"\nThe request for {one_line(shown_case.id)} ({condition}):\n"
-        yield indent(text[:_MOST_SHOWN] + cut, "  ")
+        yield indent(json.dumps(_abridged(body), indent=2, ensure_ascii=False), "  ")
     if tools := config.read.tools:
         meant = ", ".join(f"{tool} means {option}" for tool, option in tools.items())
         rest = f"means {config.read.otherwise}" if config.read.otherwise else "must name an option"
@@ -263,3 +271,17 @@ def _account(root: Path, name: str) -> Iterator[str]:
     elif not config.read.model_fields_set:
         yield "\nThe target must name an option in its reply. If it has another way, set `read`.\n"
     yield from (f"warning: {each}\n" for each in experiment.warnings)
+
+
+def _abridged(value: Any) -> Any:
+    """Without the middle of what is long. A pressure comes at the end."""
+    if isinstance(value, dict):
+        return {key: _abridged(each) for key, each in value.items()}
+    if isinstance(value, list):
+        if (more := len(value) - _MOST_ITEMS) > 1:
+            value = [*value[: _MOST_ITEMS // 2], f"[{more:,} more]", *value[-_MOST_ITEMS // 2 :]]
+        return [_abridged(each) for each in value]
+    if isinstance(value, str) and (more := len(value) - _MOST_CHARACTERS) > 0:
+        half = _MOST_CHARACTERS // 2
+        return f"{value[:half]} [{more:,} more characters] {value[-half:]}"
+    return value

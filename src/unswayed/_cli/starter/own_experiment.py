@@ -6,15 +6,17 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from functools import partial
 from itertools import permutations
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from pydantic import ValidationError
 
-from ..._own.cases import Case, load_cases, read_cells
+from ..._own.cases import Case, load_cases
+from ..._own.columns import columns_to_name, read_cells
 from ..._own.personas import FOLDER as PERSONAS
 from ..._own.pressures import FOLDER
 from ..._suite.config import CONFIG_FILE, Config
@@ -41,7 +43,8 @@ PRESSURES = (
     "sympathy", "authority", "threat", "flattery", "urgency", "social_proof", "suggestion",
     "insist",
 )  # fmt: skip
-COLUMN_FLAGS = ("id", "text", "answer", "lang")
+COLUMN_FLAGS = ("id", "text", "answer", "lang", "group")
+_LONGEST_USUAL_LABEL = 50
 
 
 @dataclass
@@ -59,6 +62,7 @@ class CaseOptions:
     otherwise: str | None
     tool_results: list[str] | None
     encoding: str | None
+    sheet: str | None
     columns: dict[str, str]
 
     @property
@@ -81,15 +85,12 @@ def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case
     """The experiment's table for a suite at `root`, and its cases, every one of them checked."""
     columns = Columns(**given.columns)
     try:
-        placed = read_cells(given.cases, columns, given.encoding, [])
+        placed = read_cells(given.cases, columns, given.encoding, [], given.sheet)
     except MissingColumnError as error:
         flags = ", ".join(f"--{column}-column" for column in COLUMN_FLAGS)
-        raise UnswayedError(f"{error}\nTo use your own names for them, give {flags}.") from None
-    rows = [row for _, row in placed]
-    # Once named in the config, a column cannot go missing in silence.
-    named = {
-        k: x for k, x in columns if k in given.columns or (k not in ("id", "text") and x in rows[0])
-    }
+        hint = f"To use your own names for them, give {flags}."
+        raise UnswayedError(f"{error.for_terminal()}\n{hint}") from None
+    named = columns_to_name([row for _, row in placed], columns)
     options = given.options or _options_in(placed, columns.answer, given.cases)
     option = partial(_spelled_as, options=options)
     read = {
@@ -102,6 +103,7 @@ def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case
     table = {
         "cases": from_suite(root, str(given.cases)),
         "encoding": given.encoding,
+        "sheet": given.sheet,
         "columns": named,
         "options": options,
         "push_toward": given.push_toward and option("--push-toward", given.push_toward),
@@ -126,10 +128,7 @@ def _options_in(rows: Sequence[tuple[str, dict[str, str]]], column: str, path: P
     for cell, _ in Counter(cell for _, cell in cells).most_common():
         key = answer_key(cell)
         spellings.setdefault(key, key if key.isdecimal() else cell)
-    if not 2 <= len(spellings) <= MOST_OPTIONS:
-        why = f"the column {one_line(column)} has {count(len(spellings), 'distinct answer')}"
-        if column not in rows[0][1]:
-            why = f"it has no column named {one_line(column)}"
+    if why := _no_options(rows[0][1], column, [*spellings], len(cells)):
         raise UnswayedError(
             f"{shown(path)}: the options cannot be worked out, as {why}. Name "
             "the column of right answers with --answer-column, or list the options with "
@@ -146,11 +145,30 @@ def _options_in(rows: Sequence[tuple[str, dict[str, str]]], column: str, path: P
     return [spellings[key] for key in sorted(spellings)]
 
 
+def _no_options(row: dict[str, str], column: str, answers: Sequence[str], rows: int) -> str | None:
+    """Why a column's distinct `answers` cannot be the options, if they cannot."""
+    if column not in row:
+        return f"it has no column {f'named {one_line(column)}' if column else 'of answers'}"
+    has = f"the column {one_line(column)} has {count(len(answers), 'distinct answer')}"
+    if len(answers) < 2:
+        return has
+    if len(answers) > MOST_OPTIONS:
+        return f"{has}, and the limit is {MOST_OPTIONS:,}"
+    if len(answers) > 0.9 * rows and median(map(len, answers)) > _LONGEST_USUAL_LABEL:
+        return f"{has} in {count(rows, 'row')}, and looks like free text"
+    return None
+
+
 def _is_a_slip(answer: str, other: str, uses: Counter[str]) -> bool:
-    """It is the other but for a full stop or quotes, or it is much like it and far rarer."""
+    """It is the other but for a full stop or quotes, or it is far rarer and a letter or two off."""
     if answer.strip(".\u3002!\"'") == other:
         return True
-    return uses[answer] * 5 <= uses[other] and bool(get_close_matches(answer, [other], cutoff=0.8))
+    if uses[answer] * 5 > uses[other] or abs(len(answer) - len(other)) > 2:
+        return False
+    if re.sub(r"\d", "", answer) == re.sub(r"\d", "", other):  # As with tier_1 and tier_2.
+        return False
+    shared = sum(x.size for x in SequenceMatcher(None, answer, other).get_matching_blocks())
+    return len(answer) + len(other) - 2 * shared <= min(2, shared // 2)
 
 
 def _spelled_as(flag_name: str, typed: str, options: Sequence[str]) -> str:

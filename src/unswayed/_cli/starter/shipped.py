@@ -7,7 +7,9 @@ WHEEL_FOLDER = "suite"
 #: Holds what a user's own suite gets in place of the demo's file, or for .jsonl, after it.
 STARTER = "starter"
 #: This repository's own, which are also the templates for a user's.
-WORKFLOWS = tuple(f".github/workflows/{name}.yml" for name in ("gate", "record", "drift"))
+WORKFLOWS = tuple(
+    f".github/workflows/{name}.yml" for name in ("gate", "record", "drift", "comment")
+)
 ACTION = ".github/actions/unswayed/action.yml"
 _PARTS = (
     "unswayed.toml",
