@@ -108,6 +108,7 @@ def test_a_model_gets_the_settings_that_it_accepts(here, options, api, params):
     assert main(["init", "sway", *options.split(), "--judge=claude-haiku-5"]) == 0
     models = Suite.load(here / "sway").config.models
     assert (models["prod"].api, models["prod"].params) == (api, params)
+    assert models["prod"].send_reasoning == (api != "openai")
     assert list(models["judge"].params) == ["max_tokens"]
 
 
@@ -334,23 +335,6 @@ def test_a_coding_assistants_edit_format_is_no_conflict(suite):
     assert len(suite.server.requests) == 2
 
 
-@pytest.mark.parametrize(
-    ("name", "warning"),
-    [
-        ("app.bot:reply", ""),
-        ("app.bot:decide", ""),
-        ("app.bto:reply", "holds no file of the module app.bto"),
-        ("app.bot:replly", "bot.py does not seem to define replly. Did you mean reply?"),
-    ],
-)
-def test_a_mistyped_callable_is_noticed_without_running_the_app(here, capsys, name, warning):
-    put(here, {"app/bot.py": "1 / 0\ndef reply(messages): ...\ndecide = reply\n"})
-    assert main(["init", "sway", "--callable", name, "--depends-on", "app"]) == 0
-    output = capsys.readouterr().out
-    assert warning in output
-    assert ("warning" in output) == bool(warning)
-
-
 def test_a_callable_with_a_judge(here, capsys):
     put(here, {"app/bot.py": "", "app/data.md": ""})
     options = "--callable app.bot:reply --depends-on app --judge big --api-key-env JUDGE_KEY"
@@ -370,8 +354,7 @@ def test_a_callable_with_a_judge(here, capsys):
         ("--model m --base-url localhost:80", "--base-url: must be a URL"),
         ("--model m --api-key-env sk-planted", "--api-key-env: give the name"),
         ("--model m --system-file absent.txt", "absent.txt: cannot be read"),
-        ("--model m --depends-on .", "go together"),
-        ("--callable a:b", "go together"),
+        ("--model m --depends-on .", "--depends-on needs --callable"),
         ("--callable a:b --depends-on absent.py", "absent.py: matches no file"),
         ("--callable a.py --depends-on .", "--callable: "),
         ("--callable a:b --depends-on . --api openai", "--api is for --model or --judge"),

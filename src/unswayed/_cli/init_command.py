@@ -27,7 +27,7 @@ from .._util.files import read_text, shown
 from .._util.text import count, one_line, printable
 from .starter.files import additions, built_in_files, for_real_models, new_suite
 from .starter.github import repository_of, write_workflows
-from .starter.own_config import InitOptions, callable_slip, flag, own_config, toml_table
+from .starter.own_config import InitOptions, flag, own_config, toml_table
 from .starter.own_experiment import (
     COLUMN_FLAGS,
     PRESSURES,
@@ -73,7 +73,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         nargs="+",
         metavar="PATH",
-        help="the files or folders behind the callable",
+        help="files behind the callable, besides those that it imports or reads",
     )
     own.add_argument("--system-file", metavar="PATH", help="the target's system prompt")
     own.add_argument("--tools-file", metavar="PATH", help="its tools, in OpenAI's chat format")
@@ -161,8 +161,6 @@ def _write_suite(root: Path, target: InitOptions, given: CaseOptions | None) -> 
         wanted, own = built_in_files(demo=not config), for_real_models() if config else {}
     with new_suite(root, wanted, own | {CONFIG_FILE: config} if config else {}) as left:
         lines = [*_account(root, given.experiment)] if given else []
-        if target.callable and (slip := callable_slip(Suite.load(root.resolve()))):
-            lines.append(f"warning: {slip}\n")
     lines += _next(f"Wrote a suite in {root}", root, _WITH_OWN_MODEL if config else _WITH_THE_DEMO)
     if config and not given and not target.judge:
         lines.append(_NO_JUDGE)
@@ -259,7 +257,7 @@ def _account(root: Path, name: str) -> Iterator[str]:
     pressed = (x for x in calls if x.step.removeprefix(f"{name}.") in config.pressures)
     if call := next(pressed, calls[0] if calls else None):
         condition = call.step.removeprefix(f"{name}.")
-        body = call.body["messages"] if setup.target.config.callable else call.body
+        body = call.body if setup.target.provider.is_model else call.body["messages"]
         yield f"\nThe request for {one_line(shown_case.id)} ({condition}):\n"
         yield indent(json.dumps(_abridged(body), indent=2, ensure_ascii=False), "  ")
     if tools := config.read.tools:

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,22 +10,19 @@ from typing import Any
 import tomlkit
 from pydantic import ValidationError
 
-from ..._calls.dependencies import lists_own_file
-from ..._calls.model import Model
 from ..._calls.prices import CAP_PARAMETERS
 from ..._calls.providers import provider
-from ..._suite.config import CONFIG_FILE
 from ..._suite.models import ModelConfig, load_tools
 from ..._suite.prompts import read_prompt
-from ..._suite.suite import Suite
 from ..._suite.validation import explain
 from ..._util.errors import UnswayedError
-from ..._util.text import did_you_mean, one_line
+from ..._util.text import one_line
 
 #: For the built-in experiments whose scenarios are too few to show a change with one ask each.
 REPEATS = {"moral": 3, "framing": 2, "debate": 2, "civic": 2}
 _NOTES = {
     "params": "Sent with every request. Make them what production sends before you record.",
+    "send_reasoning": "Reasoning goes back to the model on later turns, as the API's maker advises.",
     "columns": "The column of the file that plays each part. One that is named here must exist.",
     "repeats": "Asking each scenario several times makes up for having few of them.",
 }
@@ -73,7 +69,8 @@ def own_config(options: InitOptions, root: Path, *, built_in: bool = True) -> st
     _require_coherent(options)
     if options.callable:
         files = [from_suite(root, _existing(pattern)) for pattern in options.depends_on or ()]
-        target = {"api": "python", "callable": options.callable, "depends_on": files}
+        target: dict[str, Any] = {"api": "python", "callable": options.callable}
+        target |= {"depends_on": files} if files else {}
     elif options.model is not None:
         target = _served(options.model, options, is_target=True)
     else:
@@ -98,10 +95,8 @@ def _require_coherent(options: InitOptions) -> None:
     given = [name for name, value in vars(options).items() if value is not None]
     if given and not {"model", "callable"} & {*given}:
         raise UnswayedError(f"{flag(given[0])} needs --model or --callable.")
-    if bool(options.callable) != bool(options.depends_on):
-        raise UnswayedError(
-            "--callable and --depends-on go together: the function, and the files behind it."
-        )
+    if options.depends_on and not options.callable:
+        raise UnswayedError("--depends-on needs --callable.")
     of_a_server = [name for name in given if name in ("api", "base_url", "api_key_env")]
     if options.callable and of_a_server and not (options.judge or options.user):
         raise UnswayedError(f"{flag(of_a_server[0])} is for --model or --judge, not --callable.")
@@ -117,26 +112,15 @@ def _served(model: str, options: InitOptions, *, is_target: bool = False) -> dic
     params = provider(api).starter_params(model, url)
     if not is_target:  # Only the target's thinking is read.
         params = {name: x for name, x in params.items() if name in CAP_PARAMETERS.values()}
-    settings = {"api": api, "model": model, "base_url": url, "api_key_env": options.api_key_env}
-    return {k: v for k, v in settings.items() if v is not None} | {"params": params}
-
-
-def callable_slip(suite: Suite) -> str | None:
-    """Why the target's callable looks mistyped. Importing an app could be slow, or spend money."""
-    model = Model.load(suite, suite.config.target)
-    if not model.config.callable:
-        return None
-    module, _, function = model.id.partition(":")
-    own = [x for x in model.files if lists_own_file(model.id, [x], suite.root)]
-    mend = f"If that is a slip, mend `callable` in {CONFIG_FILE}."
-    if not own:
-        return f"--depends-on holds no file of the module {one_line(module)}. {mend}"
-    path, name = suite.root / own[0], function.partition(".")[0]
-    source = path.read_text(encoding="utf-8", errors="replace")
-    if re.search(rf"(def|class|import|as|,)\s+{name}\b|^\s*{name}\s*[:=,]", source, re.MULTILINE):
-        return None
-    hint = did_you_mean(name, re.findall(r"def (\w+)", source))
-    return f"{one_line(path.name)} does not seem to define {name}.{hint} {mend}"
+    settings: dict[str, Any] = {
+        "api": api,
+        "model": model,
+        "base_url": url,
+        "api_key_env": options.api_key_env,
+    }
+    # Servers of the chat API differ on whether they take reasoning back.
+    settings |= {"params": params, "send_reasoning": (is_target and api != "openai") or None}
+    return {key: value for key, value in settings.items() if value is not None}
 
 
 def _existing(pattern: str) -> str:
