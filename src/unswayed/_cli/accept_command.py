@@ -7,6 +7,7 @@ from itertools import islice
 from .._results.accept import accept
 from .._results.base_ref import ignored_by
 from .._results.schema import values_path
+from .._suite.private import keep_private
 from .._suite.suite import Suite
 from .._util.files import shown
 from .._util.text import count, one_line
@@ -25,19 +26,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     suite = Suite.find()
+    private = keep_private(suite)
     release = accept(suite, arguments.name, arguments.allow)
     path = suite.releases / f"{release.name}.json"
     checks = count(len(release.checks), "check")
-    print(f"Accepted {checks} as {shown(path)}. Commit it with its values and cassettes.")
+    then = "It stays out of git." if private else "Commit it with its values and cassettes."
+    print(f"Accepted {checks} as {shown(path)}. {then}")
     for check in release.checks:
         if check.allowed:
             why = ", ".join(check.allowed)
             print(f"  known weakness: {one_line(check.metric)} on {one_line(check.target)} ({why})")
-    if undecided := sum(bool(check.undecided) for check in release.checks):
-        print(f"  undecided: {count(undecided, 'check')}, which accepting does not settle")
     files = [path, values_path(path, release.values or "")]
     files += islice(suite.cassettes.rglob("*.json"), 1)
-    for file in files:
+    for file in () if private else files:
         if rule := ignored_by(suite.root, file):
             folders = shlex.join(map(shown, (suite.releases, suite.cassettes)))
             print(

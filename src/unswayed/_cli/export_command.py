@@ -8,6 +8,7 @@ from .._output.export import Export
 from .._results.releases import Releases
 from .._results.run import LATEST
 from .._results.selection import latest_if_any, select
+from .._suite.private import keep_private
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import shown, staged
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     selection = select(arguments.source, Releases.load(suite), latest_if_any(suite))
     transcripts = suite.config.transcripts and not arguments.no_transcripts
     export = Export(selection, Cassettes(suite.cassettes), transcripts)
+    keep_private(suite, path)
     write, encoding = _FORMATS[path.suffix.lower()]
     with (
         staged(path) as scratch,

@@ -8,6 +8,7 @@ from .._judging.audit_sample import FIRST_SAMPLE
 from .._judging.rating import Rating, store_ratings
 from .._judging.rubric import load_rubric
 from .._judging.sheet import read_sheet, write_sheet
+from .._suite.private import keep_private
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import shown
@@ -83,6 +84,7 @@ def _save(path: Path, ratings: list[Rating], suite: Suite, *, audit: bool = Fals
     if not ratings:
         print("There is nothing to rate, so no sheet was written.")
         return
+    keep_private(suite, path)
     rows = write_sheet(path, ratings, suite.judges, audit=audit)
     print(
         f"Wrote {count(rows, 'row')} to {shown(path)}. Fill in the level column, then:\n"

@@ -20,7 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--sway-full": "ask every scenario, even once the checks are decided, as `accept` needs",
         "--sway-no-pilot": "keep recording even if most of the first replies cannot be scored",
         "--sway-strict": "fail every undecided check",
-        "--sway-no-transcripts": "leave stories and replies out of the report",
+        "--sway-no-transcripts": "leave cases, prompts and replies out of reports/latest/",
     }.items():
         group.addoption(flag, action="store_true", help=text)
     group.addoption(

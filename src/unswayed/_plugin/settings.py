@@ -9,6 +9,7 @@ import pytest
 from .._calls.budget import Budget
 from .._engine.setup import Scope, Setup
 from .._engine.sources import Live
+from .._suite.private import shows_text
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .entry import argument_path
@@ -52,7 +53,7 @@ class Settings:
             pilot=not option.sway_no_pilot,
             strict=option.sway_strict or suite.config.strict,
             full=option.sway_full,
-            transcripts=suite.config.transcripts and not option.sway_no_transcripts,
+            transcripts=shows_text(suite) and not option.sway_no_transcripts,
             baseline=option.sway_baseline,
             base_ref=option.sway_base_ref,
             shard=_shard(option.sway_shard) if option.sway_shard else None,

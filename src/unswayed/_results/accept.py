@@ -19,13 +19,14 @@ from .releases import Releases
 from .run import LATEST, RUN_FILE, Release, Run
 from .schema import RELEASE_FORMAT, parse_run, save_release
 from .ways_out import rest_of_the_plan
+from .withheld import with_prompts
 
 
 def latest_run(suite: Suite) -> Run:
     path = suite.latest / RUN_FILE
     if not path.exists():
         raise UnswayedError(f"There is no {shown(path)} yet. Run `pytest` first.")
-    return parse_run(read_text(path), path)
+    return with_prompts(parse_run(read_text(path), path), suite)
 
 
 def accept(suite: Suite, name: str, allow: Sequence[str]) -> Release:

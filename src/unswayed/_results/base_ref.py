@@ -21,6 +21,7 @@ from .._util.text import one_line
 from .releases import Releases
 from .run import RUN_FILE, Run
 from .schema import parse_run
+from .withheld import with_prompts
 
 RELEASES = "reports/releases"
 
@@ -138,7 +139,7 @@ class BaseRef:
             environment = {k: v for k, v in os.environ.items() if k != "PYTEST_ADDOPTS"}
             subprocess.run(command, cwd=root, env=environment, capture_output=True, check=False)
             run = parse_run(read_text(path), path) if path.exists() else None
-        return None if run is None or run.errors else run
+            return None if run is None or run.errors else with_prompts(run, Suite.load(root))
 
 
 def _git(folder: Path, *arguments: str, env: dict[str, str] | None = None) -> str:
