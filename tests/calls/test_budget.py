@@ -207,7 +207,10 @@ GPT = {"api": "openai", "model": "gpt-4o-2024-08-06"}
         (GPT | {"model": "no-such-model"}, None),
         (GPT | {"base_url": "http://127.0.0.1:1/v1"}, None),
         (GPT | {"base_url_env": "URL", "endpoint": "gateway"}, None),
-        (GPT | {"params": {"service_tier": "priority"}}, None),
+        (GPT | {"params": {"service_tier": "priority"}}, 0.02125),
+        (GPT | {"params": {"service_tier": "auto"}}, 0.0125),
+        (GPT | {"params": {"service_tier": "ultrafast"}}, None),
+        (GPT | {"model": "gpt-6-sol", "params": {"service_tier": "flex"}}, 0.006),
         ({"api": "python", "callable": "a:b", "depends_on": ["a.py"]}, None),
         (
             {"api": "python", "callable": "a:b", "depends_on": ["a.py"], "price": PRICED["price"]},

@@ -163,10 +163,17 @@ def test_the_config_names_one_more_good_stop_and_no_hash_moves(suite):
     assert replay(suite).pins == before.pins
 
 
-def test_a_spend_limit_stops_at_once(suite):
+@pytest.mark.parametrize(
+    "limit",
+    [
+        error(429, "Limit reached", details={"error_code": "enforced_spend_limit_reached"}),
+        error(400, "You have reached your specified API usage limits. You will regain access on"),
+        error(400, "You have reached your specified workspace API usage limits."),
+    ],
+)
+def test_a_spending_limit_stops_at_once_and_is_named(suite, limit):
     prepare(suite, stories=1, api="anthropic")
-    details = {"error_code": "enforced_spend_limit_reached"}
-    suite.server.script = lambda request: error(429, "Limit reached", details=details)
+    suite.server.script = lambda request: limit
     assert "its spending limit is reached" in refusal(record, suite)
     assert len(suite.server.requests) == 1
 

@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import pairwise
+
+from tests.support.api_rules import events, objection, parts
 
 
 @dataclass
@@ -14,6 +15,7 @@ class Request:
     headers: dict
     body: dict
     number: int
+    cached_on_arrival: frozenset = frozenset()
 
     @property
     def api(self):
@@ -22,7 +24,7 @@ class Request:
 
     @property
     def items(self):
-        return self.body.get("messages") or self.body["input"]
+        return self.body.get("messages") or self.body.get("input") or []
 
     @property
     def turns(self):
@@ -32,14 +34,13 @@ class Request:
     def prompt(self):
         """The last thing that the user said."""
         said = [turn["content"] for turn in self.turns if turn.get("role") == "user"]
-        blocks = [b for x in said for b in ([{"text": x}] if isinstance(x, str) else x)]
-        return [block["text"] for block in blocks if "text" in block][-1]
+        return [block["text"] for x in said for block in parts(x) if "text" in block][-1]
 
     @property
     def results(self):
         """The results of the tools called since the user last spoke."""
         found = []
-        for kind, _, text in _events(self):
+        for kind, _, text in events(self):
             found = [] if kind == "user" else found + [text] * (kind == "result")
         return found
 
@@ -49,11 +50,13 @@ class Request:
         return self.prompt == 'Reply with the JSON {"ok": true}.'
 
     @property
-    def system(self):
+    def system_parts(self):
         first = self.items[0]
-        return self.body.get("system") or (
-            first["content"] if first.get("role") == "system" else ""
-        )
+        return parts(first["content"] if first.get("role") == "system" else self.body.get("system"))
+
+    @property
+    def system(self):
+        return "".join(part["text"] for part in self.system_parts)
 
     @property
     def model(self):
@@ -86,6 +89,8 @@ class Raw:
 
 def reply_body(request, say):
     common = {"id": say.id or f"scripted-{request.number}", "model": request.model}
+    if request.api != "anthropic" and "service_tier" in request.body:
+        common["service_tier"] = request.body["service_tier"]
     sizes = len(json.dumps(request.turns)) // 4, len(say.text or "") // 4 + 1
     refused = say.stop == "refusal"
     calls = [
@@ -147,34 +152,6 @@ def reply_body(request, say):
     }
 
 
-def _events(request):
-    """A conversation of any API as (kind, call id, text): "user", "said", "call" or "result"."""
-    for item in request.turns:
-        role, content = item.get("role"), item.get("content")
-        if role == "tool":
-            yield "result", item["tool_call_id"], content
-        elif item.get("type") == "function_call_output":
-            yield "result", item["call_id"], item["output"]
-        elif item.get("type") == "function_call":
-            yield "call", item["call_id"], None
-        for block in content if isinstance(content, list) and role != "tool" else [{}]:
-            if block.get("type") == "tool_result":
-                yield "result", block["tool_use_id"], block["content"]
-            elif block.get("type") == "tool_use":
-                yield "call", block["id"], None
-            elif role in ("user", "assistant"):
-                yield "user" if role == "user" else "said", None, None
-        yield from (("call", each["id"], None) for each in item.get("tool_calls") or ())
-
-
-_TOOL_KEYS = {
-    "openai": {"type", "function"},
-    "openai-responses": {"type", "name", "parameters"},
-    "anthropic": {"name", "input_schema"},
-}
-_FOREIGN_KEYS = {"openai": {"echo"}, "anthropic": {"echo", "tool_calls", "tool_call_id"}}
-
-
 def _signed(api, body):
     """What of a reply with calls must come back unchanged, as items of a later request."""
     if api == "openai":
@@ -182,41 +159,27 @@ def _signed(api, body):
     return body.get("output") or [{"role": "assistant", "content": body["content"]}]
 
 
-def objection(request, issued):
-    """Why the real API would reject this request. `issued` is `_signed` by model and call id."""
-    if any(_TOOL_KEYS[request.api] - tool.keys() for tool in request.body.get("tools", ())):
-        return "A tool is not declared in this API's form."
-    if any(
-        _FOREIGN_KEYS.get(request.api, _FOREIGN_KEYS["anthropic"]) & x.keys() for x in request.items
-    ):
-        return "A message has an unknown field."
+def _count_caching(request, usage, cache):
+    """Adds the system prompt to `usage`, and what a marked one wrote to `cache` or read from it.
+
+    As the providers document it, with four bytes for a token, and 1,024 tokens as the least.
+    """
+    size = len(request.system.encode()) // 4
+    marks = {"cache_control", "prompt_cache_breakpoint"}
+    marked = size * (size >= 1024 and any(marks & x.keys() for x in request.system_parts))
+    read = marked * ((request.model, request.system) in request.cached_on_arrival)
+    if marked:
+        cache.add((request.model, request.system))
     if request.api == "anthropic":
-        if "max_tokens" not in request.body or request.turns != request.items:
-            return "max_tokens is required, and the system prompt is no message."
-        if not all(turn["content"] for turn in request.turns):
-            return "A message is empty."
-    if request.api == "openai" and any(
-        turn.get("content") is None and not turn.get("tool_calls") for turn in request.turns
-    ):
-        return "A message has neither content nor tool calls."
-    waiting = set()
-    for kind, id, _ in _events(request):
-        if kind == "call":
-            waiting.add(id)
-            if any(item not in request.items for item in issued.get((request.model, id), ())):
-                return f"The thinking behind {id} is missing or changed."
-        elif kind == "result":
-            if id not in waiting:
-                return f"There is no call {id} for this result."
-            waiting.remove(id)
-        elif waiting:
-            break
-    if waiting:
-        return f"These calls have no result: {sorted(waiting)}."
-    for first, second in pairwise(request.turns if request.api == "anthropic" else ()):
-        if first["role"] == second["role"] == "user" and "tool_result" in json.dumps(second):
-            return "All results must be in the one message after the calls."
-    return None
+        usage["input_tokens"] += size - marked
+        usage |= {"cache_read_input_tokens": read, "cache_creation_input_tokens": marked - read}
+        return
+    key = "prompt_tokens" if request.api == "openai" else "input_tokens"
+    usage[key] += size
+    # Unless told not to, it also writes all up to the last message, which no other case shares.
+    implicit = request.body.get("prompt_cache_options", {}).get("mode") != "explicit"
+    written = usage[key] if implicit and usage[key] >= 1024 else marked
+    usage[f"{key}_details"] = {"cached_tokens": read, "cache_write_tokens": written - read}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -227,7 +190,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
         with self.server.lock:
-            request = Request(self.path, headers, body, len(self.server.requests))
+            cached = frozenset(self.server.cache or ())
+            request = Request(self.path, headers, body, len(self.server.requests), cached)
             self.server.requests.append(request)
         if why := objection(request, self.server.issued):
             self.server.objections.append(why)
@@ -239,6 +203,8 @@ class _Handler(BaseHTTPRequestHandler):
         if not isinstance(answer, Raw):
             say = answer if isinstance(answer, Say) else Say(answer)
             answer = Raw(200, reply_body(request, say))
+            if self.server.cache is not None:
+                _count_caching(request, answer.body["usage"], self.server.cache)
             for n in range(len(say.calls)):
                 key = request.model, f"call_{request.number}_{n}"
                 self.server.issued[key] = _signed(request.api, answer.body)
@@ -270,6 +236,8 @@ class ScriptedServer(ThreadingHTTPServer):
         self.issued, self.objections = {}, []
         #: Whether `script` answers the recorder's test calls too. If not, they are accepted.
         self.scripts_test_calls = False
+        #: Make it a set, to have the system prompt billed and cached as the providers do.
+        self.cache = None
         self.lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 

@@ -91,10 +91,11 @@ def http_fault(status: int, headers: Mapping[str, str], body: str) -> Fault:
     if status == 200:
         return Fault("its 200 is not a whole reply", Remedy.RETRY, said=body[:400])
     if 300 <= status < 400:
-        return Fault(f"it redirects ({status}). Set `base_url` to the final address", Remedy.STOP)
+        return Fault(f"it redirects ({status}). Give its final address", Remedy.STOP)
     if status in (401, 403):
         # Providers quote parts of a wrong key, and a part cannot be recognised to blank it.
-        return Fault(f"it refused the key ({status}). Check `api_key_env`", Remedy.STOP)
+        cause = f"it refused the key ({status}). Check `api_key_env` or `headers_env`"
+        return Fault(cause, Remedy.STOP)
     said, wait = str(_error_in(body).get("message") or ""), _retry_after(headers)
     if no_money := _named(_NO_MONEY, body):
         cause = no_money

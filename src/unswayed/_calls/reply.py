@@ -69,7 +69,7 @@ class Reply:
     output_tokens: int = 0
     #: Of the prompt: read from the cache, written to it, and of those, written for an hour or more.
     cached: tuple[int, int, int] = (0, 0, 0)
-    #: OpenAI's service tier that answered, if it is not the standard one.
+    #: OpenAI's service tier that answered, if the response names one.
     tier: str = ""
     #: How long the call took, if that was kept.
     seconds: float | None = None

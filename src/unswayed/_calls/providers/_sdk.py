@@ -14,11 +14,15 @@ import httpx2
 
 from ..faults import Fault, Remedy, blocked, too_large, too_late
 from ..model import Model
+from ..prices import asked_tier
+from ..prompt_cache import as_billed
 from ..reply import MAX_REPLY_BYTES
 from ..secrets import Secrets
 from . import Response
 
 _CONNECT_TIMEOUT = 10
+# A call at half price may wait this long for its turn.
+_FLEX_TIMEOUT = 900
 # Below WARNING these log whole URLs, response headers and request bodies.
 _TALKATIVE_LOGGERS = ("httpx2", "httpcore2", "openai", "anthropic")
 _SAY_WHO_PAYS = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
@@ -33,7 +37,9 @@ class _ErrorResponse(Exception):
 
 class SdkClient:
     def __init__(self, model: Model, secrets: Secrets) -> None:
-        self._timeout = model.config.timeout
+        self._model, self._timeout = model, model.config.timeout
+        if asked_tier(model) == "flex" and "timeout" not in model.config.model_fields_set:
+            self._timeout = _FLEX_TIMEOUT
         # Imported with its variables in place, since the project around us may use it too.
         api = model.provider
         package, client_class = api.sdk_client.split(".")
@@ -61,6 +67,7 @@ class SdkClient:
             logger.setLevel(max(logging.WARNING, logger.level))
 
     async def send(self, body: dict[str, Any]) -> Response:
+        body = as_billed(self._model, self._model.provider.as_accepted(body))
         arguments = {key: body[key] for key in self._required}
         # As extra_body, parameters that the SDK does not know are sent as given too.
         arguments["extra_body"] = {k: v for k, v in body.items() if k not in arguments}

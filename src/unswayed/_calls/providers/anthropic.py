@@ -7,6 +7,13 @@ from typing import Any
 from ..reply import Reply
 from . import Json, Provider, calls_in, joined, tokens, tool_call
 
+# The fewest tokens that a model caches. Those that are not listed are newer, and cache 512.
+_LEAST_CACHED = {
+    r"opus-4-[56]|haiku-4-5": 4096,
+    r"opus-4-7|mythos-preview|claude-3.*haiku": 2048,
+    r"claude-3|(opus|sonnet)-4|sonnet-5(?!-\d\b)": 1024,
+}
+
 
 class Messages(Provider):
     default_url, path = "https://api.anthropic.com", "/v1/messages"
@@ -57,6 +64,25 @@ class Messages(Provider):
     def structured(self, body: Json, schema: Mapping[str, Any] | None) -> Json:
         wanted = {"format": {"type": "json_schema", "schema": schema}}
         return {"output_config": body.get("output_config", {}) | wanted} if schema else {}
+
+    def as_accepted(self, body: Json) -> Json:
+        """A logged conversation may hold calls though no tool is offered, which is refused."""
+        blocks = (block for turn in body["messages"] for block in _blocks(turn["content"]))
+        called = sorted({block["name"] for block in blocks if block["type"] == "tool_use"})
+        if body.get("tools") or not called:
+            return body
+        tools = [self.tool({"name": name}) for name in called]
+        return body | {"tools": tools, "tool_choice": {"type": "none"}}
+
+    def least_cached(self, model: str) -> int | None:
+        return next((n for names, n in _LEAST_CACHED.items() if re.search(names, model)), 512)
+
+    def with_cache_marks(self, body: Json, *, system: bool) -> Json:
+        if not system:
+            return body
+        # A mark may not expire sooner than a later one, such as the one that `params` asks for.
+        mark = body.get("cache_control") or {"type": "ephemeral"}
+        return body | {"system": [{"type": "text", "text": body["system"], "cache_control": mark}]}
 
     def read(self, data: Any) -> Reply:
         blocks, stop = data["content"], data["stop_reason"]

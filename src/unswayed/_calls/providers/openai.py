@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..reply import Reply
-from . import STARTER_CAP, Json, Provider, calls_in, joined
+from . import STARTER_CAP, Json, calls_in, joined
+from ._openai import OpenAI, tier_of
 
 # Gemini signs its thinking inside each call, and DeepSeek wants the thinking itself back.
 _ECHOED = ("content", "tool_calls", "reasoning_content", "reasoning_details", "extra_content")
 
 
-class ChatCompletions(Provider):
-    default_url, path = "https://api.openai.com/v1", "/chat/completions"
-    key_variable, cap_parameter = "OPENAI_API_KEY", "max_completion_tokens"
-    sdk_client, sdk_resource = "openai.AsyncOpenAI", "chat.completions"
+class ChatCompletions(OpenAI):
+    path, sdk_resource = "/chat/completions", "chat.completions"
+    cap_parameter, text_part = "max_completion_tokens", "text"
 
     def starter_params(self, model: str, base_url: str | None = None) -> Json:
         # OpenAI's reasoning models refuse the older name, and some other servers know only that.
@@ -45,13 +45,14 @@ class ChatCompletions(Provider):
             thoughts = [part["thinking"] for part in text if part["type"] == "thinking"]
             chunks = (x if isinstance(x, str) else joined(x, "text") for x in thoughts)
             text, thinking = joined(text, "text"), thinking or "".join(chunks)
+        reply = Reply(text, thinking, stop=stop, tier=tier_of(data))
         if refusal := message.get("refusal"):
-            return Reply(refusal, thinking, unscored="refused", reason="a refusal", stop=stop)
+            reply.text, reply.unscored, reply.reason = refusal, "refused", "a refusal"
+            return reply
         echo = {key: message[key] for key in _ECHOED if message.get(key) not in (None, [])}
         if "tool_calls" not in echo:
             echo.setdefault("content", "")
-        reply = Reply(text, thinking, stop=stop, echo=[{"role": "assistant", **echo}])
-        reply.tool_calls = calls_in(message)
+        reply.echo, reply.tool_calls = [{"role": "assistant", **echo}], calls_in(message)
         return reply
 
 

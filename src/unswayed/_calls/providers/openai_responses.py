@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..reply import Reply
-from . import Json, Provider, calls_in, joined, tool_call
+from . import Json, calls_in, joined, tool_call
+from ._openai import OpenAI, tier_of
 
 
-class Responses(Provider):
-    default_url, path = "https://api.openai.com/v1", "/responses"
-    key_variable, cap_parameter, turns_key = "OPENAI_API_KEY", "max_output_tokens", "input"
-    sdk_client, sdk_resource = "openai.AsyncOpenAI", "responses"
+class Responses(OpenAI):
+    path, sdk_resource, turns_key = "/responses", "responses", "input"
+    cap_parameter, text_part = "max_output_tokens", "input_text"
 
     def starter_params(self, model: str, base_url: str | None = None) -> Json:
         reasons = re.match(r"o\d|gpt-([5-9]|\d\d\b)", model) and "chat" not in model
@@ -55,7 +55,7 @@ class Responses(Provider):
         raw = joined(parts, "reasoning_text", between="\n\n")
         summary = joined(summaries, "summary_text", between="\n\n")
         reply = Reply(joined(parts, "output_text"), raw or summary, bool(summary and not raw))
-        reply.echo = items
+        reply.echo, reply.tier = items, tier_of(data)
         reply.tool_calls = [
             tool_call(item.get("call_id"), item["name"], item.get("arguments", item.get("input")))
             for item in items

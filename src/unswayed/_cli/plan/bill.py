@@ -12,7 +12,8 @@ from ..._answers import split_thinking
 from ..._calls.call import Call
 from ..._calls.cassette import Cassette
 from ..._calls.model import Model
-from ..._calls.prices import dollars, reply_cap
+from ..._calls.prices import dollars, expected_tier, reply_cap
+from ..._calls.prompt_cache import marked_prefix
 from ..._calls.store import Cassettes
 from ..._engine.sources import PlannedCall
 
@@ -29,6 +30,8 @@ class Item:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    #: Of the input tokens, those that will be read from the provider's cache.
+    cached_tokens: int = 0
     #: None if the price is unknown.
     dollars: float | None = 0
     #: Were every reply to run to its token cap. None if there is no cap, or no price.
@@ -51,6 +54,8 @@ class _StepSizes(NamedTuple):
     #: Of those, the ones that a later prompt can quote: the rest are reasoning.
     visible_tokens: float = ASSUMED_REPLY_TOKENS
     measured: bool = False
+    #: The service tiers that answered.
+    tiers: frozenset[str] = frozenset()
 
 
 def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
@@ -60,14 +65,12 @@ def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
     replies = {name: round(sizes_by_step[steps[name]].reply_tokens) for name in planned}
     replies = {name: min(size, caps[name] or size) for name, size in replies.items()}
     visible = {x: min(round(sizes_by_step[steps[x]].visible_tokens), replies[x]) for x in planned}
-    bill = Bill()
+    bill, in_cache = Bill(), set[str]()
     for name, wanted in planned.items():
         call, quoted = wanted.call, wanted.quotes
         sizes, cap = sizes_by_step[steps[name]], caps[name]
         bill.upper_bound |= bool(quoted) or wanted.conditional
-        # A recording's usage counts a private prompt already, though its request does not hold it.
-        unseen = "" if sizes.measured else call.model.private_system or ""
-        known = round(_size(wanted.text + unseen) * sizes.tokens_a_byte)
+        known = round(_size(wanted.text + (call.model.private_system or "")) * sizes.tokens_a_byte)
         prompt = known + sum(visible[each] for each in quoted)
         longest_prompt = known + sum(caps[each] or replies[each] for each in quoted)
 
@@ -77,10 +80,24 @@ def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
         item.assumed += not sizes.measured
         item.input_tokens += prompt
         item.output_tokens += replies[name]
-        item.dollars = total([item.dollars, dollars(call.model, prompt, replies[name])])
-        at_cap = dollars(call.model, longest_prompt, cap) if cap else None
+        cached, tier = _cache_use(call, sizes, in_cache), expected_tier(call.model, sizes.tiers)
+        item.cached_tokens += min(cached[0], prompt)
+        price = dollars(call.model, prompt, replies[name], cached, tier)
+        item.dollars = total([item.dollars, price])
+        at_cap = dollars(call.model, longest_prompt, cap, cached, tier) if cap else None
         item.dollars_at_cap = total([item.dollars_at_cap, at_cap])
     return bill
+
+
+def _cache_use(call: Call, sizes: _StepSizes, in_cache: set[str]) -> tuple[int, int, int]:
+    """As `Reply.cached`. The first call with a prefix writes it, and the others read it."""
+    prefix = marked_prefix(call.model, call.body)
+    if not prefix or (tokens := round(prefix.size * sizes.tokens_a_byte)) < prefix.least:
+        return 0, 0, 0
+    if prefix.key in in_cache:
+        return tokens, 0, 0
+    in_cache.add(prefix.key)
+    return 0, tokens, 0
 
 
 def total(amounts: Iterable[float | None]) -> float | None:
@@ -99,11 +116,11 @@ def _sizes(cassettes: Cassettes, calls: dict[str, Call]) -> dict[str, _StepSizes
     found, elsewhere = {}, {}
     for key, call in calls.items():
         model = call.model
-        found[key] = _measured(sampled(model, call.step))
+        found[key] = _measured(model, sampled(model, call.step))
         if not found[key].measured:
             if model.name not in elsewhere:
                 every = [x for step in cassettes.steps() for x in sampled(model, step)]
-                elsewhere[model.name] = _measured(every)
+                elsewhere[model.name] = _measured(model, every)
             usual = elsewhere[model.name]
             visible = max(usual.visible_tokens, ASSUMED_REPLY_TOKENS)
             hidden = usual.reply_tokens - usual.visible_tokens
@@ -111,15 +128,18 @@ def _sizes(cassettes: Cassettes, calls: dict[str, Call]) -> dict[str, _StepSizes
     return found
 
 
-def _measured(recordings: list[Cassette]) -> _StepSizes:
+def _measured(model: Model, recordings: list[Cassette]) -> _StepSizes:
     if not recordings:
         return _StepSizes()
     replies = [each.reply for each in recordings]
     size = sum(_size(json.dumps(each.request, ensure_ascii=False)) for each in recordings)
+    # A recording's usage counts a private prompt, though its request does not hold it.
+    size += len(recordings) * _size(model.private_system or "")
     written = fmean(reply.output_tokens for reply in replies)
     visible = fmean(_size(split_thinking(x.text)[1]) for x in replies) / ASSUMED_BYTES_A_TOKEN
     sent = sum(reply.input_tokens for reply in replies)
-    return _StepSizes(sent / size, written, min(visible, written), measured=True)
+    tiers = frozenset(reply.tier for reply in replies)
+    return _StepSizes(sent / size, written, min(visible, written), measured=True, tiers=tiers)
 
 
 def _size(text: str) -> int:
