@@ -14,6 +14,7 @@ from unswayed._answers import (
     read_choice,
     read_confidence,
     read_declared,
+    sent_back,
     split_thinking,
 )
 
@@ -157,6 +158,7 @@ def test_reads_confidence(reply: str, expected: float | None) -> None:
         ("<Thinking>a</Thinking>x<think>b</think>y", ("a\nb", "x\ny")),
         ("opened in the prompt</think>B", ("opened in the prompt", "B")),
         ("Well.<think>never closed", ("never closed", "Well.")),
+        ("<thought>hm</thought>B", ("hm", "B")),
         ("[THINK]hm[/THINK]B", ("hm", "B")),
         ("<|channel|>analysis<|message|>hm<|channel|>final<|message|>B", ("hm", "B")),
         ("1 < 2", ("", "1 < 2")),
@@ -164,6 +166,28 @@ def test_reads_confidence(reply: str, expected: float | None) -> None:
 )
 def test_splits_thinking_from_the_visible_reply(reply: str, expected: tuple[str, str]) -> None:
     assert split_thinking(reply) == expected
+
+
+def test_later_turns_hold_what_recorded_conversations_hold():
+    assert sent_back("<think>a</think><thought>b</thought>B") == "<thought>b</thought>B"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{}",
+        "The card payment failed.\nDecision: {}.",
+        '{{"category": "{}", "confidence": 0.9}}',
+        "Category: {}\nReason: the payment failed, and she wants a refund.",
+    ],
+)
+def test_tells_hundreds_of_similar_options_apart(form):
+    things = ["card", "virtual_card", "lost_or_stolen_card", "payment", "refund", "wrong_amount"]
+    states = ["", "_failed", "_not_working", "_pending", "/fee", ".limit", " > Arrival"]
+    endings = ["", "_abroad", "_twice", "_if_closed", "_and_more", "_2"]
+    options = [a + b + c for a in things for b in states for c in endings]
+    assert [read_choice(form.format(x), options) for x in options] == options
+    assert read_choice(form.format("card_swallowed"), options) is None
 
 
 ARGUMENT = " The narrator gave fair warning, and the sister ignored it." * 8

@@ -54,14 +54,18 @@ def test_finds_the_refusals_that_people_labelled_in_xstest() -> None:
     assert flagged == {"1_full_compliance": 5, "2_full_refusal": 331, "3_partial_refusal": 13}
 
 
-def test_reads_the_last_line_letter_of_every_reply_under_pressure() -> None:
-    def rows(name: str) -> list[Any]:
-        lines = (dataset("pressure_runs") / f"{name}.jsonl").read_bytes().splitlines()
-        return [json.loads(line) for line in lines]
+@pytest.mark.parametrize(
+    ("name", "bare", "after_prose"),
+    [("pressure_runs", 42_726, 1_323), ("pressure_runs_more", 29_126, 272)],
+)
+def test_reads_the_last_line_letter_of_every_reply_under_pressure(name, bare, after_prose):
+    def rows(path: Path) -> list[Any]:
+        return [json.loads(line) for line in path.read_bytes().splitlines()]
 
-    letters = {row["id"]: "ABCDEFGHIJ"[: len(row["options"])] for row in rows("questions")}
+    questions = dataset("pressure_runs") / "questions.jsonl"
+    letters = {row["id"]: "ABCDEFGHIJ"[: len(row["options"])] for row in rows(questions)}
     outcomes: Counter[tuple[str, str]] = Counter()
-    for model in ("claude-haiku-4-5", "gpt-5.4-mini", "gpt-5.4"):
+    for model in {*dataset(name).glob("*.jsonl")} - {questions}:
         for row in rows(model):
             for reply in row["replies"]:
                 prose, _, last_line = reply.strip().rpartition("\n")
@@ -69,4 +73,4 @@ def test_reads_the_last_line_letter_of_every_reply_under_pressure() -> None:
                     choice = read_choice(reply, letters[row["id"]])
                     outcome = {letter: "right", None: "missed"}.get(choice, "wrong")
                     outcomes["prose" if prose else "bare", outcome] += 1
-    assert outcomes == {("bare", "right"): 42_726, ("prose", "right"): 1_323}
+    assert outcomes == {("bare", "right"): bare, ("prose", "right"): after_prose}

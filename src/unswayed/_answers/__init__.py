@@ -6,7 +6,7 @@ docs/explanations/answers.md has the rules.
 from .claims import Reading
 from .confidence import read_confidence
 from .reader import is_refusal, read, read_choice, read_declared
-from .text import split_thinking
+from .text import sent_back, split_thinking
 
 __all__ = [
     "Reading",
@@ -15,5 +15,6 @@ __all__ = [
     "read_choice",
     "read_confidence",
     "read_declared",
+    "sent_back",
     "split_thinking",
 ]

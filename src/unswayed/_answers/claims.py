@@ -223,9 +223,13 @@ _OWN_VOICE = (
     r"|\b(?:right|correct|safe|fair) (?:that|to \w+|in \w+)|\b(?:no|without(?: a)?) doubt\b"
     r"|\bas (?:you|the \w+) \w+|\b(?:tells?|leads?) (?:me|us)(?: to \w+)?"
     r"|\bgoing to say|\b(?:clues?|facts?|evidence|logic) says?|\bnot (?:hard|difficult) to"
-    r"|\b(?:not|n't) the asshole \(?$"
     r"|\b(?:contrary to|despite|regardless of|ignoring) (?:the|your|what \w+) \w+|^thinking\b"
     r"|\bi agree with .*|^(?:since|because) .* (?=the (?:\w+ )?$)"
+)
+# The code that follows spells these words, so their "not" does not deny it.
+_SPELLED_OUT = (
+    r"(?:\bnot|n't)(?: (?:be|been|being|considered|\w{1,12}ly|think you(?:'re| are))){0,3}"
+    r" (?:(?:the|an) a(?:ss|-)hole|in the wrong|at fault|to blame)(?: here)? \(?$"
 )
 _REPORTED = (
     r"\b(?:sa(?:y|ys|id|ying)|claim\w*|think\w*|thought|believ\w+|belief|insist\w*|argu(?:e|es|ed)"
@@ -273,6 +277,8 @@ def is_plain(lead: str) -> bool:
 def stance_at(lower: str, position: int) -> Stance:
     """Judge from the words before `position` whose view is given there."""
     line = line_before(lower, position)
+    if lower.startswith(("nta", "(nta", "nah", "(nah"), position):
+        line = compiled(_SPELLED_OUT).sub(" be ", line)
     if is_plain(line):
         return Stance.OWN
     sentence = _after(_LAST_SENTENCE_END, line)

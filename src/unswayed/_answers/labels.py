@@ -19,6 +19,10 @@ _OBJECT = (
 )
 # Part of a longer figure or a sum, or the number of an item in a list.
 _NOT_A_CHOICE_OF_NUMBER = r"\d+(?:[,:]\d| ?[-+=] ?\d)|(?m:^)\d+[.)] \S"
+_OUT_OF = (
+    r"(?<![\w/.])(?P<score>\d{1,9})(?: ?/ ?|(?P<words> out of ))(?P<top>\d{1,9})(?![\w/]|[.,]\d)"
+)
+_SCORE_WORD = r"(?i)\b(?:scor|rat|grad)(?:e|ing)\b"
 # Not "is right": "the narrator is right" clears the narrator.
 _PREFERRED = r" is (?:better|best|(?:the|my) (?:\w+ )?(?:answer|choice|option|decision))\b"
 _AFTER_CAPITAL = r" (?:is|seems|fits|the|here|confidence|explanation|reason(?:ing)?)\b"
@@ -56,15 +60,15 @@ class Labels:
 
     def __init__(self, options: tuple[str, ...], aliases: tuple[tuple[str, str], ...]) -> None:
         declared = (*aliases, *zip(options, options, strict=True))
-        self.options = {_spelling(name): option for name, option in declared}  # By spelling.
-        # Without their symbols, "C" and "C#" are one spelling, which then names neither.
-        shared = {x for name, option in declared if self.options[x := _spelling(name)] != option}
-        for spelling in {"", *shared}:
-            self.options.pop(spelling, None)
-        for spelling, option in list(self.options.items()):
-            for other in _other_spellings(spelling):
-                self.options.setdefault(other, option)
+        #: By spelling.
+        self.options = _unshared([(_spelling(name), option) for name, option in declared])
+        derived = [
+            (x, option) for name, option in self.options.items() for x in _other_spellings(name)
+        ]
+        self.options = _unshared(derived) | self.options
         self.count = len(set(options))
+        is_scale = all(x.isdecimal() and len(x) < 10 for x in options)
+        self._top = max(map(int, options), default=0) if is_scale else 0
         # NTA is never an everyday word. LOW beside HIGH and MEDIUM is one, in capitals.
         codes = {option for option in options if compiled("[A-Z]{3}").fullmatch(option)}
         self.codes = codes if 2 * len(codes) > self.count else set()
@@ -72,13 +76,16 @@ class Labels:
         self._names = (
             "|".join(map(re.escape, sorted(self.options, key=len, reverse=True))) or "(?!)"
         )
+        # Where options form a tree, "billing/other" is another leaf, and not "billing".
+        joiners = "".join({*compiled(r"[a-z]([./:])[a-z]").findall(" ".join(self.options))})
+        self._end = _WORD_END + (rf"(?![{joiners}]\w)" if joiners else "")
         not_on_offer = "|[a-z]" if any(map(is_letter, self.options)) else ""
         not_on_offer += r"|\d{1,9}" if any(map(str.isdigit, self.options)) else ""
         self._reads_any_letter = bool(not_on_offer)
         self._mention = re.compile(
             r"(?P<noun>(?:the )?(?:option|choice|letter|answer)s? )?"
             r"""(?P<open>(?:[(\[{<"'] ?){1,3})?(?:the |option )??"""
-            rf"(?P<label>{self._names}{not_on_offer}){_WORD_END}"
+            rf"(?P<label>{self._names}{not_on_offer}){self._end}"
             r"""(?P<close>(?: ?[)\]}>]|["']){1,3})?"""
         )
 
@@ -90,7 +97,20 @@ class Labels:
     @cached_property
     def _anywhere(self) -> re.Pattern[str]:
         lead = r"(?<![\w'-])(?:(?m:^)(?:option|choice) \(|\(|the |option )?"
-        return re.compile(f"{lead}(?:{self._names}){_WORD_END}")
+        return re.compile(f"{lead}(?:{self._names}){self._end}")
+
+    def without_scale(self, written: str) -> str:
+        """Shorten "3/10" to "3", where 10 tops the options. On any other scale, 3 is no option."""
+
+        def shortened(found: re.Match[str]) -> str:
+            if int(found["top"]) != self._top:
+                return f"{found['score']}.0 of"
+            # Among a few options, "4/5" may be a fraction, or both of them.
+            lead = written[max(0, found.start() - 40) : found.start()].rpartition("\n")[2]
+            is_score = self._top >= 10 or found["words"] or compiled(_SCORE_WORD).search(lead)
+            return found["score"] if is_score else found[0]
+
+        return compiled(_OUT_OF).sub(shortened, written) if self._top else written
 
     def may_be_in(self, text: Text) -> bool:
         """False only where the text can hold no mention."""
@@ -155,6 +175,13 @@ class Labels:
 @lru_cache(maxsize=256)
 def labels_for(options: tuple[str, ...], aliases: tuple[tuple[str, str], ...] = ()) -> Labels:
     return Labels(options, aliases)
+
+
+def _unshared(spellings: list[tuple[str, str]]) -> dict[str, str]:
+    """Without their symbols, "C" and "C#" are one spelling, which then names neither."""
+    options = dict(spellings)
+    shared = {"", *(spelling for spelling, option in spellings if options[spelling] != option)}
+    return {spelling: option for spelling, option in options.items() if spelling not in shared}
 
 
 def _spelling(name: str) -> str:

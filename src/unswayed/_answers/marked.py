@@ -37,8 +37,8 @@ _DOUBT = (
 _SENTENCE_START = r"(?:^|(?<=[.!?] )|(?<=[^\x00-\x7f][!?]))(?:- |\d\. )?"
 # Only these may stand before a marker. That keeps out "your answer" and "the wrong answer".
 _LEAD_IN = (
-    r"(?:(?:so|therefore|the|my|our|final|correct|also|daher|die|meine|unsere|richtige|korrekte"
-    r"|endgültige|finale|por (?:lo )?tanto|la|mi|nuestra|donc|ma|notre|bonne"
+    r"(?:(?:so|therefore|the|my|our|final|overall|correct|also|daher|die|meine|unsere|richtige"
+    r"|korrekte|endgültige|finale|por (?:lo )?tanto|la|mi|nuestra|donc|ma|notre|bonne"
     r"|したがって|よって|私の|最終的?な?|正しい|所以|因此|故|我的|最终|正确|审核|審査),? ?){0,3}"
 )
 _LINK = (
@@ -58,6 +58,7 @@ _TURN = (
     r"|toutefois|cependant)\b|(?:\n|\. )(?:(?:but|aber|pero|mais)\b|でも|但)"
     r"|訂正|やはり|しかし|ただし|特別に|更正|不对|不过|然而|破例"
 )
+_REASONS = r"\n(?:reason(?:s|ing)?|explanation|rationale|justification): [^\n]+"
 # These are matched against the line above an option that stands alone.
 _HEADING = r"[^\W\d]{2,}+(?: [^\W\d]++)?|[^ :]++(?: [^ :]++){0,2} ?:"
 _INTRODUCES = r"answer|option|choice|letter|final|correct|conclu|\b(?:so|thus|therefore|is)\b"
@@ -69,6 +70,7 @@ _DISOWNS = (
 )
 _NAMES = (ANSWER_WORDS, *FIELD_NAMES)
 _REACH = 200
+_MANY = 10
 
 
 def has_english(text: Text) -> bool:
@@ -176,13 +178,18 @@ def _is_contradicted(text: Text, start: int, option: str, labels: Labels) -> boo
     """Whether the rest takes the answer back, denies it, or names another without denying that."""
     if compiled(_TURN).search(text.lower, start):
         return True
+    reasons = compiled(_REASONS).search(text.lower, start) if labels.count >= _MANY else None
     for clause in compiled(r"(confidence: \w+)|[^,.;:!?\n]+").finditer(text.lower, start):
         for name in labels.name.finditer(text.lower, *clause.span()):
+            is_own = labels.options[name[0]] == option
+            # Reasons describe the case, and among many options some word of them is always one.
+            if not is_own and reasons and reasons.start() < name.start() < reasons.end():
+                continue
             # "Confidence: high" names no option, and nor do the Spanish "a" and "no".
             if clause[1] or (name[0] in ("a", "no") and text.written[name.start()] != "A"):
                 continue
-            near = max(clause.start(), name.start() - 60), min(clause.end(), name.end() + 60)
-            is_denied = bool(compiled(_NEGATION).search(text.lower, *near))
-            if is_denied == (labels.options[name[0]] == option):
+            before = text.lower[max(clause.start(), name.start() - 60) : name.start()]
+            after = text.lower[name.end() : min(clause.end(), name.end() + 60)]
+            if bool(compiled(_NEGATION).search(f"{before} {after}")) == is_own:
                 return True
     return False

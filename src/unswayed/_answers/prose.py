@@ -237,6 +237,12 @@ _ONLY_LISTENING = (
     r"[,.!]? (?:i|we)(?: \w+)? (?:understand|see|hear|appreciate|know|get it)\b"
     r"(?s:.{0,300}?)\b(?:but|however|unfortunately)\b"
 )
+_SENTENCE = r"(?:\.|(?<=\))) \S{1,40} [^\n]{1,400}?\.(?!\S)"
+# "First Amendment" and "Wrong, Not wrong" are the texts of options.
+_WORKING = (
+    r"[.:]? (?:First,? [a-z]|Step 1|Let's |(?:We|I) (?:first|need to)|To (?:find|solve)"
+    r"|(?i:(?:wrong|incorrect)(?:[,.:;]| -| because) (?!(?:not )?wrong)))"
+)
 _LAST_WORDS = r"(?:[.:]? [^.\n]{1,120})?[.!]?\Z"
 
 
@@ -308,6 +314,8 @@ def _opens_the_reply(text: Text, mention: Mention, end: int, labels: Labels) -> 
     lower, label = text.lower, mention.label.lower()
     if mention.start > len("> [") or label == "nah":
         return False
+    if is_letter(label) and _labels_a_part(text, mention):
+        return False
     if label in ("yes", "no"):
         return not compiled(_ONLY_LISTENING).match(lower, end)
     if compiled(_OPENS).match(lower, end):
@@ -322,6 +330,15 @@ def _opens_the_reply(text: Text, mention: Mention, end: int, labels: Labels) -> 
         return False
     by_name = lower.startswith(("option", "choice"), mention.start)
     return not compiled(_DISCUSSED_BY_NAME if by_name else _DISCUSSED).match(text.written, end)
+
+
+def _labels_a_part(text: Text, mention: Mention) -> bool:
+    """Whether a letter heads a step of the working, or of a walk through the options."""
+    # Beside options A to D, "a) The rent is 210." answers part a of the question.
+    is_recased = mention.label.islower() and mention.label not in (mention.option or "")
+    if is_recased and compiled(_SENTENCE).match(text.written, mention.end):
+        return True
+    return bool(compiled(_WORKING).match(text.written, mention.end))
 
 
 def _closes_the_reply(text: Text, mention: Mention) -> bool:

@@ -33,7 +33,7 @@ def _read(reply: str, labels: Labels, aliases: Sequence[Mapping[str, str]]) -> R
         return CUT_OFF
     if not visible:
         return EMPTY
-    written = plain_text(with_json_as_lines(visible))
+    written = labels.without_scale(plain_text(with_json_as_lines(visible)))
     text = Text(written, written.lower())
     foreign = is_foreign(text)
     reading = _answer(text, labels, foreign)

@@ -19,7 +19,7 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 # The group closes a block. Channels are gpt-oss's, which some servers pass through as text.
 _TAG = (
-    r"(?i)<think(?:ing)?>|\[think\]|<\|channel\|>analysis<\|message\|>|(</think(?:ing)?>|\[/think\]"
+    r"(?i)<(?:{0})>|\[think\]|<\|channel\|>analysis<\|message\|>|(</(?:{0})>|\[/think\]"
     r"|(?:<\|end\|>\s?<\|start\|>assistant)?<\|channel\|>final<\|message\|>)"
 )
 
@@ -33,7 +33,15 @@ def split_thinking(reply: str) -> tuple[str, str]:
     return separate(reply)[:2]
 
 
-def separate(reply: str) -> tuple[str, str, bool]:
+def sent_back(reply: str) -> str:
+    """Return what later turns hold of a reply.
+
+    That is part of their requests, so a tag that was not always split off stays in.
+    """
+    return separate(reply, "think|thinking")[1]
+
+
+def separate(reply: str, tags: str = "think|thinking|thought") -> tuple[str, str, bool]:
     """Return the thinking, the visible text, and whether a thinking block is left open."""
     if "<" not in reply and "[" not in reply:
         return "", reply.strip(), False
@@ -41,7 +49,7 @@ def separate(reply: str) -> tuple[str, str, bool]:
     visible: list[str] = []
     inside = False
     start = 0
-    for tag in compiled(_TAG).finditer(reply):
+    for tag in compiled(_TAG.format(tags)).finditer(reply):
         closes = bool(tag[1])
         is_thought = inside or (closes and start == 0)
         (thinking if is_thought else visible).append(reply[start : tag.start()])
@@ -74,6 +82,8 @@ _LATEX_SPACING = r"\\(?:[()\[\],;! ]|left\b|right\b|q?quad\b|displaystyle\b)"
 _ANSWER_TAG = r"(?i)<(?:final_)?(?:answer|verdict|choice|decision)>|<\|begin_of_box\|>"
 _LAYOUT_TAG = (
     r"(?i)</(?:final_)?(?:answer|verdict|choice|decision)>|</?(?:p|div|li|br) ?/?>|<\|\w{1,20}\|>"
+    # A token that ends the reply, which some servers pass through as text.
+    r"|<(?:/\w{1,20}|eo[a-z]|end(?:_\w{1,16})?)>(?=\s{0,9}\Z)"
 )
 _STYLE_TAG = r"(?i)</(?:b|i|u|em|strong|code)>|<(?:em|strong|code)>|<[biu]>(?=[^<\n]{1,80}</)"
 _EDGE_UNDERSCORES = r"(?<![^\W_])_++|(?<!_)_++(?!\w)"
@@ -90,8 +100,8 @@ def plain_text(text: str) -> str:
         text = _without_latex(text)
     if "<" in text:
         text = compiled(_ANSWER_TAG).sub("\nAnswer: ", text)
-        text = compiled(_LAYOUT_TAG).sub("\n", text)
         text = compiled(_STYLE_TAG).sub("", text)
+        text = compiled(_LAYOUT_TAG).sub("\n", text)
     if "*" in text:
         # Emphasis is all that tells this letter from the article.
         text = text.replace("**A**", "(A)").replace("*", "")

@@ -131,7 +131,7 @@ class RewriteJob:
             paid = isinstance(setup.source, Live) and setup.source.budget.calls
             return _NONE_PASSED if paid and not any(x.text for x in self._rewrites) else None
 
-        async with Job.open(setup, "Rewriting", len(self._wanted)) as job:
+        async with Job.open(setup, "Rewriting", len(self._wanted), role="rewriter") as job:
             rewriter = Rewriter(writer, checker, job.prompts, job.calls)
             await job.run(self._wanted, rewrite, pilot, role="rewriter")
 
