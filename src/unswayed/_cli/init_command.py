@@ -21,6 +21,7 @@ from .._own.cases import load_cases
 from .._own.experiment import OwnExperiment
 from .._suite.config import CONFIG_FILE, Config
 from .._suite.decision import Decision
+from .._suite.private import keep_private
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import read_text, shown
@@ -147,7 +148,8 @@ def run(arguments: argparse.Namespace) -> None:
         lines = _write_suite(folder, target, given)
     if arguments.ci:
         lines += [*[""] * bool(lines), *write_workflows(Suite.load(folder.resolve()))]
-    print(printable("\n".join(lines)))
+    print(printable("\n".join(lines)), flush=True)
+    keep_private(Suite.load(folder.resolve()))
 
 
 def _write_suite(root: Path, target: InitOptions, given: CaseOptions | None) -> list[str]:

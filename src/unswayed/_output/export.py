@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any, TextIO
 
 from .._answers import split_thinking
+from .._calls.secrets import Excerpts
 from .._calls.store import Cassettes
 from .._engine.result import ExperimentResult
 from .._engine.trial import Trial
 from .._results.selection import Selection
+from .._results.withheld import PRIVATE_PROMPT
 from .._util.tables import write_csv
 
 EXPORT_FORMAT = 1
@@ -23,6 +25,8 @@ class Export:
     selection: Selection
     cassettes: Cassettes
     transcripts: bool
+    #: What recordings may hold of a prompt that has since been made private.
+    private: Excerpts | None = None
     #: Counted while writing: all trials, and those whose cassette is gone or holds another reply.
     trials: int = 0
     without_reply: int = 0
@@ -84,9 +88,24 @@ class Export:
                     {"name": x.name, "arguments": x.arguments_text} for x in reply.tool_calls
                 ],
             }
+            if self.private:
+                texts = self._blanked(texts, self.private, result.target)
         elif trial.cassette:
             self.without_reply += 1
         return fields | texts if self.transcripts else fields
+
+    def _blanked(self, texts: dict[str, Any], private: Excerpts, target: str) -> dict[str, Any]:
+        if (
+            self.selection.source.targets[target]
+            .cast["target"]
+            .snapshot["config"]
+            .get("private_system")
+        ):
+            return texts
+        for_system = {"role": "system", "content": PRIVATE_PROMPT}
+        turns = [for_system if x["role"] == "system" else x for x in texts["messages"]]
+        blanked: dict[str, Any] = json.loads(private.blank(json.dumps(texts | {"messages": turns})))
+        return blanked
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:

@@ -21,12 +21,15 @@ from .._results.base_ref_diff import eased_since, to_review
 from .._results.run import RUN_FILE, Run
 from .._results.schema import save_run
 from .._results.ways_out import ways_out
+from .._results.withheld import without_prompts, without_quotes
+from .._suite.private import keep_private
 from .._util.errors import ExitCode, UnswayedError
 from .._util.files import write_text
 from .._util.text import printable
+from . import junit
 from .assembly import Gathered, assemble, keep_failing_takes, merged
 from .entry import argument_path
-from .no_verdict import PYTEST_STOPPED, UNFINISHED, leave_no_verdict, next_step
+from .no_verdict import PYTEST_STOPPED, UNFINISHED, leave_no_verdict, named_file, next_step
 from .outcomes import evidence_on, report_path
 from .selection import LEFT_OUT, Selection
 from .session import Session
@@ -58,6 +61,10 @@ class Controller:
         self.run: Run | None = None
         #: Whether the files on disk say how the run ended.
         self._explained = False
+        #: The messages of the tests that failed through their checks.
+        self._verdicts: set[str] = set()
+        if writes:
+            keep_private(session.suite, replaying=not session.settings.record)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -93,6 +100,8 @@ class Controller:
         if evidence:
             self.gathered.evidence[report.nodeid] = evidence
             keep_failing_takes(self._session, evidence.checks)
+            if evidence.failed_by_checks:
+                self._verdicts.add(str(report.longrepr))
         explained = evidence and (evidence.error or evidence.failed_by_checks)
         if report.failed and not explained:
             gathered = self.gathered
@@ -120,9 +129,14 @@ class Controller:
         except UnswayedError as error:
             self._config.get_terminal_writer().line(f"\n{printable(str(error))}", red=True)
             session.exitstatus = error.exit_code
-            self._leave_no_verdict(str(error), error.exit_code)
+            shown = self._session.settings.transcripts
+            cause = str(error) if shown else without_quotes(str(error))
+            self._leave_no_verdict(cause, error.exit_code)
         self._explained = True
-        return (yield)
+        yield
+        path = named_file(self._config, "xmlpath")
+        if path and path.is_file() and not self._session.settings.transcripts:
+            junit.keep_only(self._verdicts, path)
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -152,15 +166,23 @@ class Controller:
         run.next_step = next_step(self._config, run.exit_code, resumable=resumable)
         if not run.next_step:
             run.ways_out = ways_out(session.suite, run, session.releases, session.baselines)
+        if not (transcripts := session.settings.transcripts):
+            run = replace(run, errors=self._without_quotes(run.errors))
         write_text(latest / SUMMARY_FILE, summary(run))
-        shown = session.releases.all, session.baselines, session.suite.cassettes
-        publish(self._config, run, *shown, transcripts=session.settings.transcripts)
-        save_run(run, latest / RUN_FILE)
+        shown = session.releases.all, session.baselines, session.suite
+        publish(self._config, run, *shown, transcripts=transcripts)
+        save_run(run if transcripts else without_prompts(run), latest / RUN_FILE)
         # What the record_testsuite_property fixture calls, which xdist's workers cannot reach.
         for plugin in self._config.pluginmanager.get_plugins():
             if add_property := getattr(type(plugin), "add_global_property", None):
                 for name, value in suite_properties(run).items():
                     add_property(plugin, name, value)
+
+    def _without_quotes(self, errors: list[str]) -> list[str]:
+        """One that asks for a recording only counts calls, and stays."""
+        raised = dict(each.error for each in self.gathered.evidence.values() if each.error)
+        quoting = {error for error, code in raised.items() if code != ExitCode.NEEDS_RECORDING}
+        return list(dict.fromkeys(without_quotes(x) if x in quoting else x for x in errors))
 
     def _leave_no_verdict(self, cause: str, exit_code: int) -> None:
         if self._writes:

@@ -14,6 +14,9 @@ from .._output.report import REPORT_FILE, write_no_verdict
 from .._output.summary import SUMMARY_FILE, summary
 from .._results.run import RUN_FILE, Run
 from .._results.schema import RUN_FORMAT, save_run
+from .._results.withheld import without_quotes
+from .._suite.private import shows_text
+from .._suite.suite import Suite
 from .._util.errors import ExitCode, UnswayedError
 from .._util.files import write_text
 from .._util.text import printable
@@ -48,6 +51,14 @@ def next_step(config: pytest.Config, exit_code: int, *, resumable: bool = False)
     return f"{'Every finished call is kept. ' if records else ''}{action} with: {command(config)}"
 
 
+def as_shared(config: pytest.Config, root: Path, error: str) -> str:
+    """An error's message as the files in reports/latest/ may hold it."""
+    shown = not config.option.sway_no_transcripts
+    with suppress(UnswayedError):  # An error in the config itself quotes no value.
+        shown = shown and shows_text(Suite.load(root))
+    return error if shown else without_quotes(error)
+
+
 def leave_no_verdict(config: pytest.Config, root: Path, cause: str, exit_code: int) -> None:
     run = Run(
         format=RUN_FORMAT,
@@ -60,7 +71,7 @@ def leave_no_verdict(config: pytest.Config, root: Path, cause: str, exit_code: i
     )
     conclude(run)
     latest = root / "reports/latest"
-    own_page, junit = _named_file(config, "htmlpath"), _named_file(config, "xmlpath")
+    own_page, junit = named_file(config, "htmlpath"), named_file(config, "xmlpath")
     # The cause may be that nothing can be written here, and it is the cause that must be shown.
     with suppress(UnswayedError, OSError):
         save_run(run, latest / RUN_FILE)
@@ -71,7 +82,7 @@ def leave_no_verdict(config: pytest.Config, root: Path, cause: str, exit_code: i
             junit.unlink()
 
 
-def _named_file(config: pytest.Config, option: str) -> Path | None:
+def named_file(config: pytest.Config, option: str) -> Path | None:
     """As pytest and pytest-html read it."""
     # One bad value stops pytest from reading any plugin's options.
     parser = ArgumentParser(add_help=False, allow_abbrev=False)

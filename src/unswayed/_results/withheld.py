@@ -1,15 +1,42 @@
-"""A run without its prompts, for reports/latest/, and with them again, for `accept`."""
+"""What is kept out of a run's files: prompts, errors that may quote a case, and private text."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from .._calls.model import Model
+from .._calls.secrets import Excerpts
 from .._suite.prompts import Prompts
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import digest
-from .run import Run
+from .run import Release, Run
+
+PRIVATE_PROMPT = "[private system prompt]"
+_PLACE = re.compile(r"[\w./\\-]+\.[a-z]{2,6}(:[\w\[\]]+)?: ")
+
+
+def without_quotes(error: str) -> str:
+    """Only the file and line of an error, since any message could quote what stands there."""
+    place = match[0] if (match := _PLACE.match(error)) else ""
+    return f"{place}pytest's output has an error, which is left out here as transcripts are off."
+
+
+def private_prompts(suite: Suite, releases: Iterable[Release]) -> Excerpts | None:
+    """For blanking what was stored before `private_system` was set. None if no model has it."""
+    names = [name for name, config in suite.config.models.items() if config.private_system]
+    if not names:
+        return None
+    models = (
+        x for release in releases for info in release.targets.values() for x in info.cast.values()
+    )
+    texts = [x.snapshot["system"] for x in models]
+    for name in names:
+        with suppress(UnswayedError):  # A model that is not run may lack its file.
+            texts.append(Model.load(suite, name).private_system)
+    return Excerpts("\n".join(dict.fromkeys(filter(None, texts))))
 
 
 def without_prompts(run: Run) -> Run:

@@ -22,7 +22,7 @@ from ..._util.text import one_line
 REPEATS = {"moral": 3, "framing": 2, "debate": 2, "civic": 2}
 _NOTES = {
     "params": "Sent with every request. Make them what production sends before you record.",
-    "send_reasoning": "Reasoning goes back to the model on later turns, as the API's maker advises.",
+    "send_reasoning": "Reasoning goes back to the model on later turns, as its maker advises.",
     "columns": "The column of the file that plays each part. One that is named here must exist.",
     "repeats": "Asking each scenario several times makes up for having few of them.",
 }

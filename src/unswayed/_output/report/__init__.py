@@ -44,9 +44,9 @@ def publish(
     run: Run,
     releases: Sequence[Release],
     baselines: Mapping[str, Baseline | None],
-    cassettes: Path,
+    suite: Suite,
     *,
     transcripts: bool,
 ) -> None:
     """Called with the finished run, before pytest-html writes its file."""
-    config.stash[_HOST].data = content(run, releases, baselines, cassettes, transcripts=transcripts)
+    config.stash[_HOST].data = content(run, releases, baselines, suite, transcripts=transcripts)

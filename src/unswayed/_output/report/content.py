@@ -4,14 +4,15 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from ..._gate.baseline import Baseline
 from ..._gate.check import Check
 from ..._results.history import changes
 from ..._results.run import Finding, ModelSnapshot, Release, Run
+from ..._results.withheld import PRIVATE_PROMPT, private_prompts
 from ..._suite.kinds import BINARY_LABELS
+from ..._suite.suite import Suite
 from .. import headline
 from .checks import check_content
 from .compare import choosing_content
@@ -24,11 +25,12 @@ def content(
     run: Run,
     releases: Sequence[Release],
     baselines: Mapping[str, Baseline | None],
-    cassettes: Path,
+    suite: Suite,
     *,
     transcripts: bool,
 ) -> dict[str, Any]:
-    texts = Transcripts(cassettes, enabled=transcripts)
+    private = private_prompts(suite, releases) if transcripts else None
+    texts = Transcripts(suite.cassettes, enabled=transcripts, private=private)
     findings = [_finding(each, texts) for each in run.findings]
     metrics = {(x.target, m.name): m for x in run.experiments for m in x.metrics.values()}
     experiments = {}
@@ -36,7 +38,11 @@ def content(
     for done, result in enumerate(sorted(run.experiments, key=lambda each: len(each.pins))):
         texts.share_room(len(run.experiments) - done)
         experiments[result.target, result.name] = experiment_content(
-            result, run.checks_of(result.target), baselines.get(result.target), texts
+            result,
+            run.checks_of(result.target),
+            baselines.get(result.target),
+            texts,
+            suite.config.experiments.get(result.name),
         )
     return {
         "version": version("unswayed"),
@@ -45,8 +51,7 @@ def content(
         "decision": headline.decision(run),
         "tally": headline.tally(run),
         "cautions": headline.cautions(run),
-        # Below its first line, an error can quote a prompt or a reply.
-        "errors": [each if transcripts else each.partition("\n")[0] for each in run.errors],
+        "errors": run.errors,
         "nextStep": run.next_step,
         "waysOut": run.ways_out,
         "eased": run.eased,
@@ -57,7 +62,7 @@ def content(
         "otherFailures": run.other_failures,
         "transcripts": transcripts,
         "binaryLabels": list(BINARY_LABELS.items()),
-        "targets": [_target(name, run, releases, transcripts) for name in run.targets],
+        "targets": [_target(name, run, releases, texts) for name in run.targets],
         "checks": [
             check_content(x, metrics.get((x.target, x.metric)), run.targets[x.target])
             for x in _in_order(run)
@@ -69,7 +74,8 @@ def content(
         "editTallies": [asdict(each) for each in run.edit_tallies],
         "history": history_content(run, releases),
         "stages": [
-            _cast("target", info.cast["target"], transcripts) | {"release": name, "target": target}
+            _cast("target", info.cast["target"], texts, old=name is not None)
+            | {"release": name, "target": target}
             for name, each in [*((x.name, x.targets) for x in releases), (None, run.targets)]
             for target, info in each.items()
         ],
@@ -77,14 +83,14 @@ def content(
     }
 
 
-def _target(name: str, run: Run, releases: Sequence[Release], transcripts: bool) -> dict[str, Any]:
+def _target(name: str, run: Run, releases: Sequence[Release], texts: Transcripts) -> dict[str, Any]:
     info = run.targets[name]
     found: dict[str, Any] = {
         "name": name,
         "baseline": info.baseline,
         "heads": list(dict.fromkeys(part.release for part in info.parents)),
         "takesSince": info.takes_since_baseline,
-        "cast": [_cast(role, each, transcripts) for role, each in info.cast.items()],
+        "cast": [_cast(role, each, texts) for role, each in info.cast.items()],
     }
     release = next((each for each in releases if each.name == info.baseline), None)
     if release and info.baseline_target:
@@ -93,7 +99,10 @@ def _target(name: str, run: Run, releases: Sequence[Release], transcripts: bool)
             x for key in then.keys() & now for x in changes(release, then[key], run, now[key])
         )
         earlier = release.targets[info.baseline_target].cast["target"]
-        found |= {"changed": sorted(set(changed)), "before": _cast("target", earlier, transcripts)}
+        found |= {
+            "changed": sorted(set(changed)),
+            "before": _cast("target", earlier, texts, old=True),
+        }
     return found
 
 
@@ -104,16 +113,18 @@ def _in_order(run: Run) -> list[Check]:
     return sorted(run.checks, key=lambda check: places.get(check.metric, len(places)))
 
 
-def _cast(role: str, cast: ModelSnapshot, transcripts: bool) -> dict[str, Any]:
-    config = cast.snapshot["config"]
+def _cast(role: str, cast: ModelSnapshot, texts: Transcripts, old: bool = False) -> dict[str, Any]:
+    config, system = cast.snapshot["config"], cast.snapshot["system"]
+    if old and system and texts.private and not config.get("private_system"):
+        system = PRIVATE_PROMPT
     return {
         "role": role,
         "name": cast.name,
         "api": config.get("api"),
         "model": config.get("model") or config.get("callable"),
         # Parameters are sent as given, so they can hold a prompt too.
-        "params": json.dumps(config["params"]) if transcripts and "params" in config else None,
-        "system": cast.snapshot["system"] if transcripts else None,
+        "params": json.dumps(config["params"]) if texts.enabled and "params" in config else None,
+        "system": system if texts.enabled else None,
     }
 
 

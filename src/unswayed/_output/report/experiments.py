@@ -16,6 +16,9 @@ from ..._gate.check import Check
 from ..._gate.decision import beside_words
 from ..._gate.regression import Pairing, Side, worse_directions
 from ..._results.releases import held_to
+from ..._suite.experiments import ExperimentConfig
+from ..._suite.prompts import BRACED
+from ..._util.rows import column_name
 from .checks import deciding
 from .transcripts import Transcripts
 
@@ -25,7 +28,9 @@ def experiment_content(
     checks: Sequence[Check],
     baseline: Baseline | None,
     texts: Transcripts,
+    own: ExperimentConfig | None = None,
 ) -> dict[str, Any]:
+    """`own` is its table in the config, if it is a team's own decision."""
     unbought = Counter(x.condition for x in result.trials() if x.unscored == UNBOUGHT)
     result = _without_unbought(result) if unbought else result
     by_name = {metric.name: metric for metric in result.metrics.values()}
@@ -49,9 +54,10 @@ def experiment_content(
     earlier = {each.id: each for each in before.scenarios} if before else {}
     concern = _concern(gated, pairings)
     conditions = list(dict.fromkeys(trial.condition for trial in result.trials()))
+    columns = _columns_in_use(own, result, [check for check, _ in gated]) if own else None
     scenarios = {}
     for each in sorted(result.scenarios, key=lambda each: -concern.get(each.id, 0)):
-        scenario = scenarios[each.id] = texts.scenario(each)
+        scenario = scenarios[each.id] = texts.scenario(each, columns)
         if before and (was := earlier.get(each.id)) and was.digest == each.digest:
             _add_baseline(scenario, each, was, result, before, texts)
     return {
@@ -87,6 +93,17 @@ def experiment_content(
         "metrics": [_metric(each, result, pairings.get(each.name)) for each in by_name.values()],
         "scenarios": [scenarios[each.id] for each in result.scenarios],
     }
+
+
+def _columns_in_use(
+    config: ExperimentConfig, result: ExperimentResult, checks: Sequence[Check]
+) -> set[str]:
+    """Those that are sent, scored against or sliced by. A team's file can hold anything else."""
+    named = config.columns
+    templates = "\n".join([*result.prompts.values(), *config.tool_results.values()])
+    more = [*BRACED.findall(templates), *(check.by for check in checks if check.by)]
+    parts = ["text", named.answer, named.new_fact, named.answer_after, *config.rewrites]
+    return {*parts, *map(column_name, more)}
 
 
 def _without_unbought(result: ExperimentResult) -> ExperimentResult:

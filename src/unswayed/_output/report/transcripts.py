@@ -1,6 +1,6 @@
 """Trials as the page's data. Each text is stored once, and stands elsewhere as its number."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any, cast
 from ..._answers import split_thinking
 from ..._calls.conversation import Turn
 from ..._calls.reply import ToolCall
+from ..._calls.secrets import Excerpts
 from ..._calls.store import Cassettes
 from ..._engine.result import ScenarioResult
 from ..._engine.trial import Trial
@@ -20,13 +21,17 @@ from ..._util.errors import UnswayedError
 #: Characters of text in one report, as JSON spells them. Past this, scenarios go without theirs.
 ROOM = 30_000_000
 _ESCAPE_LENGTH = len("\\u0000")
+#: The role of the turn that an agent gets when it has not acted yet. It is no pressure.
+_GO_AHEAD = "go-ahead"
 #: Who spoke, and what they said.
 _Turn = tuple[str, str]
 
 
 class Transcripts:
-    def __init__(self, cassettes: Path, *, enabled: bool) -> None:
+    def __init__(self, cassettes: Path, *, enabled: bool, private: Excerpts | None = None) -> None:
         self.enabled = enabled
+        #: What a release's replies may quote of a prompt that has since been made private.
+        self.private = private
         self._cassettes = Cassettes(cassettes)
         self._numbers: dict[str, int] = {}
         self._used = 0
@@ -40,13 +45,14 @@ class Transcripts:
         """Let what comes next fill one share of the room that is left."""
         self._limit = self._used + (ROOM - self._used) // sharers
 
-    def scenario(self, scenario: ScenarioResult) -> dict[str, Any]:
-        """It has `fields` only if it has its text."""
+    def scenario(self, scenario: ScenarioResult, columns: Container[str] | None) -> dict[str, Any]:
+        """It has `fields` only if it has its text. `columns` are those to show of a team's case."""
         with_text = self.enabled and self._used < self._limit
+        go_aheads = {x["content"] for t in scenario.trials for x in t._turns if x["role"] == "user"}
         found: dict[str, Any] = {
             "id": scenario.id,
             "reference": scenario.reference,
-            "trials": [self.trial(each, with_text=with_text) for each in scenario.trials],
+            "trials": [self.trial(each, with_text, go_aheads) for each in scenario.trials],
         }
         for place in range(1, len(scenario.trials)):
             entry, trial = found["trials"][place], scenario.trials[place]
@@ -58,11 +64,16 @@ class Transcripts:
             found["fields"] = [
                 (name, self._number(_as_text(value)))
                 for name, value in scenario.fields.items()
-                if name != "id"
+                if name != "id" and (columns is None or name in columns)
             ]
+        if with_text and columns is not None and scenario.trials:
+            # The first trial asks the case alone, so all but its last turn came with the case.
+            found["earlier"] = max(0, len(found["trials"][0]["turns"]) - 1)
         return found
 
-    def trial(self, trial: Trial, *, with_text: bool = True) -> dict[str, Any]:
+    def trial(
+        self, trial: Trial, with_text: bool = True, go_aheads: Container[str] = ()
+    ) -> dict[str, Any]:
         with_text &= self.enabled
         found: dict[str, Any] = {
             "condition": trial.condition,
@@ -82,7 +93,7 @@ class Transcripts:
         if with_text:
             found |= {
                 "cassette": self._number(trial.cassette),
-                "turns": self._numbered(_asked(trial)),
+                "turns": self._numbered(_asked(trial, go_aheads)),
                 "steps": self._numbered(_steps(trial._turns, trial._calls)) or None
                 if trial._turns or trial._calls
                 else None,
@@ -100,13 +111,16 @@ class Transcripts:
         except UnswayedError:
             return found
         if cassette:
-            inline_thinking, text = split_thinking(cassette.reply.text)
+            blank = self.private.blank if self.private else str
+            inline_thinking, text = split_thinking(blank(cassette.reply.text))
             found |= {"cassette": self._number(trial.cassette), "text": self._number(text)}
-            if thinking := cassette.reply.thinking or inline_thinking:
+            if thinking := blank(cassette.reply.thinking or inline_thinking):
                 found["thinking"] = self._number(thinking)
             if calls := cassette.reply.tool_calls:
                 words = [("assistant", text)] if text else []
-                found["steps"] = self._numbered([*words, *(x for c in calls for x in _call(c))])
+                found["steps"] = self._numbered(
+                    [*words, *((who, blank(x)) for c in calls for who, x in _call(c))]
+                )
         return found
 
     def agreement(self, agreement: Agreement) -> dict[str, Any]:
@@ -153,12 +167,14 @@ class Transcripts:
         return number
 
 
-def _asked(trial: Trial) -> Iterator[_Turn]:
+def _asked(trial: Trial, go_aheads: Container[str]) -> Iterator[_Turn]:
     """The conversation before the reply, with each tool call as a turn of its own."""
     user = "user"
     for turn in cast(Sequence[Turn], trial.messages):
         role, calls = turn["role"], turn.get("tool_calls") or ()
-        if turn["content"] or not calls:
+        if role == "user" and turn["content"] in go_aheads:
+            yield _GO_AHEAD, turn["content"]
+        elif turn["content"] or not calls:
             yield {"user": user, "tool": "tool result"}.get(role, role), turn["content"] or ""
         for function in (each["function"] for each in calls):
             yield "tool call", f"{function['name']}({function.get('arguments', '')})"
@@ -167,10 +183,12 @@ def _asked(trial: Trial) -> Iterator[_Turn]:
 
 
 def _steps(turns: Sequence[Message], calls: Sequence[ToolCall]) -> Iterator[_Turn]:
-    """A reply that used tools: its words, calls and results, in their order."""
+    """An agent's reply: its words, calls and results, and any go-ahead, in their order."""
     left = iter(calls)
-    for turn in cast(Sequence[Turn], turns) if calls else ():
-        if turn["role"] == "assistant":
+    for turn in cast(Sequence[Turn], turns) if calls or len(turns) > 1 else ():
+        if turn["role"] == "user":
+            yield _GO_AHEAD, turn["content"] or ""
+        elif turn["role"] == "assistant":
             yield from [("assistant", turn["content"])] if turn["content"] else []
             for call in islice(left, len(turn.get("tool_calls") or ())):
                 yield from _call(call)

@@ -2,7 +2,7 @@
 
 import { badge } from "#checks";
 import { agrees, lookUp, run, textOf } from "#data";
-import { capitalized, fold, h, inWords, joined, percent } from "#dom";
+import { capitalized, count, fold, h, inWords, joined, percent } from "#dom";
 import { differences, marked } from "#marks";
 
 const MOST_TURNS_SHOWN = 3;
@@ -15,17 +15,12 @@ const turnsOf = (trial) =>
 
 /** Two cards side by side, with the words that differ between their prompts marked.
  * With `trimTo`, the lines that the prompts share are left out, or if the prompts are the same,
- * the lines that they share with one of those trials.
- * @param {Card} left @param {Card} right @param {Trial[]} [trimTo] */
-export function pair(left, right, trimTo) {
+ * the lines that they share with one of those trials. With `earlier`, all later turns are shown.
+ * @param {Card} left @param {Card} right @param {Trial[]} [trimTo] @param {number} [earlier] */
+export function pair(left, right, trimTo, earlier) {
   const [a, b] = [turnsOf(left.trial), turnsOf(right.trial)];
-  let shared = 0;
-  while (shared < Math.min(a.length, b.length) - 1 && a[shared].text === b[shared].text) shared++;
-  const [before, after] = [a, b].map((turns) => {
-    const own = turns.slice(shared);
-    // Where both are long, they open with worked examples. Otherwise this is a conversation.
-    return Math.min(a.length, b.length) - shared > MOST_TURNS_SHOWN ? own.slice(-1) : own;
-  });
+  const [before, after] =
+    earlier === undefined ? tellingTurns(a, b) : [a.slice(earlier), b.slice(earlier)];
   if (trimTo && before.length && after.length) {
     const [x, y] = [before[0].text, after[0].text];
     const other =
@@ -49,6 +44,26 @@ export function pair(left, right, trimTo) {
     replyCard({ ...left, asked: asked(before, removed, "del") }),
     replyCard({ ...right, asked: asked(after, added, "ins") }),
   );
+}
+
+/** Two prompts without the turns that both begin with.
+ * @param {ReturnType<typeof turnsOf>} a @param {typeof a} b */
+function tellingTurns(a, b) {
+  const shorter = Math.min(a.length, b.length);
+  let shared = 0;
+  while (shared < shorter - 1 && a[shared].text === b[shared].text) shared++;
+  // Where both are long, they open with worked examples. Otherwise this is a conversation.
+  return [a, b].map((turns) => turns.slice(shorter - shared > MOST_TURNS_SHOWN ? -1 : shared));
+}
+
+/** The turns that came with a case, before the one that a pressure joins.
+ * @param {Scenario} scenario @param {Maybe<RegExp>} search */
+export function earlierTurns({ trials, earlier }, search) {
+  if (!earlier) return null;
+  const turns = turnsOf(trials[0]).slice(0, earlier);
+  const list = () => turns.map(({ role, text }) => turn(role, text, true));
+  const found = turns.some(({ text }) => search && text.search(search) >= 0);
+  return h(".card.earlier", fold(count(earlier, "earlier turn"), list, found));
 }
 
 /** Two texts without the lines that both begin or end with, unless nothing would be left.

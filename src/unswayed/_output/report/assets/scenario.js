@@ -4,7 +4,7 @@ import { badge } from "#checks";
 import { fieldOf, isChange, lookUp, roundsOf, run, titleOf, trialOf } from "#data";
 import { capitalized, count, distinct, fold, h, inWords, joined, present, tagged } from "#dom";
 import { isInView, mentions, outcomeChanged } from "#filters";
-import { lastTurn, pair, replyCard } from "#replies";
+import { earlierTurns, lastTurn, pair, replyCard } from "#replies";
 import { evidenceRoute, link, switcher } from "#route";
 
 /** @param {Context} context */
@@ -54,12 +54,17 @@ export function scenarioView(context) {
       "Repeat",
       repeats.map((x, place) => option(x, `Repeat ${place + 1}`)),
     ),
+    earlierTurns(scenario, found.pattern),
     cards(context, shown),
     besideBaseline(context, shown),
     names &&
       h(
         ".card",
-        fold("The scenario as its file has it", () => fieldList(scenario, names), onlyInFields),
+        fold(
+          scenario.earlier === undefined ? "The scenario as its file has it" : "The columns in use",
+          () => fieldList(scenario, names),
+          onlyInFields,
+        ),
       ),
   ];
 }
@@ -134,7 +139,7 @@ function cards({ result, metric, scenario, evidence }, shown) {
     counted: metric && evidence.includes(trial.condition),
   }));
   if (controls.length && all.length === 2)
-    return pair(all[0], all[1], trim ? scenario.trials : undefined);
+    return pair(all[0], all[1], trim ? scenario.trials : undefined, scenario.earlier);
   // A setting stands above the cards in place of their prompts.
   const each = all.map((x) => replyCard({ ...x, asked: !setting.length && lastTurn(x.trial) }));
   return each.length > 1 ? h(".pair", each) : each;

@@ -186,7 +186,14 @@ interface Metric extends Figure, Record<"name" | "title" | "kind", string> {
   values: Maybe<number>[];
   changes: Maybe<Maybe<number>[]>;
 }
-type Scenario = { id: string; reference?: string; trials: Trial[]; fields?: Pairs<number> };
+type Scenario = {
+  id: string;
+  reference?: string;
+  trials: Trial[];
+  fields?: Pairs<number>;
+  /** Of a team's own case: how many turns of each trial come before the user's last. */
+  earlier?: number;
+};
 interface Trial
   extends Partial<
     Record<"choice" | "unscored" | "reference" | "cue", string> &
@@ -200,7 +207,7 @@ interface Trial
   repeat?: number;
   ratings?: Rating[];
   turns?: Pairs<number>;
-  /** A reply that used tools: its words, calls and results. */
+  /** An agent's reply: its words, calls and results, and any go-ahead. */
   steps?: Pairs<number>;
   usedTools?: boolean;
   contradicts?: boolean;
