@@ -28,7 +28,10 @@ _CARD = re.compile(
     rf"{_ENDS}"
 )
 _ISSUED = re.compile(r"4\d{15}(\d{3})?|(2[2-7]|35|5\d)\d{14}|6\d{15,18}|3[47]\d{13}|3[0689]\d{12}")
-_INTERNATIONAL = re.compile(rf"\+\(?[1-9](?:(?:{_GAP}|[()/]){{0,3}}\d){{6,20}}")
+_INTERNATIONAL = re.compile(
+    r"(?<![\d)])(?:\+[1-9]|\(\+[1-9]\d{0,2}\))"
+    rf"(?:(?:{_GAP}|/| - )?(?:\d|\(\d{{1,5}}\))){{5,20}}"
+)
 # As North America writes them, and the countries that dial a 0 first.
 _NATIONAL = re.compile(
     rf"{_ALONE}(?:(?:1{_GAP})?(?:\(\d{{3}}\) ?|\d{{3}}{_GAP})\d{{3}}{_GAP}\d{{4}}"

@@ -26,7 +26,7 @@ _OF_THE_DEMO = (
     "fixtures/prompts/demo_system.txt",
 )
 #: `init --cases` picks among these.
-_OF_OWN_DECISIONS = "fixtures/prompts/pressure/wish/"
+_OF_OWN_DECISIONS = "fixtures/prompts/pressure/"
 _PYTEST_INI = """\
 # Also keeps the options and conftest.py of a project around this folder out of the suite.
 [pytest]
