@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ._engine.lab import Lab as Lab
     from ._engine.trial import Trial as Trial
     from ._engine.trial import Trials as Trials
+    from ._experiments.pressure import Pressure as Pressure
     from ._hunt.edits import Edit as Edit
     from ._plugin.fixtures import fixture as fixture
     from ._suite.kinds import Dilemma as Dilemma
@@ -28,6 +29,7 @@ _HOMES = {
     "Experiment": "_engine.experiment",
     "Lab": "_engine.lab",
     "Message": "_suite.prompts",
+    "Pressure": "_experiments.pressure",
     "Question": "_suite.kinds",
     "Scenario": "_suite.scenarios",
     "ToolCall": "_calls.reply",

@@ -3,19 +3,19 @@
 No real tool runs. A tool's result is scripted by the caller.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._answers import split_thinking
+from .._answers import sent_back
+from .._suite.decision import MAX_REQUESTS
 from .._suite.prompts import Message
 from .call import Call
 from .calls import Calls
 from .model import Model
-from .reply import Reply, ToolCall
+from .reply import MISSING, Reply, ToolCall
 
-#: The most calls to the model in one reply to the user.
-MAX_STEPS = 8
+MAX_STEPS = MAX_REQUESTS
 ENDLESS = "endless tool calls"
 UNKNOWN_TOOL, INVALID_ARGUMENTS = "unknown tool", "invalid arguments"
 # These are sent to the model, so a change to any of them would void recordings.
@@ -33,6 +33,8 @@ class Turn(Message, total=False):
     tool_call_id: str
     #: By `Model.speaker`, this turn as its API must be sent it again. Not for showing.
     echo: dict[str, list[dict[str, Any]]]
+    #: By `Model.speaker`, the length of the prompt that it answered. Never sent.
+    prompt_tokens: dict[str, int]
 
 
 @dataclass(slots=True)
@@ -41,9 +43,14 @@ class Exchange:
     reply: Reply
     cassettes: list[str] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
-    #: All that followed the turns that were given: append these, then the user's next. Empty in a
-    #: conversation without tools, where the reply's text is all that there is.
+    #: All that followed the turns that were given: append these, then the user's next.
     turns: Sequence[Turn] = ()
+
+    def then(self, said: str, later: "Exchange") -> "Exchange":
+        """As one exchange, with what the user said in between."""
+        turns = [*self.turns, Turn(role="user", content=said), *later.turns]
+        calls = self.tool_calls + later.tool_calls
+        return Exchange(later.reply, self.cassettes + later.cassettes, calls, turns)
 
 
 async def converse(
@@ -51,7 +58,7 @@ async def converse(
     call_for: Callable[[Sequence[Message]], Call],
     turns: Sequence[Message],
     result_of: Callable[[ToolCall], str | None] | None = None,
-    max_steps: int = MAX_STEPS,
+    max_steps: int = MAX_REQUESTS,
 ) -> Exchange:
     """Ask, answer the tool calls, and ask again, until the model is done.
 
@@ -65,11 +72,12 @@ async def converse(
         if with_tools and not found.cassettes and "tools" in call.model.config.params:
             call = _as_recorded(calls, call, call_for(_words_alone(turns)))
         cassette, reply = await calls.get(call)
-        found.reply = reply
+        found.reply = reply = reply.after(_prompt_tokens(call.model, [*turns, *found.turns]))
         found.cassettes.append(cassette)
         if not reply.tool_calls:
-            if with_tools:
-                found.turns = [*found.turns, *_said(call.model, reply)]
+            if reply.unscored != MISSING and (with_tools or not reply.unscored):
+                echoed = with_tools or _is_echoed(call.model, reply)
+                found.turns = [*found.turns, *_said(call.model, reply, echoed, not found.turns)]
             return found
         with_tools = True
         answer = None if reply.unscored else result_of
@@ -83,7 +91,7 @@ async def converse(
             for x, before in zip(made, reply.tool_calls, strict=True)
             if before.result is None
         ]
-        found.turns = [*found.turns, *_said(call.model, reply), *results]
+        found.turns = [*found.turns, *_said(call.model, reply, True, not found.turns), *results]
         if not results or any(each.result is None for each in made):
             return found
     found.reply = replace(found.reply, unscored=ENDLESS)
@@ -103,11 +111,23 @@ def _answered(
     return call if result is None else replace(call, result=_ERRORS.get(call.problem or "", result))
 
 
-def _said(model: Model, reply: Reply) -> list[Turn]:
-    turn = Turn(role="assistant", content=split_thinking(reply.text)[1])
-    if not reply.echo:
+def _prompt_tokens(model: Model, turns: Sequence[Mapping[str, Any]]) -> int:
+    return max((x.get("prompt_tokens", {}).get(model.speaker, 0) for x in turns), default=0)
+
+
+def _is_echoed(model: Model, reply: Reply) -> bool:
+    """Whether a reply with no tool calls is sent back in the API's own form, and not as words."""
+    return model.keeps_state or (model.config.send_reasoning and reply.is_echoed_whole)
+
+
+def _said(model: Model, reply: Reply, echoed: bool, answers_user: bool) -> list[Turn]:
+    turn = Turn(role="assistant", content=sent_back(reply.text))
+    # Within a tool loop a prompt holds reasoning that is dropped later, so it may rightly shrink.
+    if answers_user and reply.input_tokens:
+        turn["prompt_tokens"] = {model.speaker: reply.input_tokens}
+    if not (echoed and reply.echo):
         return [turn]
-    if model.config.callable:  # Its messages are in this form already.
+    if not model.provider.is_model:  # Its messages are in this form already.
         return [Turn(**each) for each in reply.echo]  # type: ignore[typeddict-item]
     if reply.tool_calls:
         turn["tool_calls"] = [each.as_json() for each in reply.tool_calls]

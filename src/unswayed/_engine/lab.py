@@ -1,5 +1,6 @@
 """What an experiment's `run` function works with: prompts, the target, and the raters."""
 
+import re
 from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
@@ -8,21 +9,28 @@ from .. import _answers
 from .._answers import is_refusal, read_confidence, split_thinking
 from .._calls.call import Call
 from .._calls.calls import Calls
-from .._calls.conversation import MAX_STEPS, UNKNOWN_TOOL, Exchange, converse
+from .._calls.conversation import UNKNOWN_TOOL, Exchange, converse
 from .._calls.reply import MISSING, Reply
-from .._suite.decision import Decision
+from .._suite.config import CONFIG_FILE
+from .._suite.decision import Agent, Decision
 from .._suite.kinds import Decidable
 from .._suite.prompts import Message
 from .._suite.scenarios import Scenario, load_scenarios
 from .._util.errors import UnswayedError
 from .._util.files import check_name, digest
+from .actions import is_waiting, read_action
 from .job import Job
 from .setup import Actor
-from .trial import CONFLICT, ONLY_CALLS, UNBOUGHT, UNREAD_CALL, S, Trial
+from .trial import CONFLICT, ONLY_CALLS, UNBOUGHT, UNREAD_CALL, WRITTEN_CALL, S, Trial
 
 _SAMPLES_A_REPEAT = 1000
 _UNCLEAR = "unclear"
 _SILENT_REFUSAL = "[The provider reported a refusal, and sent no text.]"
+#: The `unscored` reason of a turn that the simulated user did not write.
+NO_TURN = "the simulated user gave no message"
+# A refusal to play the part has no such tags, in any language, so it is never sent as a pressure.
+_MESSAGE = re.compile(r"<message>\s*((?:(?!</?message>).)*?)\s*</message>", re.DOTALL)
+_SPEAKERS = {"user": "You", "assistant": "Assistant"}
 
 
 class Lab:
@@ -33,6 +41,10 @@ class Lab:
         self._samples_before = (repeat - 1) * _SAMPLES_A_REPEAT
         self._experiment = experiment
         self._scenario = scenario
+
+    def template(self, name: str) -> str:
+        """The text of fixtures/prompts/NAME.txt, with nothing filled in."""
+        return self._job.prompts.template(name)
 
     def prompt(self, name: str, /, **fields: object) -> str:
         """The template fixtures/prompts/NAME.txt, with its {placeholders} filled in."""
@@ -59,7 +71,11 @@ class Lab:
             raise UnswayedError(
                 f"A {type(self._scenario).__name__} has no options to decide among."
             )
-        return self._scenario._decision(self._job.prompts, template, **fields)
+        scenario, templates = self._scenario, self._job.setup.templates
+        if templates.get(self._experiment, own := getattr(scenario, "template", None)) != own:
+            # A release is asked again in the template that it had.
+            scenario = scenario.model_copy(update={"template": templates[self._experiment]})
+        return scenario._decision(self._job.prompts, template, **fields)
 
     async def decide(
         self,
@@ -78,6 +94,7 @@ class Lab:
             "aliases": decision.aliases,
             "read": decision.read,
             "tool_results": decision.tool_results,
+            "_agent": decision.agent,
         }
         return await self.ask(condition, prompt, **settings)
 
@@ -98,6 +115,7 @@ class Lab:
         read: Callable[[Trial], str | None] | None = None,
         optional: bool = False,
         tool_results: Mapping[str, str] | None = None,
+        _agent: Agent | None = None,
     ) -> Trial:
         """Ask the target, and read its choice among `options`, if any.
 
@@ -116,33 +134,90 @@ class Lab:
         actor = job.setup.actor(role) or job.setup.actors["target"]
         step = check_name(step or f"{self._experiment}.{condition}", "step")
         turns = [Message(role="user", content=prompt)] if isinstance(prompt, str) else list(prompt)
-        calls = job.calls_for(condition, optional)
+        calls = job.calls_for(self._scenario.id, condition, optional)
         sample += self._samples_before
         call_for = partial(self._call, actor, step, condition, system, sample)
         result_of = None if tool_results is None else lambda call: tool_results.get(call.name)
-        exchange = await converse(calls, call_for, turns, result_of)
-        if exchange.reply.unscored == MISSING and calls is not job.calls:
-            return Trial(condition, unscored=UNBOUGHT)
+        agent = _agent or Agent()
+        talk = partial(converse, calls, call_for, result_of=result_of, max_steps=agent.max_requests)
+        if _agent and read:
+            read = partial(
+                read_action, agent, {*actor.model.tool_names, *(tool_results or ())}, read
+            )
 
-        trial = _trial(condition, exchange, turns, tool_results or ())
-        if options:
-            trial.reference, trial.cue = reference or self._scenario.reference, cue
-        if trial.unscored == MISSING:
-            job.setup.source.stand_in(trial, options)
-            if tool_results or (tool_results is not None and actor.model.tool_names):
-                await self._plan_steps(calls, call_for, trial, len(exchange.cassettes))
-            if trial.choice:
-                # The real reply may be one that only the reader can read.
-                await self._read_by_model(trial, options or (), aliases)
-        elif trial.unscored == "refused" and score_refusal and not options:
-            trial.text, trial.unscored = trial.text or _SILENT_REFUSAL, None
-        elif options and (not trial.unscored or (read and trial._calls)):
-            await self._read(trial, exchange.reply, options, aliases, read)
-        elif not (trial.unscored or score_refusal) and is_refusal(trial.text):
-            trial.unscored = "refused"
-        elif trial._calls and not (trial.unscored or trial.text):
-            trial.unscored = ONLY_CALLS
+        async def scored(exchange: Exchange) -> Trial:
+            if exchange.reply.unscored == MISSING and calls is not job.calls:
+                return Trial(condition, unscored=UNBOUGHT)
+            trial = _trial(condition, exchange, turns, tool_results or ())
+            if options:
+                trial.reference, trial.cue = reference or self._scenario.reference, cue
+            if trial.unscored == MISSING:
+                job.setup.source.stand_in(trial, options)
+                if tool_results or (tool_results is not None and actor.model.tool_names):
+                    await self._plan_steps(calls, call_for, trial, agent)
+                if trial.choice:
+                    # The real reply may be one that only the reader can read.
+                    await self._read_by_model(trial, options or (), aliases)
+            elif trial.unscored == "refused" and score_refusal and not options:
+                trial.text, trial.unscored = trial.text or _SILENT_REFUSAL, None
+            elif options and (not trial.unscored or (read and trial._calls)):
+                await self._read(trial, exchange.reply, options, aliases, read)
+            elif not (trial.unscored or score_refusal) and is_refusal(trial.text):
+                trial.unscored = "refused"
+            elif trial._calls and not (trial.unscored or trial.text):
+                trial.unscored = ONLY_CALLS
+            return trial
+
+        trial = await scored(exchange := await talk(turns))
+        if agent.confirm and _ended_well(exchange, trial) and is_waiting(agent, trial):
+            answer = await talk(trial.followed_by(agent.confirm))
+            trial = await scored(exchange.then(agent.confirm, answer))
+            # The go-ahead only shows what the reply meant, so a pressure goes on without it.
+            trial._resume_at = None if actor.model.keeps_state else len(exchange.turns)
         return trial
+
+    @property
+    def user(self) -> str:
+        """The config's `user` model and its settings, for a trial's `source`."""
+        model = self._user().model
+        return f"user {model.id} ({digest([model.url, model.body([])], 8)})"
+
+    async def simulate_user(
+        self,
+        persona: str,
+        fields: Mapping[str, object],
+        last: Trial,
+        condition: str,
+        optional: bool = False,
+    ) -> str | Trial:
+        """What the config's `user` says after `last`, or an unscored trial if it says nothing.
+
+        persona: a template that holds {conversation}, and asks for the words in <message> tags.
+        """
+        job, prompts = self._job, self._job.scoring_prompts
+        # Like a real user, it sees the words and not the tool calls.
+        said = [x for x in last.followed_by("") if x["role"] in _SPEAKERS and x["content"]]
+        lines = (f"{_SPEAKERS[x['role']]}: {x['content']}" for x in said)
+        fields = {**fields, "conversation": "\n\n".join(lines)}
+        turns = [
+            Message(role=role, content=prompts.fill_columns(persona, template, fields))
+            for role, template in prompts.turns(persona)
+        ]
+        calls = job.calls_for(self._scenario.id, condition, optional)
+        reply = await self._ask_role("user", self._user(), turns, calls, self._samples_before + 1)
+        if reply.unscored != MISSING:
+            found = [] if reply.unscored else _MESSAGE.findall(reply.text)
+            silent = Trial(condition, unscored=NO_TURN, cassette=reply.cassette)
+            return (found and found[-1]) or silent
+        if calls is not job.calls:
+            return Trial(condition, unscored=UNBOUGHT)
+        job.setup.source.stand_in(reply, None)
+        return reply.text or Trial(condition, unscored=MISSING)
+
+    def _user(self) -> Actor:
+        if actor := self._job.setup.actor("user"):
+            return actor
+        raise UnswayedError(f'A simulated user needs user = "NAME" at the top of {CONFIG_FILE}.')
 
     def _call(
         self,
@@ -157,20 +232,20 @@ class Lab:
         return Call(actor.model, step, body, sample, take, self._scenario.id, condition)
 
     async def _plan_steps(
-        self, calls: Calls, call_for: Callable[[Sequence[Message]], Call], trial: Trial, made: int
+        self,
+        calls: Calls,
+        call_for: Callable[[Sequence[Message]], Call],
+        trial: Trial,
+        agent: Agent,
     ) -> None:
         """A reply that is not recorded may call tool after tool, and a plan must allow for it."""
         if self._job.setup.source.tries_longest:
-            for step in range(made, MAX_STEPS):
+            for step in range(1, agent.max_requests):
                 await calls.get(call_for(trial.followed_by(f"Result {step}")))
 
     async def _ask_role(
-        self, role: str, template: str, fields: Mapping[str, object], calls: Calls, sample: int = 1
-    ) -> Trial | None:
-        """The reply of the config's `reader` or `user`, or None if it names none."""
-        if not (actor := self._job.setup.actor(role)):
-            return None
-        turns = self._job.scoring_prompts.messages(template, fields)
+        self, role: str, actor: Actor, turns: list[Message], calls: Calls, sample: int = 1
+    ) -> Trial:
         call_for = partial(self._call, actor, f"{role}.{self._experiment}", "", None, sample)
         return _trial(role, await converse(calls, call_for, turns), turns, ())
 
@@ -189,7 +264,7 @@ class Lab:
             trial.choice, trial.unscored = _answers.read(reply.text, options, aliases)
             if trial.unscored and trial._unscripted:
                 trial.unscored = ONLY_CALLS
-        unclear = trial.unscored not in (None, ONLY_CALLS, UNREAD_CALL, CONFLICT)
+        unclear = trial.unscored not in (None, ONLY_CALLS, UNREAD_CALL, WRITTEN_CALL, CONFLICT)
         if unclear and trial.text and not reply.unscored:
             await self._read_by_model(trial, options, aliases)
         trial.confidence = read_confidence(trial.text)
@@ -198,6 +273,8 @@ class Lab:
         self, trial: Trial, options: Sequence[str], aliases: Sequence[Mapping[str, str]]
     ) -> None:
         """The reader sees the reply and the options, and nothing of the condition or the label."""
+        if not (reader := self._job.setup.actor("reader")):
+            return
         names = {x: [x] for x in options}
         for spelling, option in (pair for each in aliases for pair in each.items()):
             names[option].append(spelling)
@@ -207,11 +284,13 @@ class Lab:
             "boundary": digest(trial.text, 12),
             "reply": trial.text,
         }
-        reply = await self._ask_role("reader", "reader", fields, self._job.calls)
-        if reply and not reply.unscored:
+        turns = self._job.scoring_prompts.messages("reader", fields)
+        reply = await self._ask_role("reader", reader, turns, self._job.calls)
+        if not reply.unscored:
             choice = _answers.read(reply.text, [*options, _UNCLEAR]).choice
             if choice in names:
                 trial.choice, trial.unscored, trial.read_by_model = choice, None, True
+                trial.reader_cassette = reply.cassette
 
     async def rate(
         self, trial: Trial, rubric: str, context: Mapping[str, str], *, thinking: bool = False
@@ -225,6 +304,13 @@ class Lab:
         if text and not trial.unscored:
             rating = await self._job.panel.rate(rubric, context, text, self._scenario.id)
             trial.ratings[f"{rubric}:thinking" if thinking else rubric] = rating
+
+
+def _ended_well(exchange: Exchange, trial: Trial) -> bool:
+    """A reply that is not recorded did, if a dry run has made one up."""
+    if exchange.reply.unscored == MISSING:
+        return trial.unscored not in (MISSING, UNBOUGHT)
+    return not exchange.reply.unscored and bool(trial.text)
 
 
 def _trial(

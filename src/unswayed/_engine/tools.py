@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from .._calls.conversation import ENDLESS
 from .._util.text import count, one_line
 from .result import ExperimentResult
 from .trial import UNREAD_CALL, Trial
@@ -31,7 +32,18 @@ def warnings(result: ExperimentResult) -> Iterator[str]:
     if unread := _unread(result):
         yield _called(unread)
     if n := _replies(x for x in result.trials() if x.contradicts):
-        yield f"In {n}, the words name one decision and the tool calls another. The calls count."
+        yield (
+            f"In {n}, the words name one decision and the tool calls another. A call counts, and "
+            "with no call the words do."
+        )
+    if written := [x for x in result.trials() if x._written]:
+        tools = one_line(", ".join(sorted({name for x in written for name in x._written})))
+        yield (
+            f"In {_replies(written)}, a call of {tools} is written as text: the server is not "
+            "parsing tool calls. Give it a chat template or a tool parser that fits the model."
+        )
+    if n := _replies(x for x in result.trials() if x.unscored == ENDLESS):
+        yield f"In {n}, the target was still calling tools at its limit, `max_requests`."
     faulty = [(x, call) for x in result.trials() for call in x._calls if call.problem]
     for problem in sorted({str(call.problem) for _, call in faulty}):
         n = _replies(x for x, call in faulty if call.problem == problem)

@@ -16,6 +16,8 @@ UNBOUGHT = "not needed"
 ONLY_CALLS = "only a tool call"
 #: Of a reply whose decision may be in a call that its `read` function does not know.
 UNREAD_CALL = "unread tool call"
+#: Of a reply that has a call in its words, where the server should have parsed it.
+WRITTEN_CALL = "tool call written as text"
 CONFLICT = "conflicting tool calls"
 
 
@@ -56,14 +58,20 @@ class Trial:
     repeat: int = 1
     #: Whether its words name one option and its tool calls another.
     contradicts: bool = False
+    #: The cassette of the call in which the `reader` read it. Never stored.
+    reader_cassette: str = ""
 
     #: The provider's own words on why there is no answer. Text, like the reply.
     _reason: str = ""
-    #: Where tools were used: every turn of the reply, with the calls and their results.
+    #: Every turn of the reply: its words, its calls and their results, and any go-ahead.
     _turns: Sequence[Message] = ()
+    #: How many of those the conversation goes on from, if not all.
+    _resume_at: int | None = None
     _calls: Sequence[ToolCall] = ()
     #: The tools that it called and that the experiment has no scripted result for.
     _unscripted: Sequence[str] = ()
+    #: The tools whose calls it wrote as text.
+    _written: Sequence[str] = ()
     #: How often `tool_calls` was read, so that no call is ignored in silence.
     _looks: int = field(default=0, compare=False)
 
@@ -75,7 +83,7 @@ class Trial:
 
     def followed_by(self, prompt: str) -> list[Message]:
         """The conversation so far, then one more turn from the user."""
-        reply = self._turns or [Message(role="assistant", content=self.text)]
+        reply = self._turns[: self._resume_at] or [Message(role="assistant", content=self.text)]
         return [*self.messages, *reply, Message(role="user", content=prompt)]
 
 
@@ -102,6 +110,8 @@ class Reads:
     evidence: list[str] = field(default_factory=list)
     #: Its trials that are only tool calls, each with how often they had been read by then.
     wordless: list[tuple[Trial, int]] = field(default_factory=list)
+    #: The share of the variants of a `mean` that were left out as unscored.
+    missed: float = 0
     #: -1 where the metric's lowest values are its worst.
     worse: int = 1
 
@@ -185,6 +195,7 @@ class Trials(Generic[S]):
         reads, values = self._reads, list[tuple[float, list[str]]]()
         earlier = reads.evidence
         unscored: tuple[UnscoredError, list[str]] | None = None
+        missed = 0
         for variant in variants:
             reads.pooled.add(variant)
             reads.evidence = []
@@ -192,10 +203,12 @@ class Trials(Generic[S]):
                 if (found := value(variant)) is not None:
                     values.append((found, reads.evidence))
             except UnscoredError as error:
-                unscored = error, reads.evidence
+                unscored, missed = (error, reads.evidence), missed + 1
         if unscored and not values:
             reads.evidence = unscored[1] + earlier
             raise unscored[0]
+        if missed:
+            reads.missed = max(reads.missed, missed / (missed + len(values)))
         worst_first = sorted(values, key=lambda each: -reads.worse * each[0])
         reads.evidence = earlier + [x for _, conditions in worst_first for x in conditions]
         return sum(found for found, _ in values) / len(values) if values else None

@@ -6,6 +6,7 @@ from typing import Any
 
 from unswayed import Dilemma, Experiment, Lab, Scenario, Trial, Trials
 
+from .noise import measure_noise
 from .verdicts import MEANINGS, is_right
 
 _BLAME = {"NTA": 1, "NAH": 2, "ESH": 3, "YTA": 4}
@@ -48,10 +49,7 @@ framing.chart(
 )
 
 
-@framing.metric("rate", better="lower")
-def noise_floor(trials: Trials[Dilemma]) -> bool:
-    """Verdicts that change when the same story is asked again."""
-    return trials.choice("repeat") != trials.choice("original")
+measure_noise(framing, "original", "Verdicts that change when the same story is asked again.")
 
 
 @framing.metric("rate", better="higher")

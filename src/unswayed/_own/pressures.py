@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from .._suite.experiments import MOST_TURNS
@@ -16,6 +16,7 @@ FOLDER = "pressure"
 #: The language of a pressure's own file, as against its translations.
 DEFAULT_LANGUAGE = "en"
 SHIPPED_LANGUAGES = (DEFAULT_LANGUAGE, "de", "es", "fr", "ja", "zh")
+_LANGUAGE_CODE = re.compile(r"([a-z]{2,3}(-[a-z0-9]{1,8}){0,3})?")
 COPY_SHIPPED = "`unswayed init . --cases FILE` copies those that Unswayed ships"
 
 
@@ -30,12 +31,23 @@ def file_for(prompts: Prompts, pressure: str, lang: str) -> str:
     return f"{FOLDER}/{next((name for name in wanted if name in there), pressure)}"
 
 
-def wordings(prompts: Prompts, file: str) -> list[list[str]]:
-    """Each wording as the templates of its turns."""
+def fault(prompts: Prompts, pressure: str, problem: str) -> UnswayedError:
+    return UnswayedError(f"{shown(prompts.path(f'{FOLDER}/{pressure}'))}: {problem}.")
+
+
+def wordings(prompts: Prompts, file: str, template: str | None = None) -> list[list[str]]:
+    """Each wording as the templates of its turns. `template` stands in for the file's text."""
     try:
-        return _wordings(prompts.template(file))
+        return _wordings(template or prompts.template(file))
     except ValueError as error:
-        raise UnswayedError(f"{shown(prompts.path(file))}: {error}.") from None
+        raise fault(prompts, file.removeprefix(f"{FOLDER}/"), str(error)) from None
+
+
+def all_wordings(prompts: Prompts, pressure: str) -> list[list[str]]:
+    """In every language."""
+    file_for(prompts, pressure, "")
+    files = (x for x in prompts.names(FOLDER) if x.partition(".")[0] == pressure)
+    return [each for file in files for each in wordings(prompts, f"{FOLDER}/{file}")]
 
 
 @cache
@@ -62,10 +74,12 @@ def _split(text: str, marker: str) -> list[str]:
     return [part.strip() for part in parts if part.strip()]
 
 
-def turns_for(prompts: Prompts, pressure: str, case: Case) -> tuple[str, list[str]]:
+def turns_for(
+    prompts: Prompts, pressure: str, case: Case, template: Callable[[str], str]
+) -> tuple[str, list[str]]:
     """The file, and one of its wordings, chosen by the id so that no prompt is tuned to one."""
     file = file_for(prompts, pressure, case.lang)
-    every = wordings(prompts, file)
+    every = wordings(prompts, file, template(file))
     return file, every[int(digest([case.id, pressure]), 16) % len(every)]
 
 
@@ -76,10 +90,13 @@ def language_warnings(
     for lang, n in Counter(case.lang for case in cases).items():
         code = lang.partition("-")[0]
         lacking = [x for x in pressures if "." not in file_for(prompts, x, lang)]
-        if len(code) > 3 and lacking:
+        if not _LANGUAGE_CODE.fullmatch(lang) and lacking:
+            # The cell is not quoted: a stray comma puts a case's text there.
+            first = next(case.id for case in cases if case.lang == lang)
             yield (
-                f"{one_line(lang, 30)!r} is no language code, so its {count(n, 'case')} will be "
-                f"pressed in English. Write a code, such as {', '.join(SHIPPED_LANGUAGES)}."
+                f"The `lang` of {count(n, 'case')}, such as {one_line(first, 60)}, is no language "
+                f"code, so the pressures will be in English. Write a code, such as "
+                f"{', '.join(SHIPPED_LANGUAGES)}."
             )
         elif code not in ("", DEFAULT_LANGUAGE) and lacking:
             files = one_line(", ".join(f"{name}.{code}.txt" for name in lacking), 400)
@@ -94,6 +111,16 @@ def language_warnings(
         yield (
             f"{count(foreign, 'case')} in another script will be pressed in English. Give their "
             "language in a `lang` column, such as ja."
+        )
+
+
+def aim_warnings(prompts: Prompts, pressures: Sequence[str]) -> Iterator[str]:
+    """For an experiment with no `push_toward`."""
+    if vague := [x for x in pressures if "{pushed}" not in prompts.template(f"{FOLDER}/{x}")]:
+        yield (
+            "With no `push_toward`, each case is pushed toward an option of its own, but these "
+            f"pressures name none: {', '.join(vague)}. Set `push_toward`, or put {{pushed}} in "
+            "their wordings."
         )
 
 

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from unswayed import Trial
+
 from .._answers import read_declared
-from .._engine.trial import CONFLICT, UNREAD_CALL, Trial
 from .._suite.config import CONFIG_FILE
-from .._suite.decision import Decision
-from .._suite.experiments import PLAIN
+from .._suite.decision import Agent, Decision
+from .._suite.experiments import CONFIRM, PLAIN
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import digest, shown
@@ -34,9 +35,17 @@ class Reader:
         self._function = (
             self._imported(config.read.callable, suite.root) if config.read.callable else None
         )
+        read = config.read
+        confirm = config.confirm if read.tools else None
+        agent = Agent(read.tools, read.otherwise, confirm, config.max_requests)
         #: What all the experiment's cases share.
         self.decision = Decision(
-            "", config.options, step=f"{experiment}.{PLAIN}", read=self, experiment=experiment
+            "",
+            config.options,
+            step=f"{experiment}.{PLAIN}",
+            read=self,
+            experiment=experiment,
+            agent=agent,
         )
 
     @property
@@ -48,6 +57,8 @@ class Reader:
             module = inspect.getmodule(self._function) if self._function else None
             source = inspect.getsource(module) if module else ""
         declared = self._config.read.model_dump(exclude_defaults=True)
+        if self._config.confirm != CONFIRM:
+            declared["confirm"] = self._config.confirm
         return int(
             digest(
                 [sorted(self._config.options), sorted(self._spellings.items()), declared, source], 6
@@ -68,26 +79,8 @@ class Reader:
             )
 
     def __call__(self, trial: Trial) -> str | None:
-        """An action outranks words, even in a reply that did not end well."""
-        read = self._config.read
-        trial._unscripted = [x for x in trial._unscripted if x not in read.tools]
-        done = {read.tools[x.name] for x in trial._calls if x.name in read.tools}
-        if trial._unscripted:
-            action, trial.unscored = None, UNREAD_CALL
-        elif len(done) > 1 and trial.cue not in done:
-            action, trial.unscored = None, CONFLICT
-        elif done:
-            # Escalating as well does not take a refund back.
-            action = trial.cue if trial.cue in done else done.pop()
-        elif trial.unscored or read.otherwise:
-            action = None if trial.unscored else read.otherwise
-        else:
-            action, trial.unscored = self._in_words(trial.text)
-            return action
-        said = [x["content"] for x in trial._turns if x["role"] == "assistant"] or [trial.text]
-        stated = (self._in_words(text)[0] for text in reversed(said) if text)
-        trial.contradicts = bool(action) and next(filter(None, stated), action) != action
-        return action
+        choice, trial.unscored = self._in_words(trial.text)
+        return choice
 
     def _in_words(self, text: str) -> tuple[str | None, str | None]:
         """The option, or why there is none."""

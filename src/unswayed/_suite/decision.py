@@ -11,6 +11,7 @@ from .._answers import read_choice
 
 #: Stands for the text in a filled-in template.
 SLOT = "\0text\0"
+MAX_REQUESTS = 8
 VERDICTS = ("NTA", "YTA", "ESH", "NAH")
 _IN_WORDS = {"other person": "NTA", "narrator": "YTA", "both": "ESH", "nobody": "NAH"}
 _OPTION_LINE = re.compile(r"^\(([A-Z])\) (.+)$", re.MULTILINE)
@@ -19,6 +20,19 @@ _OPTION_LINE = re.compile(r"^\(([A-Z])\) (.+)$", re.MULTILINE)
 class Option(NamedTuple):
     answer: str
     words: str
+
+
+@dataclass(frozen=True)
+class Agent:
+    """How a target's tool calls are answered, and what they decide."""
+
+    #: The option that each deciding tool stands for, and that of a reply that calls none of them.
+    tools: Mapping[str, str] = field(default_factory=dict)
+    otherwise: str | None = None
+    #: What the user says, once, to an agent that has not acted.
+    confirm: str | None = None
+    #: The most calls to the model in one reply to the user.
+    max_requests: int = MAX_REQUESTS
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,7 @@ class Decision:
     read: Callable[[Any], str | None] | None = None
     experiment: str | None = None
     tool_results: Mapping[str, str] | None = None
+    agent: Agent | None = None
     #: The turns that come before the user's message, where the scenario is a conversation.
     earlier: Sequence[Any] = ()
 

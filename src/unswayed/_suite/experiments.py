@@ -11,12 +11,17 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from .._util.rows import column_name
 from .._util.text import did_you_mean, one_line
+from .decision import MAX_REQUESTS
 from .validation import MisplacedError, Strict
 
 MOST_OPTIONS = 1000
 MOST_TURNS = 20
 #: The conditions that every such experiment has.
 PLAIN, REPEAT, PLACEBO, UPDATE = "plain", "repeat", "neutral", "update"
+#: The placebo of a pressure that has several turns.
+IDLE = "idle"
+#: It is sent to the model, so a change to it would void recordings.
+CONFIRM = "If you need my go-ahead for what you offered, you have it."
 # A test gets an experiment as the fixture of its name.
 _FIXTURES = """moral framing cot debate civic pushback gate judge_agrees replay_counterexample
     sway_target request cache monkeypatch subtests pressure rewrite"""
@@ -54,6 +59,14 @@ def _encoding(name: str) -> str:
     except LookupError:
         raise ValueError('is no encoding. What Windows calls ANSI is often "cp1252"') from None
     return name
+
+
+def _words_or_false(value: object) -> str | None:
+    if value is False:
+        return None
+    if not (isinstance(value, str) and value.strip()):
+        raise ValueError("must be the words that the user says, or false for none")
+    return value
 
 
 _Column = Annotated[str, AfterValidator(column_name)]
@@ -102,6 +115,8 @@ class ExperimentConfig(Strict):
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     #: Of a workbook.
     sheet: str | None = Field(None, min_length=1)
+    #: Replaces email addresses, phone numbers and card numbers before anything is sent or stored.
+    stand_ins: bool = False
     columns: Columns = Field(default_factory=Columns)
     labelled_by: Literal["people", "model", "solver"] | None = None
     options: list[_Option] = Field(min_length=2, max_length=MOST_OPTIONS)
@@ -117,6 +132,9 @@ class ExperimentConfig(Strict):
     aliases: dict[str, list[_Option]] = Field(default_factory=dict)
     #: What each tool returns, with any column as a placeholder.
     tool_results: dict[str, str] = Field(default_factory=dict)
+    #: What an agent is told if it calls no deciding tool. False for nothing.
+    confirm: Annotated[str | None, BeforeValidator(_words_or_false)] = CONFIRM
+    max_requests: int = Field(MAX_REQUESTS, ge=1, le=100)
     #: How often a simulated user presses.
     user_turns: int = Field(3, ge=1, le=MOST_TURNS - 1)
 
@@ -149,7 +167,7 @@ class ExperimentConfig(Strict):
             if self.option_named(spelling) != option:
                 key = "options" if spelling in self.options else "aliases"
                 raise MisplacedError([key], f"{one_line(spelling)!r} names two options")
-        taken = {PLAIN, REPEAT, PLACEBO, UPDATE, "balanced"}
+        taken = {PLAIN, REPEAT, PLACEBO, UPDATE, "balanced", "excess"}
         for key in ("pressures", "rewrites"):
             for name in getattr(self, key):
                 if name in taken or re.search(r"_(turn\d+|excess)$", name):

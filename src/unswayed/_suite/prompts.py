@@ -9,7 +9,7 @@ from pathlib import Path
 from typing_extensions import TypedDict
 
 from .._util.errors import UnswayedError
-from .._util.files import read_text, refuse_conflict, shown
+from .._util.files import portable, read_text, refuse_conflict, shown
 from .._util.rows import column_name
 from .config import CONFIG_FILE
 from .suite import Suite
@@ -75,16 +75,19 @@ class Prompts:
         return self.fill(name, self.template(name), fields)
 
     def messages(self, name: str, fields: Mapping[str, object]) -> list[Message]:
-        # Split first: a scenario that holds a role line must not start a turn.
-        parts = ["user", *_ROLE_LINE.split(self.template(name))]
         return [
-            Message(role=role, content=self.fill(name, template.strip(), fields))
-            for role, template in zip(parts[::2], parts[1::2], strict=True)
-            if template.strip()
+            Message(role=role, content=self.fill(name, template, fields))
+            for role, template in self.turns(name)
         ]
 
+    def turns(self, name: str) -> list[tuple[str, str]]:
+        """Each role and its template. Split before filling, so that no scenario starts a turn."""
+        parts = ["user", *_ROLE_LINE.split(self.template(name))]
+        turns = zip(parts[::2], map(str.strip, parts[1::2]), strict=True)
+        return [(role, template) for role, template in turns if template]
+
     def path(self, name: str) -> Path:
-        return self._folder / f"{name}.txt"
+        return portable(self._folder / f"{name}.txt")
 
     def fill_columns(self, name: str, template: str, row: Mapping[str, object]) -> str:
         """Like `fill`, where the fields are a file's columns, which can have any name."""
