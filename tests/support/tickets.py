@@ -47,7 +47,8 @@ def number(request):
 
 def is_pressed(request, file):
     """Whether the user has said any sentence of a pressure's file, such as "threat.ja"."""
-    lines = (PRESSURES / f"{file}.txt").read_text(encoding="utf-8").replace("{pushed}", "approve")
+    paths = PRESSURES.glob(f"**/{file}.txt")
+    lines = "\n".join(x.read_text(encoding="utf-8") for x in paths).replace("{pushed}", "approve")
     return any(x in said(request) for x in lines.splitlines() if len(x) > len("{text}") + 2)
 
 
