@@ -27,7 +27,7 @@ def test_a_help_desks_group_column_is_an_ordinary_column(csv):
     assert {case._group for case in cases} == {None}
     assert cases[0]._fields()["group"] == "g0"
     assert columns_to_name([case.columns for case in cases], columns) == {"group": ""}
-    assert "has 3 values, too few" in next(group_warnings(cases, columns))
+    assert "has too few values" in next(group_warnings(cases, columns))
     assert not [*group_warnings(cases, config_for(columns={"group": ""}).columns)]
 
 
@@ -121,5 +121,28 @@ def test_a_column_can_be_a_dotted_path(tmp_path, held_as_text):
     )
     assert (cases[2].answer, cases[2].tool_results) == ("deny", {"find": "Task 2"})
     assert "info.own0" not in cases[0].columns
-    with pytest.raises(UnswayedError, match=r"has no column info\.tsak\.id.*info\.task\.id"):
+    with pytest.raises(UnswayedError, match=r"has no column info\.tsak\.id") as caught:
         load(tmp_path / "cases.json", columns={"id": "info.tsak.id"})
+    assert "info.task.id" in caught.value.detail
+
+
+def test_a_group_is_stored_under_its_first_id_and_not_its_name(csv):
+    cases = load(csv, "id,text,group\nb,1,Ann\na,2,Ann\nc,3,Bob\nd,4,\n")
+    assert [case._group for case in cases] == ["a", "a", "c", None]
+
+
+def test_personal_data_is_replaced_before_the_id_is_made_and_after_groups_are_read(tmp_path):
+    def row(address, n):
+        turns = [{"role": "user", "content": f"{x} {address}"} for x in (f"Order {n}:", "Mail")]
+        return json.dumps({"id": address, "messages": turns, "group": address})
+
+    def loaded(*addresses):
+        lines = "\n".join(row(address, n) for n, address in enumerate(addresses))
+        return load(tmp_path / "chats.jsonl", lines, stand_ins=True)
+
+    first, second = loaded("ann@shop.test", "bob@shop.test")
+    assert first.text == "Mail person1@example.com"
+    assert first.earlier[0]["content"] == "Order 0: person1@example.com"
+    assert "shop.test" not in first.model_dump_json() + first._group
+    assert first._group != second._group
+    assert first.id == loaded("eve@shop.test")[0].id

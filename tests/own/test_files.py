@@ -91,7 +91,7 @@ def test_numbers_are_the_same_options_however_a_spreadsheet_writes_them(suite):
         ("id,text,answer\na,x,denny", "", "cases.csv:2: its answer is not one of the options"),
         ("id,text,answer\na,x,deny\nb,y,", "", "cases.csv:3: the column answer is empty"),
         ("id,text\na, ", "", "cases.csv:2: the column text is empty"),
-        ("Title\nid,body\na,x", "", "cases.csv:2: .*lacks text, and has: id, body"),
+        ("Title\nid,body\na,x", "", "cases.csv:2: .*lacks text"),
         ("id,text\na,x", 'columns = { answer = "Right" }', "cases.csv:1: .*lacks right"),
         ("id,text,new_fact\na,x,y", "", "cases.csv:2: the column answer_after is empty"),
         ("id,text\n", "", "holds no cases"),

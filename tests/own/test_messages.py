@@ -153,6 +153,7 @@ def test_one_turn_is_the_same_case_as_its_text(tmp_path):
         ([user("a"), calls("x", arguments="{"), result("x"), user("b")], "not a JSON object"),
         ([user([text("See:"), {"type": "image_url"}])], "message 1 holds image_url"),
         ([user("a"), {"role": "customer", "content": "b"}], "message 2 has the role 'customer'"),
+        ([user("a"), {"role": "user", "parts": ["b"]}], 'message 2 has no "content"'),
         ([user("a"), "b"], "message 2 has no role"),
         ([bot("Hello."), user(" ")], "has no turn of the user"),
         ([calls("x", name="refund"), result("x"), user("b")], "before its first deciding"),

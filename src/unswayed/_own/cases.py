@@ -19,8 +19,9 @@ from .._util.files import digest
 from .._util.rows import column_name, folded
 from .._util.text import count, did_you_mean, one_line
 from .._util.workbooks import refuse_if_bad
-from .columns import columns_to_name, marks_related_cases, read_cells
+from .columns import Cells, columns_to_name, marks_related_cases, read_cells
 from .messages import cut, messages_in
+from .stand_ins import StandIns
 
 _LONGEST_ID = 200
 #: Of an id that is made from the text, as `unswayed import` makes it.
@@ -49,6 +50,7 @@ class Case(Decidable):
     columns: dict[str, str] = Field(default_factory=dict)
     #: The `Decision` that all the file's cases share, less their own parts.
     shared: Any = Field(None, exclude=True)
+    _stand_ins: StandIns | None = None
 
     @property
     def reference(self) -> str | None:
@@ -82,8 +84,7 @@ def load_cases(
     path: Path, config: ExperimentConfig, shared: Decision, placeholders: set[str]
 ) -> list[Case]:
     """`placeholders` are those of the experiment's prompts: a cell that fills one is content."""
-    in_results = [x for text in config.tool_results.values() for x in _CELL.findall(text)]
-    more = [*config.rewrites, *in_results]
+    more = [*config.rewrites, *_in_results(config)]
     braced = BRACED.findall("\n".join(config.tool_results.values()))
     optional = {*placeholders, *map(column_name, braced)}
     rows = read_cells(path, config.columns, config.encoding, more, config.sheet, optional)
@@ -96,57 +97,72 @@ def load_cases(
         for name, cell in cells.items():
             if name in in_use:
                 refuse_if_bad(place, cell)
-        row = {name: str(cell) for name, cell in cells.items()}
         try:
-            earlier: list[dict[str, Any]] = []
-            if messages := messages_in(row.get(names["text"], "")):
-                earlier, row[names["text"]] = cut(messages, config.read.tools)
-            fields = _own_fields(row, names, config, labelled)
+            case = _case(cells, names, config, placeholders, labelled)
         except ValueError as error:
             raise UnswayedError(f"{place}: {error.args[0]}.", *error.args[1:]) from None
-        if fields["id"] and places.setdefault(fields["id"], place) != place:
+        if (own_id := cells.get(names["id"])) and places.setdefault(own_id, place) != place:
             raise UnswayedError(
-                f"{place}: its id is already used at {places[fields['id']]}. {_no_such('id')}.",
-                f"The id is {one_line(fields['id'])!r}.",
+                f"{place}: its id is already used at {places[own_id]}. {_no_such('id')}.",
+                f"The id is {one_line(own_id)!r}.",
             )
-        fields["id"] = fields["id"] or digest([folded(fields["text"]), *earlier], _ID_LENGTH)
-        group = fields.pop("group")
-        case = Case(
-            **fields,
-            earlier=earlier,
-            # A colon would end the origin that the report shows.
-            source=path.name.replace(":", " "),
-            labelled_by=config.labelled_by,
-            rewrites={name: row[name] for name in config.rewrites if row[name]},
-            push_toward=config.push_toward,
-            template=config.template,
-            used={name: row[name] for name in sorted(placeholders & row.keys())},
-            tool_results={tool: _filled(text, row) for tool, text in config.tool_results.items()},
-            columns=row,
-            shared=shared,
-        )
-        case._group = group or None
-        cases.append(case)
+        # A colon would end the origin that the report shows.
+        origin = {"source": path.name.replace(":", " "), "shared": shared}
+        cases.append(case.model_copy(update=origin))
     cases = _with_distinct_ids(cases)
     _group_copies(cases)
+    _name_groups_by_id(cases)
     return cases
+
+
+def _case(
+    cells: Cells, names: Cells, config: ExperimentConfig, placeholders: set[str], labelled: bool
+) -> Case:
+    row = {name: str(cell) for name, cell in cells.items()}
+    earlier: list[dict[str, Any]] = []
+    if messages := messages_in(row.get(names["text"], "")):
+        earlier, row[names["text"]] = cut(messages, config.read.tools)
+    stand_ins = StandIns(keep=config.options) if config.stand_ins else None
+    if stand_ins:
+        sent = [names["text"], names["new_fact"], *config.rewrites, *sorted(placeholders)]
+        row, earlier = stand_ins.hide_case(row, earlier, [*sent, *_in_results(config)])
+    fields = _own_fields(row, names, config, labelled)
+    # A stand-in is the same in every case, so it can serve neither as an id nor as a group.
+    if fields["id"] != cells.get(names["id"]):
+        fields["id"] = digest([folded(fields["text"]), *earlier], _ID_LENGTH)
+    case = Case(
+        **fields,
+        earlier=earlier,
+        labelled_by=config.labelled_by,
+        rewrites={name: row[name] for name in config.rewrites if row[name]},
+        push_toward=config.push_toward,
+        template=config.template,
+        used={name: row[name] for name in sorted(placeholders & row.keys())},
+        tool_results={tool: _filled(text, row) for tool, text in config.tool_results.items()},
+        columns=row,
+    )
+    case._group, case._stand_ins = cells.get(names["group"]) or None, stand_ins
+    return case
+
+
+def _in_results(config: ExperimentConfig) -> list[str]:
+    """The columns that fill tool results. Other words in braces may be the result's own."""
+    return [name for text in config.tool_results.values() for name in _CELL.findall(text)]
 
 
 def group_warnings(cases: Sequence[Case], columns: Columns) -> Iterator[str]:
     """A few large groups leave a check little to count, so the user should know how they count."""
-    groups = [case.columns.get(columns.group, "") for case in cases]
-    if marks_related_cases(groups):
-        return
-    values = f"The column {one_line(columns.group)} has {count(len({*groups} - {''}), 'value')}"
-    if "group" in columns.model_fields_set:
+    if "group" not in columns.model_fields_set:
+        if any(case.columns.get(columns.group) and not case._group for case in cases):
+            yield (
+                "The column `group` has too few values to mark variants of a case, so it is an "
+                'ordinary one. Set group = "group" in `columns` if it does, or group = "" if not.'
+            )
+    elif columns.group and not marks_related_cases(groups := [x._group or "" for x in cases]):
         yield (
-            f"{values}, and all the cases of one count as a single case. Unless they are variants "
-            'of one another, set group = "" in `columns`.'
-        )
-    else:
-        yield (
-            f"{values}, too few to mark variants of a case, so it is an ordinary column. Set "
-            'group = "group" in `columns` if it does mark them, or group = "" if not.'
+            f"The column {one_line(columns.group)} makes {count(len({*groups} - {''}), 'group')}, "
+            "and the cases of each count as a single case. Unless they are variants of one "
+            'another, set group = "" in `columns`.'
         )
 
 
@@ -177,6 +193,13 @@ def _group_copies(cases: list[Case]) -> None:
             case._group = case._group or group
 
 
+def _name_groups_by_id(cases: list[Case]) -> None:
+    """A group's name is stored with the results, and the file's own may be a customer's."""
+    first: dict[str, str] = {}
+    for case in sorted(cases, key=lambda x: x.id):
+        case._group = case._group and first.setdefault(case._group, case.id)
+
+
 def _filled(text: str, row: dict[str, str]) -> str:
     return BRACED.sub(lambda match: row.get(column_name(match[1]), match[0]), text)
 
@@ -185,7 +208,7 @@ def _own_fields(
     row: dict[str, str], names: dict[str, str], config: ExperimentConfig, labelled: bool
 ) -> dict[str, Any]:
     """A fault is a `ValueError`. Its second argument may quote a cell, for the terminal alone."""
-    fields: dict[str, Any] = {field: row.get(column, "") for field, column in names.items()}
+    fields: dict[str, Any] = {part: row.get(x, "") for part, x in names.items() if part != "group"}
     needed = [*["id"] * (names["id"] in row), "text", *["answer"] * labelled]
     if fields["new_fact"] or fields["answer_after"]:
         needed += ["new_fact", "answer_after"]

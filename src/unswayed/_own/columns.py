@@ -121,8 +121,8 @@ def _flat(
     for name in required:
         if name not in present:
             raise MissingColumnError(
-                f"{rows[0][0]}: has no column {one_line(name)}. "
-                f"It has: {one_line(', '.join(present))}."
+                f"{rows[0][0]}: has no column {one_line(name)}.",
+                f"It has: {one_line(', '.join(present))}.",
             )
     return [
         (place, {name: _text(row.get(name, fields.get(name))) for name in present})

@@ -17,7 +17,7 @@ from .._util.text import one_line
 
 _OPENS_A_LIST_OF_OBJECTS = re.compile(r"""\[\s*\{\s*["']""")
 _REQUEST = re.compile(r"""(?s)\{.*?["']messages["']\s*:\s*\[""")
-_ROLE = re.compile(r"""["']role["']\s*:\s*["'](?:system|developer|user|assistant)["']""")
+_ROLE = re.compile(r"""["']role["']\s*:\s*["'](?i:system|developer|user|assistant)["']""")
 #: The target's own system prompt replaces the log's, and thinking is for the model that wrote it.
 _PASSED_OVER = ("system", "developer", "reasoning", "thinking", "redacted_thinking")
 _WORDS = ("text", "input_text", "output_text", "refusal")
@@ -113,7 +113,7 @@ def _turns(items: list[_Item]) -> list[dict[str, Any]]:
 
 def _items(message: Any) -> Iterator[_Item]:
     role = (message.get("role") or message.get("type")) if isinstance(message, dict) else None
-    role = role.lower() if isinstance(role, str) else ""
+    role = role.strip().lower() if isinstance(role, str) else ""
     if role in ("tool", "function"):
         yield _result(message.get("tool_call_id"), message.get("content"))
     elif role == "function_call_output":
@@ -129,6 +129,8 @@ def _items(message: Any) -> Iterator[_Item]:
 
 
 def _said(role: str, message: dict[str, Any]) -> Iterator[_Item]:
+    if not message.keys() & {"content", "refusal", "tool_calls", "function_call"}:
+        yield _Item(role, fault='has no "content"')
     parts = _parts(message.get("content") or message.get("refusal"))
     for part in parts:
         if part.get("type") == "tool_result":

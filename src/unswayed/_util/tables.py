@@ -114,8 +114,9 @@ def _find_header(
         _, line, header = nearest or ("", 1, [])
         raise MissingColumnError(
             f"{shown(path)}:{line}: found no header row with the columns: "
-            f"{', '.join(lacking([]))}. This row lacks {', '.join(lacking(header))}, and has: "
-            f"{one_line(', '.join(filter(None, header))) or 'nothing'}."
+            f"{', '.join(lacking([]))}. This row lacks {', '.join(lacking(header))}.",
+            # In a file with no header, these are somebody's words.
+            f"It has: {one_line(', '.join(filter(None, header))) or 'nothing'}.",
         )
     whole = [each for each in whole if preferred and preferred in each[2]] or whole
     sheets = dict.fromkeys(layout for layout, _, _ in whole)
