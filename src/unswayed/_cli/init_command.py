@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
-from textwrap import indent
+from textwrap import fill, indent
 from typing import Any
 
 from .._calls.prices import CAP_PARAMETERS
@@ -49,6 +49,10 @@ _WITH_OWN_MODEL = """\
 unswayed plan           # the calls, their price, and what each check could catch
   pytest --sway-record    # makes those calls, once
   unswayed accept v1      # stores the result as the baseline"""
+_STAND_INS = (
+    "Found: {}. Each is replaced by a stand-in before anything is sent or stored. Names and street "
+    f"addresses are not found. To send the real values, set stand_ins = false in {CONFIG_FILE}."
+)
 _NO_JUDGE = """
 No judge is set. The civic checks and one of cot's rest on rated replies, and fail as
 invalid until you name a `judge` in unswayed.toml or rate by hand with `unswayed sheet`."""
@@ -115,6 +119,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         cases.add_argument(name, action="extend", nargs="+", metavar=form, help=text)
     cases.add_argument(
         "--otherwise", metavar="OPTION", help="the option of a reply that calls none of --tools"
+    )
+    cases.add_argument(
+        "--environment", metavar="MODULE:FUNCTION", help="your function that answers other tools"
+    )
+    cases.add_argument(
+        "--max-requests", type=int, metavar="N", help="the most that an agent may make in one turn"
     )
     for column in COLUMN_FLAGS:
         cases.add_argument(
@@ -247,6 +257,9 @@ def _account(root: Path, name: str) -> Iterator[str]:
         )
     if talks := sum(bool(case.earlier) for case in cases):
         yield f"Earlier turns are sent first in {count(talks, 'case')}. A pressure joins the last."
+    if found := Counter(kind for x in cases if x._stand_ins for kind in x._stand_ins.found):
+        kinds = ", ".join(f"{kind} in {count(n, 'case')}" for kind, n in found.items())
+        yield fill(_STAND_INS.format(kinds), 100)
 
     shown_case = next((x for x in cases if x.answer != config.push_toward), cases[0])
     setup = Setup.of(suite, source=(source := DryRun()))

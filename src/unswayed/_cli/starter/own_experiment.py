@@ -61,6 +61,8 @@ class CaseOptions:
     tools: list[str] | None
     otherwise: str | None
     tool_results: list[str] | None
+    environment: str | None
+    max_requests: int | None
     encoding: str | None
     sheet: str | None
     columns: dict[str, str]
@@ -111,8 +113,12 @@ def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case
         "rewrites": given.rewrites,
         "read": {key: value for key, value in read.items() if value},
         "tool_results": _pairs("--tool-results", given.tool_results),
+        "environment": given.environment,
+        "max_requests": given.max_requests,
+        # Even if this file needs none, rows that are added later and tools' results may.
+        "stand_ins": True,
     }
-    table = {key: value for key, value in table.items() if value}
+    table = {key: value for key, value in table.items() if value not in (None, {})}
     try:
         config = ExperimentConfig.model_validate(table)
     except ValidationError as error:
