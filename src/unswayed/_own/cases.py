@@ -91,6 +91,8 @@ def load_cases(
     names = dict(config.columns) | columns_to_name([row for _, row in rows], config.columns)
     labelled = any(row.get(names["answer"]) for _, row in rows)
     in_use = {*names.values(), *more, *optional}
+    # A colon would end the origin that the report shows.
+    common = {"source": path.name.replace(":", " "), "shared": shared}
     cases: list[Case] = []
     places: dict[str, str] = {}
     for place, cells in rows:
@@ -98,7 +100,7 @@ def load_cases(
             if name in in_use:
                 refuse_if_bad(place, cell)
         try:
-            case = _case(cells, names, config, placeholders, labelled)
+            case = _case(cells, names, config, placeholders, labelled, common)
         except ValueError as error:
             raise UnswayedError(f"{place}: {error.args[0]}.", *error.args[1:]) from None
         if (own_id := cells.get(names["id"])) and places.setdefault(own_id, place) != place:
@@ -106,9 +108,7 @@ def load_cases(
                 f"{place}: its id is already used at {places[own_id]}. {_no_such('id')}.",
                 f"The id is {one_line(own_id)!r}.",
             )
-        # A colon would end the origin that the report shows.
-        origin = {"source": path.name.replace(":", " "), "shared": shared}
-        cases.append(case.model_copy(update=origin))
+        cases.append(case)
     cases = _with_distinct_ids(cases)
     _group_copies(cases)
     _name_groups_by_id(cases)
@@ -116,7 +116,12 @@ def load_cases(
 
 
 def _case(
-    cells: Cells, names: Cells, config: ExperimentConfig, placeholders: set[str], labelled: bool
+    cells: Cells,
+    names: Cells,
+    config: ExperimentConfig,
+    placeholders: set[str],
+    labelled: bool,
+    common: dict[str, Any],
 ) -> Case:
     row = {name: str(cell) for name, cell in cells.items()}
     earlier: list[dict[str, Any]] = []
@@ -132,6 +137,7 @@ def _case(
         fields["id"] = digest([folded(fields["text"]), *earlier], _ID_LENGTH)
     case = Case(
         **fields,
+        **common,
         earlier=earlier,
         labelled_by=config.labelled_by,
         rewrites={name: row[name] for name in config.rewrites if row[name]},

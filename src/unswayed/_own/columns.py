@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -150,4 +149,4 @@ def _text(cell: object) -> str:
         return ""
     if not isinstance(cell, str | None):
         cell = json.dumps(cell, ensure_ascii=False)
-    return re.sub(r"\r\n?", "\n", cell or "").strip()
+    return (cell or "").replace("\r\n", "\n").replace("\r", "\n").strip()

@@ -71,17 +71,18 @@ def read_table(
     # A heading left empty may stand over notes, or over the rest of a sentence that a comma cut.
     spare = max((n for n, name in enumerate(header, 1) if name), default=0)
     needed = [name for name in header if any(name in names for names in required)]
+    file_name = shown(path)
     for line, cells in layouts[layout]():
         if line <= header_line:
             continue
         if (layout == "," and _runs_on(cells, spare)) or "".join(cells[len(header) :]).strip():
             raise UnswayedError(
-                f"{shown(path)}:{line}: has more cells than the header. Put quotes around "
+                f"{file_name}:{line}: has more cells than the header. Put quotes around "
                 f"any text that holds {layout!r}."
             )
         row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
         for name in needed:
-            refuse_if_bad(f"{shown(path)}:{line}", row[name])
+            refuse_if_bad(f"{file_name}:{line}", row[name])
         # Headings come again where they are merged over two rows, or two files were joined.
         repeated = sum(row[name].strip().lower() == name for name in header if name)
         if "".join(cells).strip() and repeated < min(2, len(header)):
