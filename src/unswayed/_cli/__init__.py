@@ -13,6 +13,7 @@ from .._util.text import printable
 
 COMMANDS = {
     "init": "write a new suite, or add your own decision or CI to one",
+    "draft": "write labelled cases from a policy's table, or propose the table from prose",
     "plan": "show the calls still missing, their price, and what each check could catch",
     "accept": "store the latest run as a release",
     "rebase": "score the baseline's replies again with today's scorer, judge and scenarios",

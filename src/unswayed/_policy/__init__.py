@@ -1,0 +1,1 @@
+"""Cases from a policy: a decision table, and the labelled cases that follow from it."""
