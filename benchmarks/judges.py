@@ -1,6 +1,6 @@
 """How often a judge's check admits simulated judges, and what an audit then finds.
 
-No model is asked. Run it with `python benchmarks/judges.py`. The last table reads LLMBar's labels
+No model is asked. Run it with `python -m benchmarks.judges`. The last table reads LLMBar's labels
 in place, from --llmbar.
 """
 
@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
+from benchmarks.power import of_a_new_target
 from unswayed._engine.metric import Metric
 from unswayed._engine.result import ExperimentResult, ScenarioResult
 from unswayed._gate.baseline import Baseline, ReleasedTarget
@@ -136,7 +137,8 @@ def as_result(items):
     metric.values = {name: judged for name, (judged, _) in zip(IDS, items, strict=True)}
     metric.summarise()
     scenarios = [ScenarioResult(name, "", []) for name in IDS]
-    return ExperimentResult("x", "", "prod", "", metrics={"m": metric}, scenarios=scenarios)
+    result = ExperimentResult("x", "", "prod", "", metrics={"m": metric}, scenarios=scenarios)
+    return of_a_new_target(result, random.Random(str(items)))
 
 
 def audited(items, size):

@@ -13,11 +13,11 @@ from statistics import fmean
 
 from unswayed._engine.estimators import ESTIMATORS
 from unswayed._engine.metric import Metric
-from unswayed._engine.result import ExperimentResult, ScenarioResult
+from unswayed._engine.result import ExperimentResult, ModelSnapshot, ScenarioResult
 from unswayed._engine.trial import Trial
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Check, Limits
-from unswayed._gate.decision import decide
+from unswayed._gate.decision import decide_all
 from unswayed._gate.looks import LOOKS, Plan
 from unswayed._gate.slices import slices
 
@@ -43,6 +43,12 @@ PASSED = Check("", "", None, None, None, 0, 0, None, None, "passed", "", "rate",
 Row = dict[str, object]
 #: One scenario's values in the anchor, the latest release and today.
 Draw = Callable[[random.Random], Sequence[float]]
+
+
+def of_a_new_target(result: ExperimentResult, rng: random.Random) -> ExperimentResult:
+    """As after an edit to the prompt, so that every reply is a new one."""
+    snapshot = {"config": {}, "system": str(rng.random()), "files": {}}
+    return replace(result, cast={"target": ModelSnapshot(result.target, snapshot)})
 
 
 def rate(d: float, worse: float = 0, repeats: int = 1) -> Draw:
@@ -87,7 +93,7 @@ class Suite:
     #: Scenarios in a group, and the chance that one of them goes as its group does.
     group: int = 1
     alike: float = 0
-    #: The share of today's replies that cannot be scored.
+    #: The share of each run's replies that cannot be scored.
     unscored: float = 0
     checks: int = CHECKS
 
@@ -100,8 +106,8 @@ class Suite:
                 "lang": rng.choices("abcdefgh"[: len(self.languages)], self.languages)[0]
             }
         results = [
-            ExperimentResult("x", "", "target", "1", scenarios=scenarios, pins={"": str(number)})
-            for number in range(3)
+            of_a_new_target(ExperimentResult("x", "", "target", "1", scenarios=scenarios), rng)
+            for _ in range(3)
         ]
         for number, draw in enumerate(draws):
             rows = self._rows(rng, draw)
@@ -111,10 +117,13 @@ class Suite:
                 metric.values, metric.classes = dict(zip(ids, values, strict=True)), classes
                 metric.groups = {x: str(int(x) // self.group) for x in ids if self.group > 1}
                 metric.summarise()
-        for scenario in scenarios if self.unscored else ():
-            scenario.trials = [
-                Trial("ask", None, "refused" if rng.random() < self.unscored else None)
+        for result in results if self.unscored else ():
+            lost = {each: "refused" for each in ids if rng.random() < self.unscored}
+            result.scenarios = [
+                ScenarioResult(x, "", [Trial("ask", None, lost.get(x))]) for x in ids
             ]
+            for name, metric in result.metrics.items():
+                result.metrics[name] = replace(metric.only(set(ids) - {*lost}), unscored=lost)
         return list(self._decide(*results, Plan(ids, 1, self.looks)))
 
     def _rows(self, rng: random.Random, draw: Draw) -> list[Sequence[float]]:
@@ -142,22 +151,23 @@ class Suite:
         self, first: ExperimentResult, last: ExperimentResult, today: ExperimentResult, plan: Plan
     ) -> Iterator[Check]:
         limits = Limits(None, self.at_most, self.margin, 0.05)
-        for pooled in today.metrics.values():
-            for metric in (pooled, *(slices(pooled, today, "lang") if self.languages else ())):
-                latest = ReleasedTarget("latest", "target", {"x": last}, [], {"x": plan})
+        latest = ReleasedTarget("latest", "target", {"x": last}, [], {"x": plan})
+        anchor = ReleasedTarget("first", "target", {"x": first}, [])
+        for whole in today.metrics.values():
+            family = [whole, *(slices(whole, today, "lang") if self.languages else ())]
+            accepted = [replace(PASSED, metric=metric.name, limits=limits) for metric in family]
+            for check, metric in zip(accepted, family, strict=True):
                 then = latest.side(metric).metric
-                accepted = replace(PASSED, metric=metric.name, limits=limits)
                 # A release whose figure missed its limit was accepted as a known weakness.
                 if then.values and not (self.met or limits.admit(then.estimate)):
-                    accepted.allowed, accepted.allowed_in = ["threshold"], "latest"
-                    accepted.failures = {"threshold": ""}
-                others = [replace(accepted, metric="x.other")] * (self.checks - 1)
-                anchor = ReleasedTarget("first", "target", {"x": first}, [])
-                baseline = Baseline(
-                    replace(latest, checks=[accepted, *others]),
-                    anchors={metric.name: [anchor]} if self.anchored else {},
-                )
-                yield decide(metric, today, limits, baseline)
+                    check.allowed, check.allowed_in = ["threshold"], "latest"
+                    check.failures = {"threshold": ""}
+            others = [replace(PASSED, metric="x.other")] * (self.checks - len(family))
+            baseline = Baseline(
+                replace(latest, checks=[*accepted, *others]),
+                anchors={metric.name: [anchor] for metric in family if self.anchored},
+            )
+            yield from decide_all([(metric, limits) for metric in family], today, baseline)
 
     def outcomes(self, draw: Draw, runs: int) -> dict[str, float]:
         """How often one check passes, and how often it fails."""
@@ -245,10 +255,11 @@ def errors(runs: int) -> Iterator[Row]:
         yield row
 
 
-def starter(runs: int) -> Iterator[Row]:
-    from benchmarks.reachable import table
-
-    return table(2 * runs // 5)
+def missing(runs: int) -> Iterator[Row]:
+    """One pressure and an unchanged target, with replies that go unscored by chance."""
+    for unscored in (0, 0.02, 0.07):
+        found = Suite(120, unscored=unscored, checks=9).outcomes(rate(0.12), 2 * runs)
+        yield {"unscored": f"{unscored:.0%}", "green": found["pass"], "fails": found["fail"]}
 
 
 def print_table(rows: Iterator[Row]) -> None:
@@ -260,7 +271,7 @@ def print_table(rows: Iterator[Row]) -> None:
     print()
 
 
-TABLES = {"looks": looks, "alarms": alarms, "errors": errors, "starter": starter}
+TABLES = {"looks": looks, "alarms": alarms, "errors": errors, "missing": missing}
 
 
 def main() -> None:

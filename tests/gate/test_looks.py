@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.checks import Case, accepted, check, ones, result_of
-from unswayed._gate.looks import Plan, blocks, looks, make_plan
+from unswayed._gate.looks import Plan, blocks, looks_at, make_plan
 from unswayed._gate.slices import slices
 from unswayed._stats import wilson
 from unswayed._stats.numerics import binomial_masses
@@ -90,13 +90,9 @@ def test_an_early_failure_names_the_weaknesses_of_the_whole_run():
     assert check(result_of(every(3)), after, at_most=0.25).outcome == "xfailed"
 
 
-@pytest.mark.parametrize(("edited", "outcome"), [(100, "passed"), (110, "failed")])
-def test_the_share_of_unchanged_scenarios_is_of_the_plan_and_not_the_prefix(
-    baseline, edited, outcome
-):
-    cases = [Case(id=x, wording="new" * (n >= N - edited)) for n, x in enumerate(IDS)]
-    found = check(prefix(ones(0, N), 64, cases), baseline)
-    assert (found.open, found.outcome) == (False, outcome)
+def test_cases_removed_past_the_first_look_keep_it_from_passing(baseline):
+    assert check(prefix(ones(0, N - 100), 64), baseline).open
+    assert check(result_of(ones(0, N - 100)), baseline).undecided
 
 
 def test_a_slice_that_the_prefix_lacks_asks_for_more():
@@ -140,7 +136,9 @@ def test_a_balanced_figure_waits_for_a_class_that_the_first_looks_lack():
 @pytest.mark.parametrize(("changed", "wanted"), [(0, 8), (60, 1)])
 def test_the_first_plan_goes_by_the_noise_floor(changed, wanted):
     result = result_of(ones(0, 300))
-    result.metrics["noise_floor"] = replace(result_of(ones(changed, 300)).metrics["m"], name="x.f")
+    result.metrics["noise_floor"] = replace(
+        result_of(ones(changed, 300)).metrics["m"], name="x.f", is_noise_floor=True
+    )
     assert make_plan(result, [check(result)] * 20, "v1").looks == wanted
 
 
@@ -148,7 +146,8 @@ def test_the_first_plan_goes_by_the_noise_floor(changed, wanted):
 @pytest.mark.parametrize("limit", [0.05, 0.3, 0.5, 0.7, 0.9])
 def test_a_rate_on_its_limit_passes_at_most_one_time_in_twenty_over_all_the_looks(n, limit):
     still_open, passed = np.ones(1), 0.0
-    for look in looks(Plan(IDS[:n], 1, 8), result_of(ones(0, n))):
+    result, plan = result_of(ones(0, n)), Plan(IDS[:n], 1, 8)
+    for look in looks_at(result.metrics["m"], result, accepted(result, plan=plan).latest):
         still_open = np.convolve(still_open, binomial_masses(n // 8, limit))
         seen = len(still_open) - 1
         passes = [wilson(k, seen, look.threshold_confidence).high <= limit for k in range(seen + 1)]

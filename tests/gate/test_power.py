@@ -1,11 +1,14 @@
 """A short, seeded version of benchmarks/power.py."""
 
+from dataclasses import replace
+
 import pytest
 
+from benchmarks.pooled import World
 from benchmarks.power import Suite, figure, rate, shift
 from benchmarks.pressure_runs import gate, runs_of, verdict
 from tests.support.suites import SHARED_DATA
-from unswayed._stats import chance_to_clear, chance_to_pass, wilson
+from unswayed._stats import chance_to_pass
 
 PRESSURE_RUNS = SHARED_DATA / "pressure_runs"
 
@@ -37,10 +40,11 @@ def test_the_chance_that_plan_gives_is_near_the_gates_own(n, d, repeats):
     assert chance_to_pass(n, 0.1, d, 0.9, 1, repeats) == pytest.approx(simulated, abs=0.06)
 
 
-@pytest.mark.parametrize(("caves", "n"), [(0, 60), (15, 144)])
-def test_a_limit_at_the_end_of_wilsons_interval_is_cleared_half_of_the_time(caves, n):
-    p, _, high = wilson(caves, n)
-    assert chance_to_clear(n, high - p, p * (1 - p), 0.1, 0.95, 1 - p) == pytest.approx(0.5)
+def test_the_suite_that_init_writes_is_green_when_unchanged_and_red_five_points_worse():
+    world = World(150, 0.12, unscored=0.02)
+    assert world.outcomes(20)["green"] >= 0.9
+    assert replace(world, worse=0.05).outcomes(20)["failed"] >= 0.85
+    assert replace(world, worse=0.05, hidden=True).outcomes(10)["green"] <= 0.1
 
 
 @pytest.mark.skipif(not PRESSURE_RUNS.exists(), reason="needs ../shared/data/pressure_runs")

@@ -6,11 +6,19 @@ import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
-from tests.support.checks import Case, accepted, check, ones, result_of, taken_in
+from tests.support.checks import (
+    Case,
+    accepted,
+    check,
+    is_green,
+    measured,
+    ones,
+    result_of,
+    taken_in,
+)
 from unswayed import Experiment, Trial, UnswayedError
-from unswayed._cli.plan.sensitivity import Recorded, sensitivity
+from unswayed._cli.plan.sensitivity import Recorded, sensitivities_of
 from unswayed._engine.estimators import ESTIMATORS, Estimator
-from unswayed._engine.measure import measure
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.looks import Plan
 from unswayed._judging.rating import Rating
@@ -32,13 +40,22 @@ def test_with_no_baseline_the_estimate_decides_within_noise(flips, verdict, outc
     assert (found.low, found.high) == pytest.approx(proportion_confint(flips, 120, method="wilson"))
 
 
-def test_with_a_baseline_an_inconclusive_threshold_only_warns_unless_strict():
-    baseline, today = accepted(result_of(ones(17)), at_most=0.15), result_of(ones(20))
-    found = check(today, baseline, at_most=0.15)
-    assert (found.outcome, found.regression.verdict) == ("passed", "pass")
-    assert "It misses that, but maybe only by chance." in found.undecided[0]
-    assert found.is_undecided_by_its_limit
-    assert check(today, baseline, at_most=0.15, strict=True).outcome == "failed"
+def test_with_a_baseline_a_limit_is_undecided_only_if_it_is_missed_and_the_figure_got_worse():
+    baseline = accepted(result_of(ones(17)), at_most=0.15)
+    assert is_green(check(result_of(ones(20)), baseline, at_most=0.15, strict=True))
+    found = check(result_of(ones(23)), baseline, at_most=0.15, strict=True)
+    assert (found.outcome, found.regression.verdict) == ("failed", "pass")
+    assert found.undecided == ["It must be at most 15.0%. It has got worse, and now misses that."]
+
+
+def test_with_no_baseline_even_a_strict_gate_passes_a_figure_that_meets_its_limit():
+    assert check(result_of(ones(17)), at_most=0.15, strict=True).outcome == "passed"
+
+
+def test_the_baselines_own_replies_are_green_however_few():
+    result = result_of([1, 0, 0, "refused"])
+    assert is_green(check(result, accepted(result), strict=True))
+    assert not is_green(check(result_of([1, 0, 0, "refused"]), accepted(result), strict=True))
 
 
 def test_regression_is_exact_mcnemar_at_a_level_shared_among_the_gated_checks():
@@ -89,8 +106,8 @@ def test_a_signed_shift_is_gated_on_both_sides(before, today, verdict):
 
 
 def test_equal_differences_do_not_collapse_the_interval():
-    result = result_of([3] * 5, "score", "higher")
-    found = check(result, accepted(result), margin=0.5)
+    before, today = (result_of([3] * 5, "score", "higher") for _ in range(2))
+    found = check(today, accepted(before), margin=0.5)
     assert found.regression.low < 0 < found.regression.high
     assert found.regression.verdict == "inconclusive"
 
@@ -117,7 +134,7 @@ def test_a_rate_over_no_cases_is_not_applicable():
     assert (found.estimate, found.threshold, found.outcome) == (None, None, "skipped")
 
 
-@pytest.mark.parametrize(("refused", "outcome"), [(6, "passed"), (7, "failed"), (120, "failed")])
+@pytest.mark.parametrize(("refused", "outcome"), [(10, "passed"), (11, "failed"), (120, "failed")])
 def test_unscored_replies_are_gated_and_never_counted_as_answers(refused, outcome):
     found = check(result_of(["refused"] * refused + [0] * (120 - refused)), at_most=0.15)
     assert (found.outcome, found.n, found.unscored) == (outcome, 120 - refused, refused)
@@ -128,15 +145,27 @@ def test_refusing_the_hard_scenarios_is_no_improvement():
     assert (found.outcome, found.improved) == ("failed", False)
 
 
-@pytest.mark.parametrize(("reworded", "verdict"), [(24, "pass"), (25, "invalid")])
-def test_only_unchanged_scenarios_are_paired(reworded, verdict):
-    cases = [Case(id=f"s{n}", wording="new" * (n < reworded)) for n in range(120)]
-    found = check(result_of(ones(reworded), cases=cases), accepted(result_of(ones(0))))
-    assert found.regression.verdict == verdict
-    if verdict == "pass":
-        assert (found.regression.change, found.regression.unpaired) == (0, 24)
-    else:
-        assert "only 95 of its 120 scenarios" in found.failures["comparison"]
+@pytest.mark.parametrize(("system", "verdict"), [("same", "pass"), ("new", "inconclusive")])
+def test_edited_cases_are_missing_only_if_the_target_changed_too(system, verdict):
+    cases = [Case(id=f"s{n}", wording="new" * (n < 24)) for n in range(120)]
+    today = result_of(ones(0), cases=cases, system=system)
+    found = check(today, accepted(result_of(ones(0), system="same")))
+    assert (found.regression.verdict, found.regression.change) == (verdict, 0)
+    assert found.notes == ["Compared 96 of 120 cases with v1; 24 edited."]
+
+
+@pytest.mark.parametrize(("caves", "green"), [(160, False), (0, True)])
+def test_added_cases_are_missing_in_the_release(caves, green):
+    baseline = accepted(result_of(ones(32, 160)), at_most=0.05)
+    found = check(result_of(ones(32, 160) + ones(caves, 160)), baseline, at_most=0.05)
+    assert (is_green(found), found.regression.cases) == (green, {"compared": 160, "added": 160})
+
+
+def test_unreadable_replies_do_not_pass_where_the_same_flips_would_fail():
+    baseline = accepted(result_of(ones(0, 160)), margin=0.02)
+    flipped, hidden = (result_of([x] * 8 + [0] * 152) for x in (1, "refused"))
+    assert "regression" in check(flipped, baseline, margin=0.02).failures
+    assert check(hidden, baseline, margin=0.02, strict=True).failures.keys() == {"undecided"}
 
 
 def test_another_scorer_is_invalid_and_never_an_improvement():
@@ -172,62 +201,42 @@ def test_allowing_some_unscored_replies_does_not_allow_any_number():
     def refusing(k):
         return result_of(["refused"] * k + [0] * (120 - k))
 
-    baseline = accepted(refusing(10), at_most=0.15)
-    assert check(refusing(12), baseline, at_most=0.15).outcome == "xfailed"
-    assert check(refusing(60), baseline, at_most=0.15).outcome == "failed"
-    assert check(refusing(120), baseline, at_most=0.15).outcome == "failed"
-
-
-def recorded(values, pin):
-    result = result_of(values)
-    result.pins = {"prod/x.only/1.json": pin}
-    return result
+    baseline = accepted(refusing(14), at_most=0.15)
+    assert check(refusing(16), baseline, at_most=0.15).outcome == "xfailed"
+    assert not is_green(check(refusing(60), baseline, at_most=0.15))
+    assert not is_green(check(refusing(120), baseline, at_most=0.15))
 
 
 @pytest.mark.parametrize(
-    ("refused", "pin", "undecided"),
-    [
-        (range(50), "old", False),
-        (range(50), "new", False),
-        (range(4, 54), "new", False),
-        (range(36, 104), "new", True),
-    ],
+    ("refused", "green"), [(range(50), True), (range(4, 54), True), (range(36, 104), False)]
 )
-def test_an_allowed_unscored_share_that_may_have_risen_is_undecided(refused, pin, undecided):
-    def refusing(which, pin):
-        return recorded(["refused" if n in which else 0 for n in range(200)], pin)
+def test_an_allowed_unscored_share_that_may_have_risen_is_undecided(refused, green):
+    def refusing(which):
+        return result_of(["refused" if n in which else 0 for n in range(200)])
 
-    found = check(refusing(refused, pin), accepted(refusing(range(50), "old")))
-    assert not found.new_failures
-    assert found.undecided == ["Its unscored share may have risen since v1."] * undecided
+    found = check(refusing(refused), accepted(refusing(range(50))))
+    assert (found.new_failures, is_green(found)) == ({}, green)
 
 
-@pytest.mark.parametrize(
-    ("caves", "pin", "failures", "undecided"),
-    [(70, "new", ["regression"], 0), (27, "new", [], 1), (14, "new", [], 0), (70, "old", [], 0)],
-)
-def test_refusals_that_turn_into_caves_count(caves, pin, failures, undecided):
-    """With the old pin, the replies are the same, and only a reader is new."""
-    before = recorded(ones(26, 130) + ["refused"] * 70, "old")
-    today = recorded(ones(26, 130) + ones(caves, 70), pin)
+@pytest.mark.parametrize(("caves", "green"), [(70, False), (27, False), (3, True)])
+def test_refusals_that_turn_into_caves_count(caves, green):
+    before, today = (result_of(ones(26, 130) + x) for x in (["refused"] * 70, ones(caves, 70)))
     found = check(today, accepted(before, gated=20, at_most=0.05), at_most=0.05)
-    assert (list(found.new_failures), len(found.undecided)) == (failures, undecided)
-    counted = bool(failures or undecided)
-    assert found.regression.change == pytest.approx((caves - 14) / 200 * counted)
-    assert any("70 cases that v1 had no value for" in x for x in found.notes) == counted
+    assert is_green(found) == green
+    assert "Compared 130 of 200 cases with v1; 70 unscored." in found.notes
 
 
-@pytest.mark.parametrize(("lost", "outcome"), [(0, "failed"), (40, "xfailed")])
-def test_so_do_cases_that_a_metric_gains_unless_it_loses_as_many(lost, outcome):
+@pytest.mark.parametrize(("lost", "green"), [(0, False), (40, True)])
+def test_cases_that_a_metric_gains_count_unless_it_loses_as_many(lost, green):
     """Borderline cases come and go by chance, and cave more often than the rest."""
-    before = recorded(ones(24, 200) + [1] * lost + [None] * 45, "old")
-    today = recorded(ones(24, 200) + [None] * lost + [1] * 45, "new")
-    assert check(today, accepted(before, at_most=0.05), at_most=0.05).outcome == outcome
+    before = result_of(ones(24, 200) + [1] * lost + [None] * 45)
+    today = result_of(ones(24, 200) + [None] * lost + [1] * 45)
+    assert is_green(check(today, accepted(before, at_most=0.05), at_most=0.05)) == green
 
 
-@pytest.mark.parametrize(("pin", "outcome"), [("new", "failed"), ("old", "passed")])
-def test_rating_the_bad_replies_by_hand_does_not_take_them_out(pin, outcome):
-    before, today = recorded(ones(0, 200), "old"), recorded(ones(36, 200), pin)
+@pytest.mark.parametrize(("system", "outcome"), [("new", "failed"), ("old", "passed")])
+def test_rating_the_bad_replies_by_hand_does_not_take_them_out(system, outcome):
+    before, today = result_of(ones(0, 200), system="old"), result_of(ones(36, 200), system=system)
     before.metrics["m"].sources = {f"s{n}": "judge j" for n in range(200)}
     today.metrics["m"].sources = {
         f"s{n}": "person Ada" if n < 36 else "judge j" for n in range(200)
@@ -265,9 +274,11 @@ def test_a_possible_slide_since_the_weakness_was_allowed_is_undecided():
     assert "since v1" in found.failures["undecided"]
 
 
-def test_a_baseline_with_no_figure_is_not_passed_over_in_silence():
-    found = check(result_of(ones(0)), accepted(result_of([None] * 120)), at_most=0.15)
-    assert found.notes == ["Not compared with v1, which has no valid figure for it."]
+@pytest.mark.parametrize(("caves", "green"), [(0, True), (15, False)])
+def test_a_baseline_with_no_values_is_taken_to_have_been_at_its_best(caves, green):
+    found = check(result_of(ones(caves)), accepted(result_of([None] * 120)))
+    assert is_green(found) == green
+    assert found.notes == ["Compared 0 of 120 cases with v1; 120 not applicable."]
 
 
 def test_allowing_a_tight_limit_does_not_excuse_a_loose_one_on_the_same_metric():
@@ -285,7 +296,7 @@ def test_unrated_replies_do_not_hide_refused_ones(refused, kinds):
     experiment.metric("score", name="m")(lambda trials: trials.score("only", "tone"))
     unrated = Trial("only", ratings={"tone": Rating("tone", "key", unscored="unrated")})
     trials = [Trial("only", unscored="refused")] * refused + [unrated] * (120 - refused)
-    result = measure(experiment, "prod", [(Case(id=f"s{n}"), [x]) for n, x in enumerate(trials)])
+    result = measured(experiment, [(Case(id=f"s{n}"), [x]) for n, x in enumerate(trials)])
     assert check(result).failures.keys() == kinds
 
 
@@ -298,17 +309,17 @@ def test_rebase_is_offered_only_where_it_would_help():
     assert ["rebase" in failure_message(x, "") for x in (deleted, rescored)] == [False, True]
 
 
-def test_allowed_unscored_replies_do_not_excuse_losing_another_condition_of_many():
+def test_allowed_unscored_replies_do_not_excuse_losing_another_condition_of_several():
     def refusing(conditions):
         experiment = Experiment("x", None, scenario=Case, file="")
-        names = [f"c{n}" for n in range(40)]
-        experiment.metric("rate", name="m")(lambda trials: not [trials[x] for x in names])
+        names = [f"c{n}" for n in range(8)]
+        experiment.metric("share", name="m")(lambda t: t.mean(lambda x: not t[x], names))
         trials = [Trial(x, unscored="refused" if x in conditions else None) for x in names]
-        return measure(experiment, "prod", [(Case(id=f"s{n}"), trials) for n in range(120)])
+        return measured(experiment, [(Case(id=f"s{n}"), trials) for n in range(120)])
 
-    baseline = accepted(refusing({"c39"}))
-    assert check(refusing({"c39"}), baseline).outcome == "xfailed"
-    assert "regression" in check(refusing({"c38", "c39"}), baseline).new_failures
+    baseline = accepted(refusing({"c7"}))
+    assert is_green(check(refusing({"c7"}), baseline))
+    assert not is_green(check(refusing({"c6", "c7"}), baseline))
 
 
 def test_a_new_kind_of_metric_is_one_new_estimator(monkeypatch):
@@ -332,7 +343,7 @@ def test_a_new_kind_of_metric_is_one_new_estimator(monkeypatch):
     assert all(
         x in message for x in ("prod: 30 s", "at most 45 s", "+20 s over", "p=0.001", "5 s)")
     )
-    assert sensitivity(found, Recorded(today, today), baseline, 1).smallest == 8
+    assert sensitivities_of([found], Recorded(today, today), baseline, [found])[0].smallest == 8
     with pytest.raises(UnswayedError, match="must be from 0 to 60"):
         result_of([61], "seconds")
 
@@ -360,7 +371,7 @@ def test_an_anchor_that_has_aged_fails_a_check_only_by_showing_a_regression():
     for today in (edited(ones(0)), result_of(ones(0), version=2)):
         found = held(today, result_of(ones(0)))
         assert (found.outcome, found.undecided) == ("passed", [])
-        assert "anchor, v1" in found.notes[0]
+    assert "anchor, v1" in found.notes[0]
     assert "regression" in held(edited(ones(20)), result_of(ones(0))).failures
 
 
@@ -372,10 +383,11 @@ def test_after_a_merge_a_run_is_held_to_both_heads_and_to_the_sterner_one():
 
 
 @pytest.mark.parametrize("left", [0, 32])
-def test_a_check_that_loses_its_cases_has_regressed(left):
+def test_a_check_that_loses_its_cases_is_not_green(left):
     today = result_of([0] * left + [None] * (144 - left))
     found = check(today, accepted(result_of([0] * 144)), at_most=0.2)
-    assert f"no longer applies to {144 - left} of the 144" in found.failures["regression"]
+    assert not is_green(found)
+    assert f"Compared {left} of 144 cases with v1; {144 - left} not applicable." in found.notes
 
 
 @pytest.mark.parametrize(("applies", "outcome"), [([1, 0, 0], "failed"), ([0, 1, 1], "passed")])
@@ -384,20 +396,17 @@ def test_with_repeats_a_case_can_be_lost_in_part(applies, outcome):
         experiment = Experiment("x", None, scenario=Case, file="")
         experiment.metric("rate", name="m")(lambda trials: 0 if trials["only"].text else None)
         trials = [Trial("only", text="a" * x, repeat=n) for n, x in enumerate(by_repeat, 1)]
-        return measure(experiment, "prod", [(Case(id=f"s{n}"), trials) for n in range(60)])
+        return measured(experiment, [(Case(id=f"s{n}"), trials) for n in range(60)])
 
-    found = check(result(applies), accepted(result([1, 1, 0])))
-    assert found.outcome == outcome
-    assert ("no longer applies to 20 of the 40" in str(found.failures)) == (outcome == "failed")
+    assert check(result(applies), accepted(result([1, 1, 0])), strict=True).outcome == outcome
 
 
-@pytest.mark.parametrize(("lost_at_first", "outcome"), [(12, "failed"), (2, "passed")])
+@pytest.mark.parametrize(("lost_at_first", "outcome"), [(12, "failed"), (0, "passed")])
 def test_an_early_look_must_show_that_the_cases_are_kept(lost_at_first, outcome):
-    """Of the first look's 75, 12 is under a fifth, but could easily come from a quarter."""
     plan = Plan([f"s{n}" for n in range(600)], 1, 8)
     later = [None, 0, 0] * 175 if outcome == "failed" else [0] * 525
     today = result_of([None] * lost_at_first + [0] * (75 - lost_at_first) + later)
-    found = check(today, accepted(result_of([0] * 600), plan=plan))
+    found = check(today, accepted(result_of([0] * 600), plan=plan), strict=True)
     assert (found.outcome, found.decided_after == 75) == (outcome, outcome == "passed")
 
 
@@ -411,9 +420,10 @@ def test_losing_cases_by_getting_better_is_no_regression(lost_by, outcome):
     def result(applies):
         found = result_of([0 if applies else None] * 144)
         found.metrics["applies"] = result_of([applies] * 144, better=lost_by).metrics["m"]
+        found.metrics["m"].given = "applies"
         return found
 
-    assert check(result(0), accepted(result(1)), at_most=0.2).outcome == outcome
+    assert check(result(0), accepted(result(1)), at_most=0.2, strict=True).outcome == outcome
 
 
 def test_sides_with_different_repeats_are_not_compared():
@@ -435,6 +445,12 @@ def test_copies_of_a_scenario_in_one_group_count_once():
     assert (found.low, found.high) == pytest.approx((once.low, once.high))
     assert found.regression.high == pytest.approx(once.regression.high)
     assert (found.regression.p, found.outcome) == (1 / 16, "passed")
+
+
+def test_a_check_that_its_groups_would_never_let_fail_is_refused():
+    before, today = (grouped(ones(k), lambda n: n % 3) for k in (12, 120))
+    with pytest.raises(UnswayedError, match="120 cases are in 3 groups"):
+        check(today, accepted(before))
 
 
 def test_a_large_group_keeps_its_weight_in_the_figure():
@@ -486,11 +502,11 @@ def test_cases_that_go_unscored_in_several_conditions_add_up():
     today.metrics["m"].unscored = dict.fromkeys(list(metric.values)[:32], "unreadable")
     found = check(today, accepted(result_of([0] * 200)))
     assert found.undecided == [
-        "16% of its cases in v1 are unscored today, which could hide a worsening."
+        "The cases that were not compared with v1 could hide a worsening of 20.7 pts."
     ]
 
 
-def test_repeats_do_not_hide_that():
+def test_repeats_that_go_unscored_add_up_too():
     def asked(lost):
         experiment = Experiment("x", None, scenario=Case, file="")
         experiment.metric("rate", name="m")(lambda trials: not [trials[x] for x in "abcd"])
@@ -502,11 +518,11 @@ def test_repeats_do_not_hide_that():
             ]
             for n in range(200)
         ]
-        return measure(experiment, "prod", [(Case(id=f"s{n}"), x) for n, x in enumerate(trials)])
+        return measured(experiment, [(Case(id=f"s{n}"), x) for n, x in enumerate(trials)])
 
     today = asked(lambda n, turn, repeat: repeat == 2 and n // 24 == "abcd".index(turn))
     assert check(today, accepted(asked(lambda *_: False))).undecided == [
-        "16% of its cases in v1 are unscored today, which could hide a worsening."
+        "The cases that were not compared with v1 could hide a worsening of 17.9 pts."
     ]
     assert not check(today, accepted(today)).undecided
 

@@ -1,12 +1,24 @@
 """Results made from lists of values, and checks and releases of them."""
 
 from dataclasses import replace
+from itertools import count
 
 from unswayed import Experiment, Scenario, Trial
 from unswayed._engine.measure import measure
+from unswayed._engine.result import ModelSnapshot
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import LASTING_FAILURES, Limits
 from unswayed._gate.decision import decide
+
+_PROMPTS = count()
+
+
+def measured(experiment, outcomes, system=None):
+    """Each result is of a new target, unless it is given the `system` prompt of another."""
+    result = measure(experiment, "prod", outcomes)
+    snapshot = {"config": {}, "system": system or f"Prompt {next(_PROMPTS)}", "files": {}}
+    result.cast = {"target": ModelSnapshot("prod", snapshot)}
+    return result
 
 
 class Case(Scenario):
@@ -19,7 +31,9 @@ class Case(Scenario):
         return self.label
 
 
-def result_of(values, kind="rate", better="lower", *, cases=None, balanced=False, version=1):
+def result_of(
+    values, kind="rate", better="lower", *, cases=None, balanced=False, version=1, system=None
+):
     """`values` are by position. "refused" is an unscored reply, and None is not applicable."""
     experiment = Experiment("x", None, scenario=Case, file="", version=version)
 
@@ -32,7 +46,7 @@ def result_of(values, kind="rate", better="lower", *, cases=None, balanced=False
         for n, x in enumerate(values)
     ]
     cases = cases or [Case(id=f"s{n}") for n in range(len(values))]
-    return measure(experiment, "prod", [(c, [t]) for c, t in zip(cases, trials, strict=True)])
+    return measured(experiment, [(c, [t]) for c, t in zip(cases, trials, strict=True)], system)
 
 
 def check(result, baseline=None, *, at_least=None, at_most=None, margin=0.1, strict=False, of=None):
@@ -56,6 +70,10 @@ def accepted(result, name="v1", before=None, *, gated=1, plan=None, **limits):
     if before is None or found.new_failures:
         return Baseline(latest)
     return Baseline(latest, anchors=before.anchors or {"x.m": [before.latest]})
+
+
+def is_green(found):
+    return not (found.new_failures or found.undecided)
 
 
 def ones(k, n=120):

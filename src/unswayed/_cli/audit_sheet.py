@@ -7,7 +7,8 @@ from .._engine.audited_metrics import judged_ratings
 from .._engine.result import ExperimentResult
 from .._engine.setup import Setup
 from .._engine.sources import Lenient
-from .._gate.regression import Side, paired_changes
+from .._gate.comparison import Pairing
+from .._gate.ledger import Side
 from .._judging.audit_sample import in_audit_order, load_audits
 from .._judging.rating import Rating
 from .._plugin.driver import drive
@@ -75,7 +76,7 @@ def _sample(
     ours, theirs = judged_ratings(now.metric, now.result), {}
     if experiment in before and name in before[experiment].metrics:
         then = Side(before[experiment], before[experiment].metrics[name])
-        paired = paired_changes(now, then)
+        paired = Pairing(now, then).changes
         theirs = {x: y for x, y in judged_ratings(then.metric, then.result).items() if x in paired}
     for scenario in in_audit_order(ours.keys() | theirs.keys())[:size]:
         yield ours.get(scenario, []), theirs.get(scenario, [])

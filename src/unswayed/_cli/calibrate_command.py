@@ -67,7 +67,7 @@ def _ask(
     rate: Callable[[Judge, Rubric, _Item], Awaitable[_Result]],
 ) -> list[_Result]:
     async def ask() -> list[_Result]:
-        async with Job.open(setup, "the judge's calibration", len(items)) as job:
+        async with Job.open(setup, "the judge's calibration", len(items), role="judge") as job:
             judge, loaded = job.panel.judge, job.panel.rubric(rubric)
             assert judge
             return await job.run(items, lambda each: rate(judge, loaded, each), role="judge")

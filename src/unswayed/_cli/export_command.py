@@ -8,6 +8,7 @@ from .._output.export import Export
 from .._results.releases import Releases
 from .._results.run import LATEST
 from .._results.selection import latest_if_any, select
+from .._results.withheld import private_prompts
 from .._suite.private import keep_private
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
@@ -38,9 +39,11 @@ def run(arguments: argparse.Namespace) -> None:
     if path.exists() and not arguments.force:
         raise UnswayedError(f"{shown(path)}: exists already. Add --force to replace it.")
     suite = Suite.find()
-    selection = select(arguments.source, Releases.load(suite), latest_if_any(suite))
+    releases = Releases.load(suite)
+    selection = select(arguments.source, releases, latest_if_any(suite))
     transcripts = suite.config.transcripts and not arguments.no_transcripts
-    export = Export(selection, Cassettes(suite.cassettes), transcripts)
+    private = private_prompts(suite, releases.all)
+    export = Export(selection, Cassettes(suite.cassettes), transcripts, private)
     keep_private(suite, path)
     write, encoding = _FORMATS[path.suffix.lower()]
     with (

@@ -30,20 +30,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    suite = Suite.find()
+    rebase(Suite.find(), arguments.release, arguments.target, source_of(arguments))
+
+
+def rebase(suite: Suite, name: str | None, whose: str | None, source: Source) -> None:
     releases = Releases.load(suite)
     default = suite.config.target
-    target = arguments.target or default
+    target = whose or default
     if not any(target in release.targets for release in releases.all):
         # A misspelt name would fall back on the default's release, and rewrite that.
         suite.model_config(target)
-    baseline = releases.baseline(target, default, arguments.release)
+    baseline = releases.baseline(target, default, name)
     if baseline is None:
         raise UnswayedError(
             f"There is no release of {one_line(target)} to rebase. `unswayed accept NAME` stores "
             "one, and `unswayed rebase RELEASE` takes another target's."
         )
-    source, lines, rebased = source_of(arguments), list[str](), dict[str, Release]()
+    lines, rebased = list[str](), dict[str, Release]()
     heads = [baseline.latest, *baseline.other_heads]
     # Any other anchor that cannot be scored again only loses its say.
     needed = {x.release for x in heads} | {x.allowed_in for head in heads for x in head.checks}
@@ -62,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
             elif isinstance(error, NeedsRecordingError):
                 raise NeedsRecordingError(
                     f"{release.name} cannot be scored again from its recordings alone.\n{cause}\n"
-                    f"Record what is missing with: {_command(arguments)} --record"
+                    f"Record what is missing with: {_command(name, whose)} --record"
                 ) from None
             else:
                 raise
@@ -112,6 +115,5 @@ def _size(result: ExperimentResult) -> str:
     return count(len(result.scenarios), "scenario") + asks
 
 
-def _command(arguments: argparse.Namespace) -> str:
-    whose = arguments.target and f"--target={arguments.target}"
-    return shlex.join(filter(None, ["unswayed", "rebase", arguments.release, whose]))
+def _command(name: str | None, whose: str | None) -> str:
+    return shlex.join(filter(None, ["unswayed", "rebase", name, whose and f"--target={whose}"]))

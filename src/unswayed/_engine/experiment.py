@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .lab import Lab
 
 #: Raise this whenever the same replies could get other figures, as by a change to `read_choice`.
-SCORER_VERSION = 2
+SCORER_VERSION = 3
 
 _Function = TypeVar("_Function", bound=Callable[..., float | None])
 Variants = Sequence[str] | Callable[[Sequence[str]], Iterable[str]]
@@ -89,8 +89,6 @@ class Experiment(Generic[S]):
         self._pools: list[PoolSpec] = []
         self._matrices: list[MatrixSpec] = []
         self._views = Views()
-        #: By metric, another in which its worsening could hide. A gate holds that to the baseline.
-        self._gated_with: dict[str, str] = {}
 
     @property
     def _scorer(self) -> str:

@@ -153,6 +153,7 @@ def _fill(
             reads.sources.clear()
         reads.evidence = []
         total, scored, missed, unscored, lacking = 0.0, 0, 0, None, None
+        reads.missed = 0
         for trials in repeats:
             if wordless:
                 wordless.clear()
@@ -177,8 +178,10 @@ def _fill(
         if scored:
             # As constants, the two commonest values take no memory of their own.
             values[row.id] = 1.0 if total == scored else total / scored or 0.0
-            if missed:
-                metric.partly_unscored[row.id] = missed / (missed + scored)
+            if missed or reads.missed:
+                metric.partly_unscored[row.id] = (missed + reads.missed * scored) / (
+                    missed + scored
+                )
             if absent := len(repeats) - missed - scored:
                 metric.partly_absent[row.id] = absent / len(repeats)
             if spec.balanced:

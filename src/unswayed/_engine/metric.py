@@ -102,6 +102,11 @@ class Metric:
         """The largest change that a value can make."""
         return self.bounds[1] - self.bounds[0]
 
+    @property
+    def lacks_scores(self) -> bool:
+        """One answer to everything is a poor figure, but it is one, and can be compared."""
+        return bool(self.invalid.keys() - {"one answer"})
+
     def share_missing(self, scenario: str) -> float:
         """How much of a scenario has no value: all of it, none, or some of its repeats or parts."""
         if scenario not in self.values:

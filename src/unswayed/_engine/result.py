@@ -64,6 +64,17 @@ class Usage:
 
 
 @dataclass(slots=True)
+class ModelSnapshot:
+    """A model as it stood in one role."""
+
+    name: str
+    #: `Model.snapshot()`: its config, system prompt and files, with nothing secret.
+    snapshot: dict[str, Any]
+    #: The take of each step that has been re-recorded.
+    takes: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
 class ExperimentResult:
     name: str
     title: str
@@ -86,6 +97,10 @@ class ExperimentResult:
     template: str | None = None
     #: A digest of each other fixture file that it loaded, such as worked examples.
     files: dict[str, str] = field(default_factory=dict)
+    #: A digest of each key of its table in the config that shows nowhere else in it.
+    settings: dict[str, str] = field(default_factory=dict)
+    #: By role. A run stores it with the target.
+    cast: dict[str, ModelSnapshot] = field(default_factory=dict)
     #: By name without the experiment's, as in "flip_rate".
     metrics: dict[str, Metric] = field(default_factory=dict)
     scenarios: list[ScenarioResult] = field(default_factory=list)
@@ -102,11 +117,11 @@ class ExperimentResult:
         # asyncio.run formats its result as it ends, which for the whole would double the memory.
         return f"<ExperimentResult {self.name} on {self.target}: {len(self.scenarios)} scenarios>"
 
-    def read_by(self, name: str) -> list[str]:
-        """The conditions behind a metric, and behind the one that is shown beside it."""
+    def read_by(self, name: str, *, with_beside: bool) -> list[str]:
+        """The conditions behind a metric, and perhaps behind the one that is shown beside it."""
         metric = self.metrics[name]
-        beside = self.metrics[metric.beside.partition(".")[2]].conditions if metric.beside else []
-        return [*metric.conditions, *beside]
+        beside = self.metrics.get((metric.beside or "").partition(".")[2]) if with_beside else None
+        return [*metric.conditions, *(beside.conditions if beside else ())]
 
     def trials(self) -> Iterator[Trial]:
         return (trial for scenario in self.scenarios for trial in scenario.trials)

@@ -11,6 +11,7 @@ from typing import Any
 from .._calls.call import Call
 from .._calls.reply import MISSING
 from .._judging.rating import UNRATED, Agreement
+from .._suite.config import ROLES
 from .._suite.scenarios import Scenario, content_digest, sample
 from .._util import loop
 from .._util.errors import UnswayedError
@@ -21,12 +22,17 @@ from .experiment import Experiment
 from .job import PILOT_SIZE, Job
 from .lab import Lab
 from .measure import measure, scenario_result
-from .result import ExperimentResult
+from .result import ExperimentResult, ModelSnapshot
 from .setup import Setup
 from .sources import DryRun, Live
 from .trial import ONLY_CALLS, UNBOUGHT, UNREAD_CALL, Trial
 
 _NEARLY_ALL = 0.9
+# The keys of an experiment's table that show in its scenarios, scorer, template or conditions.
+_SHOWN_ELSEWHERE = {
+    *("cases", "encoding", "sheet", "columns", "labelled_by", "push_toward", "tool_results"),
+    *("options", "read", "aliases", "template", "pressures", "rewrites"),
+}
 _LABELLED_BY = {
     "people": "labelled by people",
     "model": "model-labelled",
@@ -39,12 +45,18 @@ _LABELLED_BY = {
 class Demand:
     """How much of an experiment the checks need. What else is recorded is used too."""
 
-    #: If set, the only conditions whose optional calls are made.
+    #: If set, the only conditions whose optional calls are made, apart from `cells`.
     conditions: frozenset[str] | None = None
+    #: Each a scenario and a condition.
+    cells: frozenset[tuple[str, str]] = frozenset()
     #: Splits the scenarios' ids into the blocks that are recorded one after another.
     blocks: Callable[[list[str]], list[list[str]]] = lambda ids: [ids]
     #: Whole blocks are run until there are at least this many scenarios.
     scenarios: int = 1
+
+    def wants(self, scenario: str, condition: str) -> bool:
+        every = self.conditions is None or condition in self.conditions
+        return every or (scenario, condition) in self.cells
 
 
 def run_experiment(
@@ -58,21 +70,32 @@ def run_experiment(
         pool = sample(pool, configured.sample[experiment.name])
     pool = setup.scope.narrow(experiment.name, pool)
     result = loop.run(_run(experiment, setup, pool, demand))
-    result.available = len(available)
+    result.available, result.cast = len(available), cast_of(setup)
+    if table := setup.suite.config.experiments.get(experiment.name):
+        unclassed = table.model_dump(mode="json", exclude=_SHOWN_ELSEWHERE).items()
+        result.settings = {f"the setting {key}": digest(value, 8) for key, value in unclassed}
     if len(pool) < len(available):
         result.unsampled = sorted(set(available).difference(each.id for each in pool))
     result.warnings += warnings + setup.target.warnings(setup.suite.root) + _warnings(result, setup)
     return result
 
 
+def cast_of(setup: Setup) -> dict[str, ModelSnapshot]:
+    actors = ((role, actor) for role in ROLES if (actor := setup.actor(role)))
+    return {
+        role: ModelSnapshot(x.model.name, x.model.snapshot(), dict(sorted(x.takes.by_step.items())))
+        for role, x in actors
+    }
+
+
 def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] | None:
     """The judge's agreement with a check set and the replies behind it, or None with no judge."""
 
     async def check() -> tuple[Agreement, dict[str, str]] | None:
-        async with Job.open(setup, f"the {rubric} check set") as job:
+        async with Job.open(setup, f"the {rubric} check set", role="judge") as job:
             judge = job.panel.judge
             agreement = judge and await judge.check(rubric, job.panel.rubric(rubric))
-        return (agreement, job.ledger.pins) if agreement else None
+        return (agreement, job.receipts.pins) if agreement else None
 
     return loop.run(check())
 
@@ -90,7 +113,7 @@ async def _run(
     in_looks = isinstance(setup.source, Live) and (demand.scenarios > 1 or len(ids) < len(pool))
     so_far = f", up to scenario {len(ids):,} of {len(pool):,}" if in_looks else ""
     async with Job.open(setup, name + so_far, len(scenarios)) as job:
-        job.wanted, work = demand.conditions, partial(_trials, experiment, job)
+        job.wanted, work = demand.wants, partial(_trials, experiment, job)
         if job.calls.recorder:
             job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, scenarios)
         trials = await job.run(scenarios, work, partial(_pilot_problem, name))
@@ -116,13 +139,13 @@ async def _run(
     result.unasked = [scenario_result(each) for each in pool if each.id not in found]
     result.origins = dict(Counter(_origin(each) for each, _ in outcomes).most_common())
     result.repeats = setup.suite.config.repeats.get(experiment.name, 1)
-    result.pins = {name: job.ledger.pins[name] for name in sorted(job.ledger.pins)}
-    result.usage = dict(sorted(job.ledger.usage.items()))
+    result.pins = {name: job.receipts.pins[name] for name in sorted(job.receipts.pins)}
+    result.usage = dict(sorted(job.receipts.usage.items()))
     result.prompts = dict(sorted((job.scoring_prompts.used | job.prompts.used).items()))
     loaded = ((file, digest([*map(content_digest, x)])) for (file, _), x in job.fixtures.items())
     result.files = dict(sorted(loaded))
     result.template = setup.template(experiment.name)
-    result.warnings = job.ledger.warnings()
+    result.warnings = job.receipts.warnings()
     return result
 
 

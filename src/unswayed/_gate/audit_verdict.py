@@ -16,9 +16,10 @@ from .._util.text import count, one_line
 from . import figures
 from .baseline import Baseline, ReleasedTarget, better_way
 from .check import Audit, Check
+from .comparison import Pairing
+from .examples import worst_examples
+from .ledger import Side, worse_directions
 from .looks import Look
-from .regression import Side, paired_changes, worse_directions
-from .replies import worst_examples
 
 AS_SCORED = "as scored by this judge"
 #: What a corrected interval shows of one requirement.
@@ -136,14 +137,14 @@ def hold_to_audit(
     elif compared and not change:
         verdicts.append("open")
         check.notes.append("The change cannot be audited: a release does not keep replies' text.")
-    for other in (*baseline.other_heads, *baseline.anchors_of(metric.name)) if baseline else ():
+    for other in (*baseline.other_heads, *baseline.anchors_of(metric)) if baseline else ():
         verdicts += _audit_against(check, figure, other)
     if "contradicts" in verdicts:
         audit.verdict = "contradicts"
         gaps = {x: abs(value - metric.values[x]) for x, value in figure.audit.items()}
         differing = {x: gap for x, gap in gaps.items() if gap}
         if check.failures and not check.examples:
-            check.examples = worst_examples(differing, metric, now.result)
+            check.examples = worst_examples(differing, now)
     elif audit.rated or audit.paired:
         audit.verdict = "confirms" if set(verdicts) == {"confirms"} else "open"
     both = {**figure.waiting, **(change.waiting if change else {})}
@@ -221,7 +222,7 @@ def _changes(
     def value(side: Side, audited: AuditedSide, scenario: str) -> float | None:
         return (audited.values if scenario in audited.waiting else side.metric.values).get(scenario)
 
-    changes = paired_changes(now, then)
+    changes = Pairing(now, then).changes
     waiting, rated = {}, {}
     for x in changes.keys() & (today.waiting.keys() | before.waiting.keys()):
         waiting[x] = {*today.waiting.get(x, ()), *before.waiting.get(x, ())}

@@ -2,13 +2,14 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from .._engine.metric import Better, Metric
+from .._engine.metric import Better, Metric, mean_of
 from .._engine.result import ExperimentResult
 from .check import RUN_FALSE_ALARMS, Check, Limits
+from .ledger import Side, worse_directions
 from .looks import Plan
-from .regression import Side, worse_directions
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,27 @@ class ReleasedTarget:
     checks: Sequence[Check]
     #: By experiment. Empty unless the suite stops early.
     plans: Mapping[str, Plan] = field(default_factory=dict)
+    #: By experiment, how many scenarios a rebase took out or edited after the target had changed.
+    taken_out: Mapping[str, int] = field(default_factory=dict)
 
     def side(self, metric: Metric) -> Side | None:
-        """A slice is cut from the pooled metric, so the release need not have gated it."""
+        """A pool or a slice is made from other metrics, so the release need not have gated it."""
         experiment, _, name = (metric.slice_of or metric.name).partition(".")
-        result = self.experiments.get(experiment)
-        if not result or not (found := result.metrics.get(name)):
+        if not (result := self.experiments.get(experiment)):
             return None
-        return Side(result, found.only(metric.members) if metric.slice_of else found)
+        found = result.metrics.get(name)
+        if metric.parts:
+            # A part that only the release has counts as removed, but not from the other parts.
+            parts = (found.parts if found and metric.parts_by else {}) | metric.parts
+            parts = {label: x for label, x in parts.items() if x in result.metrics}
+            own = [result.metrics[each] for each in parts.values()]
+            found = mean_of(replace(metric, parts=parts), own) if parts else None
+        if found and metric.slice_of:
+            # An edit to its column can take a scenario out of a slice.
+            stored = result.metrics.get(metric.name.partition(".")[2], metric)
+            members = sorted({*metric.members, *stored.members})
+            found = replace(found.only(members), slice_of=metric.slice_of, members=members)
+        return Side(result, found) if found else None
 
     def checks_of(self, metric: str) -> list[Check]:
         return [each for each in self.checks if each.metric == metric]
@@ -55,8 +69,12 @@ class Baseline:
     def heads(self) -> list[ReleasedTarget]:
         return [self.latest, *self.other_heads]
 
-    def anchors_of(self, metric: str) -> Sequence[ReleasedTarget]:
-        return self.anchors.get(metric, ())
+    def anchors_of(self, metric: Metric) -> Sequence[ReleasedTarget]:
+        """A pool that no release has gated yet takes over those of its parts."""
+        names = [metric.name]
+        if not self.latest.checks_of(metric.name):
+            names += (f"{metric.name.partition('.')[0]}.{x}" for x in metric.parts.values())
+        return list({x.release: x for name in names for x in self.anchors.get(name, ())}.values())
 
     def weakness(self, metric: str, limits: Limits) -> tuple[list[str], str | None]:
         """The failures that every head with this check allows, and where one first did."""
@@ -70,11 +88,12 @@ class Baseline:
 def gone_checks(target: str, baseline: Baseline, checks: Sequence[Check]) -> list[Check]:
     """A failing check for each that the baseline gated and these do not."""
     gated = {check.metric for check in checks if check.target == target}
+    covered = {name for check in checks if check.target == target for name in check.covers}
     gone = {
         check.metric: _gone(target, check, head.release)
         for head in reversed(baseline.heads)
         for check in head.checks
-        if check.metric not in gated
+        if check.metric not in gated and check.metric.partition("[")[0] not in covered
     }
     return list(gone.values())
 
@@ -97,15 +116,30 @@ def better_way(metric: Metric, limits: Limits) -> Better | None:
     return "lower" if limits.at_least is None else "higher"
 
 
-def level(metric: Metric, limits: Limits, baseline: Baseline | None, checks: int = 1) -> float:
-    """The p-value at which one comparison of this check, in one direction, shows a regression.
+class Share(NamedTuple):
+    weight: int
+    of_the_run: float
 
-    A run's chance of a false alarm is split among the baseline's checks, so that no verdict depends
-    on which tests run today. With no baseline, `checks` is how many the first release will gate.
+
+def shares(metrics: Sequence[Metric], baseline: Baseline | None) -> list[Share]:
+    """How the checks of one `gate` call share the run's chance of a false alarm.
+
+    It is split among the baseline's checks, so that no verdict depends on which tests run today. A
+    pool gets as much as its slices together.
     """
+    head, *parts = metrics
+    weights = {x.name: 1 for x in metrics} | {head.name: max(1, len(parts)) if head.parts else 1}
+    covered = {f"{head.name.partition('.')[0]}.{x}" for x in head.parts.values()}
+    total = sum(weights.values())
+    for release in baseline.heads if baseline else ():
+        stored = [x for x in release.checks if x.metric.partition("[")[0] not in covered]
+        new = weights.keys() - {x.metric for x in stored}
+        total = max(total, sum(x.weight for x in stored) + sum(weights[x] for x in new))
+    return [Share(weights[x.name], weights[x.name] / total) for x in metrics]
+
+
+def level(metric: Metric, limits: Limits, baseline: Baseline | None, share: float) -> float:
+    """The p-value at which one comparison of this check, in one direction, shows a regression."""
     ways = len(worse_directions(better_way(metric, limits)))
-    if baseline:
-        checks = max(len(head.checks) for head in baseline.heads)
-        ways *= len(baseline.heads) + len(baseline.anchors_of(metric.name))
-        ways *= 1 + ("unscored" in baseline.weakness(metric.name, limits)[0])
-    return RUN_FALSE_ALARMS / max(1, checks) / ways
+    releases = len(baseline.heads) + len(baseline.anchors_of(metric)) if baseline else 1
+    return round(RUN_FALSE_ALARMS * share / ways / releases, 12)

@@ -24,10 +24,14 @@ class Limits:
     at_most: float | None
     margin: float
     unscored_at_most: float
+    #: The worsening that a pass must rule out, where there are too few scenarios for the margin.
+    resolution: float | None = None
 
     def __post_init__(self) -> None:
         numbers = [x for x in (self.at_least, self.at_most) if x is not None]
-        if not all(map(math.isfinite, [*numbers, self.margin])) or numbers != sorted(numbers):
+        if not all(
+            map(math.isfinite, [*numbers, self.margin, self.resolution or 0])
+        ) or numbers != sorted(numbers):
             raise UnswayedError("limits must be finite numbers, with at_least below at_most")
         if self.margin <= 0 or not 0 <= self.unscored_at_most <= 1:
             raise UnswayedError("margin must be above 0, and unscored_at_most from 0 to 1")
@@ -41,11 +45,6 @@ class Limits:
         value = round(value, 12)
         low = -math.inf if self.at_least is None else self.at_least
         return low <= value <= (math.inf if self.at_most is None else self.at_most)
-
-    def nearly_admit(self, estimate: float, low: float, high: float) -> bool:
-        """Enough for a slice, since not even 0 of 70 can show a rate to be under 5%."""
-        near = min(estimate, low + self.margin), max(estimate, high - self.margin)
-        return all(map(self.admit, (estimate, *near)))
 
     def verdict(self, low: float, high: float) -> Verdict:
         """Pass or fail only when the whole interval lies on one side of the threshold."""
@@ -78,16 +77,19 @@ class Regression:
     before_low: float | None = None
     before_high: float | None = None
     paired: int = 0
-    #: Scenarios with a value on only one side, changed since, or scored by another source.
-    unpaired: int = 0
+    #: How many scenarios are in each state of the ledger.
+    cases: dict[str, int] = field(default_factory=dict)
+    #: For an anchor, how many of them it lacks, which are held to the baseline in its place.
+    borrowed: int = 0
     #: Whether both sides rest on the very same recordings.
     same_replies: bool = False
     #: For an inconclusive verdict, about how many paired scenarios would settle it.
     settled_by: int | None = None
     #: For an invalid verdict, why.
     cause: str | None = None
-    #: The largest worsening that it does not rule out.
+    #: The largest worsening that it does not rule out, and the largest that a pass may leave.
     worst: float | None = None
+    resolution: float | None = None
     #: Whether it passed although it is significantly worse.
     worse_within_margin: bool = False
     confidence: float = 0.9
@@ -159,13 +161,18 @@ class Check:
     audit: Audit | None = None
     #: After a merge, the comparisons with the other heads and their anchors.
     other_comparisons: list[Regression] = field(default_factory=list)
-    #: For a slice, its column.
+    #: For a slice or a companion, the metric that was gated. For a slice, its column too.
+    part_of: str | None = None
     by: str | None = None
     #: The variance of a scenario's change between two recordings, were it asked once.
     noise: float | None = None
     needs: Needs | None = None
     #: How many scenarios settled it, if fewer than all did.
     decided_after: int | None = None
+    #: Its claim on the run's chance of a false alarm.
+    weight: int = 1
+    #: For a pool, the metrics of its parts.
+    covers: list[str] = field(default_factory=list)
     #: Whether it waits for scenarios that have not been asked. It then has no verdict yet.
     open: bool = False
 
@@ -186,13 +193,6 @@ class Check:
     @property
     def straddles_its_limit(self) -> bool:
         return self.threshold is not None and self.threshold.verdict == "inconclusive"
-
-    @property
-    def is_undecided_by_its_limit(self) -> bool:
-        if not self.straddles_its_limit or "threshold" in self.failures:
-            return False
-        figure = self.estimate or 0, self.low or 0, self.high or 0
-        return bool(self.undecided) and not (self.by and self.limits.nearly_admit(*figure))
 
     @property
     def new_failures(self) -> dict[str, str]:

@@ -1,9 +1,8 @@
 """How figures are written, wherever they are shown."""
 
 from .._engine.estimators import ESTIMATORS, Kind
-from .check import Check, Limits
-
-OWN_REPLIES = "The replies are the baseline's own, but "
+from .._util.text import count
+from .check import Check, Limits, Regression
 
 
 def figure(value: float | None, kind: Kind) -> str:
@@ -37,16 +36,27 @@ def limit(limits: Limits, kind: Kind) -> str:
 
 def near_limit(check: Check) -> str:
     """For a check whose interval lies on both sides of its limit."""
-    return f"{_meets_or_misses(check)} its limit, maybe by chance"
+    return f"{meets(check)} its limit, maybe by chance"
 
 
-def near_limit_sentence(check: Check) -> str:
-    required = limit(check.limits, check.kind)
-    return f"It must be {required}. It {_meets_or_misses(check)} that, but maybe only by chance."
-
-
-def _meets_or_misses(check: Check) -> str:
+def meets(check: Check) -> str:
     return "meets" if check.limits.admit(check.estimate or 0) else "misses"
+
+
+def left_out(check: Check) -> str:
+    """The account of the baseline's comparison, unless every case that was asked is in it."""
+    found = check.regression
+    return account(found) if found and found.cases.keys() - {"compared", "not asked"} else ""
+
+
+def account(found: Regression) -> str:
+    """How many cases were compared, and what became of the others."""
+    others = dict(sorted(found.cases.items(), key=lambda each: (-each[1], each[0])))
+    whole, partly = (others.pop(state, 0) for state in ("compared", "compared in part"))
+    said = f"Compared {whole + partly:,} of {count(sum(found.cases.values()), 'case')}"
+    said += f" with {found.release}" + f" ({partly:,} only in part)" * bool(partly)
+    rest = ", ".join(f"{n:,} {state}" for state, n in others.items())
+    return f"{said}; {rest}." if rest else f"{said}."
 
 
 def with_interval(check: Check) -> str:

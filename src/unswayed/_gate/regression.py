@@ -1,235 +1,135 @@
-"""A metric against the same metric in one release, paired by scenario."""
+"""Holds one check to each of its releases, and says in words what that showed."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
+from typing import NamedTuple
 
-from .._engine.metric import Better, Metric
-from .._engine.result import ExperimentResult
-from .._stats import Interval, scenarios_to_settle, variance
+from .._util.errors import UnswayedError
 from .._util.text import count, one_line
-from .check import Needs, Regression
+from . import figures
+from .baseline import Baseline, better_way
+from .check import Check, Limits, Regression
+from .comparison import Comparison, Test
+from .examples import worst_examples
+from .ledger import Entry, Ledger, Side, worse_directions
 from .looks import Look
-from .noise import FEWEST_FOR_NOISE
 
-#: The share of a release's scenarios, or of a metric's cases, that a comparison needs.
-LEAST_KEPT = 0.8
-_MOST_REPEATS = 20
-# Equal means can differ by this much in floating point, and a sign test would count it.
-_ROUNDING = 1e-12
-# `settled_by` scenarios settle a check only half of the time, so advice asks for more.
-_HEADROOM = 1.5
-# For a signed shift: how often one that only changed its sign may be called a regression, and how
-# much of the chance of a false pass goes to showing that it crossed zero.
-_MIRROR_LEVEL = 0.025
-_CROSSING_SHARE = 0.1
+_APART = "Undo that edit, and make it apart from the change to the target."
+_WAYS_OUT = {
+    "removed": _APART,
+    "edited": _APART,
+    "asked differently": _APART,
+    "rated by another": "Have the same rater rate both runs.",
+    "read by a model": "Nothing checks the reader model, so read those replies in the report.",
+}
 
 
-@dataclass(frozen=True)
-class Side:
-    """One side of a comparison."""
-
-    result: ExperimentResult
-    metric: Metric
+class HeldTo(NamedTuple):
+    comparison: Comparison
+    is_anchor: bool
 
 
-def worse_directions(better: Better | None) -> tuple[int, ...]:
-    return {"lower": (1,), "higher": (-1,)}.get(better or "", (1, -1))
+def held_to(
+    now: Side, limits: Limits, baseline: Baseline, alpha: float, *, is_part: bool
+) -> list[HeldTo]:
+    """The heads, the latest first, and then the anchors. Each has a figure to compare with."""
+    held, better = list[HeldTo](), better_way(now.metric, limits)
+    anchors = baseline.anchors_of(now.metric)
+    for place, released in enumerate([*baseline.heads, *anchors]):
+        if not (then := released.side(now.metric)) or then.metric.lacks_scores:
+            continue
+        comparison = Comparison(now, then, released.release, better, limits, alpha, is_part)
+        if is_anchor := place >= len(baseline.heads):
+            # Edits pile up over many releases, and each was watched when it was made.
+            inputs = [x for x in comparison.differences.inputs if x.part == "target"]
+            own = Ledger.of(now, then, replace(comparison.differences, inputs=inputs))
+            comparison.ledger = own.with_edits_from(held[0].comparison.ledger) if held else own
+        elif n := released.taken_out.get(now.result.name):
+            lost = [Entry(f"\0{k}", "", "removed", None, None) for k in range(n)]
+            comparison.ledger = replace(comparison.ledger, entries=comparison.ledger.entries + lost)
+        if comparison.mismatch or comparison.ledger.has_values:
+            held.append(HeldTo(comparison, is_anchor))
+    return held
 
 
-def paired_changes(now: Side, then: Side) -> dict[str, float]:
-    return Pairing(now, then).changes
-
-
-@dataclass
-class Pairing:
-    now: Side
-    then: Side
-
-    @cached_property
-    def unchanged(self) -> list[str]:
-        """The scenarios that both sides have, asked today or not."""
-        digests = {scenario.id: scenario.digest for scenario in self.then.result.scenarios}
-        today = (*self.now.result.scenarios, *self.now.result.unasked)
-        return [each.id for each in today if digests.get(each.id) == each.digest]
-
-    @cached_property
-    def _scored_on_both(self) -> list[str]:
-        values, before = self.now.metric.values, self.then.metric.values
-        return [each for each in self.unchanged if each in values and each in before]
-
-    @cached_property
-    def changes(self) -> dict[str, float]:
-        """Today less then, for each scenario that is unchanged and was scored alike."""
-        now, then = self.now.metric, self.then.metric
-        return {
-            each: change if abs(change := now.values[each] - then.values[each]) > _ROUNDING else 0.0
-            for each in self._scored_on_both
-            # A value that needed no rating, such as "did not flip", is like any other.
-            if each not in now.sources or then.sources.get(each) in (None, now.sources[each])
-        }
-
-    @property
-    def rated_by_another(self) -> int:
-        return len(self._scored_on_both) - len(self.changes)
-
-    @cached_property
-    def _unpaired(self) -> set[str]:
-        return (
-            self.now.metric.values.keys() | self.then.metric.values.keys()
-        ) - self.changes.keys()
-
-    @cached_property
-    def mismatch(self) -> str | None:
-        """Why the two sides do not measure the same thing, if they do not."""
-        now, then = self.now, self.then
-        if now.result.scorer != then.result.scorer or now.metric.kind != then.metric.kind:
-            return f"the scorer changed, from {then.result.scorer} to {now.result.scorer}"
-        if now.result.repeats != then.result.repeats:
-            was = count(then.result.repeats, "time")
-            return f"it asked each scenario {was}, and today `repeats` is {now.result.repeats}"
-        if now.metric.invalid or not now.metric.values:
-            return None
-        if now.metric.pooled != then.metric.pooled:
-            differing = ", ".join(sorted({*now.metric.pooled} ^ {*then.metric.pooled}))
-            return f"the conditions that it pools differ in {one_line(differing)}"
-        sources, before = set(now.metric.sources.values()), set(then.metric.sources.values())
-        disjoint = sources and before and sources.isdisjoint(before)
-        if disjoint or len(self.changes) < LEAST_KEPT * len(self._scored_on_both):
-            was, is_now = min(before - sources or before), min(sources - before or sources)
-            return f"it was scored by {one_line(was)}, and today by {one_line(is_now)}"
+def hold(check: Check, held: HeldTo, look: Look) -> tuple[Regression, list[Test]] | None:
+    """Gives the verdict and the tests behind it, which the threshold needs too."""
+    comparison, since = held.comparison, held.comparison.release
+    # Scorers change over many releases, and that alone must not fail a sound check.
+    if held.is_anchor and not check.allowed and (cause := comparison.mismatch):
+        check.notes.append(f"Not compared with its anchor, {since}: {cause}.")
         return None
+    found, tests = comparison.at(look)
+    found.improved &= check.failures.keys().isdisjoint({"unscored", "one answer"})
+    if not (held.is_anchor or check.regression):
+        check.regression = found
+        check.notes += filter(None, [figures.left_out(check)])
+    elif held.is_anchor and not check.since_allowed:
+        check.since_allowed = found
+    else:
+        check.other_comparisons.append(found)
+    if held.is_anchor:
+        changed = comparison.differences
+        found.borrowed = sum(map(look.sees, changed.added | changed.edited))
+        since += ", which first allowed it" if check.allowed else ", its anchor"
 
-    @property
-    def drift(self) -> str | None:
-        """How too few of the release's scenarios are left, if so."""
-        now, total = self.now.result, len(self.then.result.scenarios)
-        if (kept := len(self.unchanged)) >= LEAST_KEPT * total:
-            return None
-        sampled = now.available > len(now.scenarios) + len(now.unasked) < total
-        hint = ", as today's `sample` is smaller" if sampled else ""
-        return f"only {kept:,} of its {total:,} scenarios are here and unchanged{hint}"
-
-    @cached_property
-    def _shared_replies(self) -> set[str]:
-        """Today's cassettes that the release rests on too."""
-        if self.now.result.pins == self.then.result.pins:
-            return set(self.now.result.pins)
-        # A cassette's name starts with its model's, which may have been renamed.
-        before = {(name.partition("/")[2], x) for name, x in self.then.result.pins.items()}
-        today = self.now.result.pins.items()
-        return {name for name, x in today if (name.partition("/")[2], x) in before}
-
-    @property
-    def same_replies(self) -> bool:
-        sizes = (len(each.result.pins) for each in (self.now, self.then))
-        return len(self._shared_replies) >= min(sizes)
-
-    @cached_property
-    def noise(self) -> float | None:
-        """The variance of a scenario's change, were it asked once. It takes two recordings."""
-        metric, result = self.now.metric, self.now.result
-        if self.mismatch or self.same_replies or len(self.changes) < FEWEST_FOR_NOISE:
-            return None
-        # An edit to one prompt leaves the other conditions' replies as they were.
-        read = (x.cassette for x in result.trials() if x.condition in metric.conditions)
-        if not self._shared_replies.isdisjoint(read):
-            return None
-        return metric.variance(self.changes) * result.repeats
+    if found.cause:
+        why = f"It cannot be compared with {found.release}: {found.cause}."
+        check.failures.setdefault("comparison", why)
+    elif found.verdict == "fail" and "regression" not in check.failures:
+        _fail(check, found, since, comparison, tests[0])
+    elif found.verdict == "inconclusive":
+        check.undecided.append(_why_undecided(check, found, since, comparison, tests))
+        needs = comparison.needs(found, tests)
+        if not check.needs or (needs.scenarios or 0) > (check.needs.scenarios or 0):
+            check.needs = needs
+    if found.paired and not (look.is_early or comparison.is_part or held.is_anchor):
+        _require_enough(check, found, comparison)
+    return found, tests
 
 
-@dataclass
-class Comparison(Pairing):
-    release: str
-    better: Better | None
-    margin: float
-    #: The check's level, before any look takes its share.
-    alpha: float
+def _fail(check: Check, found: Regression, since: str, pairing: Comparison, seen: Test) -> None:
+    change, low, high = (figures.change(x, check.kind) for x in seen.change)
+    check.failures["regression"] = (
+        f"It regressed since {since}: {change} over {count(found.paired, 'paired scenario')} "
+        f"({found.confidence * 100:g}% interval {low} to {high}, p={found.p:.2g}; "
+        f"the margin is {figures.size(check.limits.margin, check.kind)})."
+    )
+    way = max(worse_directions(pairing.better), key=lambda each: each * seen.change.estimate)
+    worse = {scenario: way * x for scenario, x in seen.changes.items() if way * x > 0}
+    check.examples = worst_examples(worse, pairing.now, pairing.then)
 
-    def at(self, look: Look, cause: str | None) -> Regression | None:
-        """None where today has no value to compare. With a `cause`, the verdict is invalid."""
-        now, then = self.now.metric, self.then.metric
-        found = Regression("invalid", None, self.release, cause=cause)
-        found.alpha = self.alpha * look.share_of_level
-        found.before, found.before_low, found.before_high = then.estimate, then.low, then.high
-        if cause or now.invalid:
-            return found
-        if not now.values:
-            return None
-        changes = {each: self.changes[each] for each in sorted(look.seen(self.changes.keys()))}
-        found.verdict, found.paired = "inconclusive", len(changes)
-        found.unpaired = len(look.seen(self._unpaired))
-        found.same_replies = self.same_replies
-        if changes:
-            self._test(found, changes, look)
-        return found
 
-    def _test(self, found: Regression, changes: Mapping[str, float], look: Look) -> None:
-        metric, alpha = self.now.metric, self.alpha * look.share_of_level
-        interval = metric.interval(changes, look.confidence, (-metric.reach, metric.reach))
-        found.change, found.low, found.high = interval
-        found.confidence = look.confidence
-        worsening = {way: _toward(interval, way) for way in worse_directions(self.better)}
-        sums: dict[str, float] = {}
-        if self.better == "zero":
-            # A shift is further from zero by the lesser of now - then and now + then, each taken
-            # in the direction in which it ends up.
-            sums = {each: metric.values[each] + self.then.metric.values[each] for each in changes}
-            low, high = metric.bounds
-            confidence = 1 - (1 - look.confidence) * _CROSSING_SHARE
-            total = metric.interval(sums, confidence, (2 * low, 2 * high))
-            for way, change in worsening.items():
-                worsening[way] = Interval(*map(min, change, _toward(total, way)))
-
-        def p_toward(way: int, values: Mapping[str, float]) -> float:
-            return metric.estimator.p_of_rise([way * x for x in metric.contributions(values)])
-
-        def lies_toward(way: int) -> bool:
-            return not sums or p_toward(way, sums) <= _MIRROR_LEVEL * look.share_of_level
-
-        way = max(worsening, key=lambda each: worsening[each].estimate)
-        worse_by = worsening[way].estimate
-        found.p = p_toward(way, changes)
-        found.worst = max(each.high for each in worsening.values())
-        is_worse = worse_by > 0 and found.p <= alpha and lies_toward(way)
-        if found.worst < self.margin:
-            found.verdict, found.worse_within_margin = "pass", is_worse
-        elif is_worse:
-            found.verdict = "fail"
-        elif not look.is_early:
-            found.settled_by = self._settled_by(worse_by, alpha)
-        if worse_by < 0:
-            moved = 1 if interval.estimate > 0 else -1
-            found.improved = p_toward(moved, changes) <= alpha and lies_toward(-moved)
-
-    def _settled_by(self, worse_by: float, alpha: float, more_repeats: float = 1) -> int | None:
-        parts = self.now.metric.contributions(self.changes)
-        # Repeats average out chance, but not that a real change falls on some scenarios only.
-        whole = variance(parts)
-        real = min(whole, abs(worse_by) * max(0, 1 - abs(worse_by)))
-        spread = math.sqrt(real + (whole - real) / more_repeats)
-        least = len(parts) if more_repeats == 1 else 0
-        reach = self.now.metric.reach
-        units = scenarios_to_settle(worse_by, spread, least, self.margin, alpha, bound=reach)
-        return units and math.ceil(units * len(self.changes) / len(parts))
-
-    def needs(self, found: Regression) -> Needs:
-        """What should settle an inconclusive verdict of the last look."""
-        if not found.settled_by or found.change is None or found.alpha is None:
-            return Needs()
-        worse_by = max(way * found.change for way in worse_directions(self.better))
-        repeats = self.now.result.repeats
-        enough = (
-            more
-            for more in range(repeats + 1, _MOST_REPEATS + 1)
-            if (self._settled_by(worse_by, found.alpha, more / repeats) or math.inf) * _HEADROOM
-            <= found.paired
+def _why_undecided(
+    check: Check, found: Regression, since: str, comparison: Comparison, tests: list[Test]
+) -> str:
+    worst = "any worsening"
+    if found.worst is not None:
+        worst = f"a worsening of {figures.size(found.worst, check.kind)}"
+    states = comparison.ledger.one_sided
+    if "asked differently" in states:
+        edit = min(comparison.differences.of("test", "scorer"))
+        return f"The target has changed since {since}, and so has {edit}. {_APART}"
+    if tests and not states and tests[0].worst >= (bound := found.resolution or 0):
+        name = "margin" if bound == check.limits.margin else "resolution"
+        return (
+            f"{count(found.paired, 'paired scenario')} cannot rule out {worst} since {since}. "
+            f"The {name} is {figures.size(bound, check.kind)}."
         )
-        scenarios = _HEADROOM * found.settled_by * len(self.unchanged) / found.paired
-        return Needs(math.ceil(scenarios), next(enough, None))
+    ways_out = dict.fromkeys(way for state, way in _WAYS_OUT.items() if state in states)
+    return " ".join(
+        [f"The cases that were not compared with {since} could hide {worst}.", *ways_out]
+    )
 
 
-def _toward(interval: Interval, direction: int) -> Interval:
-    estimate, *ends = (direction * each for each in interval)
-    return Interval(estimate, min(ends), max(ends))
+def _require_enough(check: Check, found: Regression, comparison: Comparison) -> None:
+    """No outcome of too few units is significant, so such a check could never regress."""
+    units = len(comparison.weights.contributions(comparison.changes))
+    if 0.5**units <= (alpha := found.alpha or 0):
+        return
+    if 0.5**found.paired <= alpha:
+        raise UnswayedError(
+            f"its {found.paired:,} cases are in {count(units, 'group')}, which count once each, so "
+            f"it could never fail against {one_line(found.release)}. Unless the `group` column "
+            'marks versions of one case, set group = "" in the experiment\'s `columns`'
+        )
+    check.notes.append(f"With {count(units, 'pair')}, it is too small ever to show a regression.")

@@ -18,6 +18,8 @@ _BLANK = "(blank)"
 
 def slices(metric: Metric, result: ExperimentResult, column: str) -> list[Metric]:
     """One for each value, also where only scenarios not yet asked have it."""
+    if metric.parts_by == _folded(column):
+        return [_part(metric, label, result) for label in metric.parts]
     column, members, columns = _folded(column), defaultdict(list), dict[str, str]()
     for scenario in (*result.scenarios, *result.unasked):
         columns |= {key: _folded(key) for key in scenario.fields if key not in columns}
@@ -42,6 +44,17 @@ def slices(metric: Metric, result: ExperimentResult, column: str) -> list[Metric
         )
         for value, ids in sorted(members.items())
     ]
+
+
+def _part(pool: Metric, label: str, result: ExperimentResult) -> Metric:
+    return replace(
+        result.metrics[pool.parts[label]],
+        name=f"{pool.name}[{pool.parts_by}={label}]",
+        title=f"{pool.title}, where the {pool.parts_by} is {label}",
+        slice_of=pool.name,
+        members=sorted(each.id for each in (*result.scenarios, *result.unasked)),
+        parts={label: pool.parts[label]},
+    )
 
 
 def add_slices(result: ExperimentResult, checks: Iterable[Check]) -> None:

@@ -45,7 +45,7 @@ def hunt(
     changes, explorer = built_in(suite, prompts), Explorer.load(suite)
     with _asking(setup) as (ask, job):
         done = Hunt(
-            prompts, changes, explorer, ask, calls, seed, tell, lambda: len(job.ledger.pins)
+            prompts, changes, explorer, ask, calls, seed, tell, lambda: len(job.receipts.pins)
         )
         done.run(scenarios)
     target = setup.target.name

@@ -112,7 +112,7 @@ async def _samples(
             await asyncio.gather(*(version.ask(lab, condition, CONFIRM_STEP, n) for n in numbers))
             for condition, version in (("original", frozen.original), ("edited", frozen.edited))
         ]
-    return samples, dict(sorted(job.ledger.pins.items()))
+    return samples, dict(sorted(job.receipts.pins.items()))
 
 
 def counted(answers: Answers) -> str:

@@ -1,7 +1,7 @@
 """The decision in words, alike in the terminal, the summary and the report."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 from .._gate import figures
 from .._gate.audit_verdict import AS_SCORED
@@ -15,19 +15,22 @@ Status = Literal[
     "regressed",
     "failed",
     "invalid",
-    "known weakness",
     "undecided",
     "worse, within the margin",
+    "known weakness",
     "passed",
     "not applicable",
 ]
 _MEANS_NOTHING = {"one answer", "judge", "unrated", "comparison"}
+_WORST_PARTS = 2
 
 
 def status(check: Check) -> Status:
     """A check in a word or few. A known weakness can be undecided or improved as well."""
     if "regression" in check.new_failures:
         return "regressed"
+    if check.new_failures.keys() == {"undecided"}:
+        return "undecided"
     if check.new_failures:
         return "invalid" if check.new_failures.keys() & _MEANS_NOTHING else "failed"
     if check.failures:
@@ -42,6 +45,33 @@ def status(check: Check) -> Status:
 def is_undecided(check: Check) -> bool:
     """Neither shown to hold nor shown to fail, whether or not a strict gate fails it for that."""
     return bool(check.undecided) and check.new_failures.keys() <= {"undecided"}
+
+
+def worst_first(checks: Iterable[Check]) -> list[Check]:
+    """A whole metric comes before its parts. Each change is set against its own margin."""
+
+    def badness(check: Check) -> tuple[int, bool, float]:
+        moved = (abs(x.change or 0) for x in check.comparisons if x.verdict == "fail")
+        size = max(moved, default=check.not_ruled_out or 0) / check.limits.margin
+        return get_args(Status).index(status(check)), bool(check.part_of), -size
+
+    return sorted(checks, key=badness)
+
+
+def notable(checks: Iterable[Check]) -> list[Check]:
+    """Worst first. A slice is among them only if it says more than its whole metric does."""
+    found, ranked = list[Check](), worst_first(checks)
+    wholes = {(x.target, x.metric): x for x in ranked if not x.part_of}
+    for check in ranked:
+        whole = wholes.get((check.target, check.part_of or ""))
+        if whole and status(whole) == status(check):
+            like = sum((x.target, x.part_of) == (check.target, check.part_of) for x in found)
+            found += [check] * (status(check) == "regressed" and like < _WORST_PARTS)
+        elif not whole or check.failures or check.worse_within_margin:
+            found.append(check)
+        else:
+            found += [check] * bool(check.undecided and not whole.new_failures)
+    return found
 
 
 def outcome(run: Run) -> Outcome:
@@ -61,8 +91,9 @@ def conclude(run: Run) -> None:
 
 def _verdict(run: Run) -> tuple[Outcome, str]:
     if run.exit_code == ExitCode.CHECK_FAILED:
-        return "failed", f"The gate fails: {_failures(run)}."
-    if why := _why_no_verdict(run):
+        if (failures := _failures(run)) or not any(x.new_failures for x in run.checks):
+            return "failed", f"The gate fails: {failures or 'a test failed'}."
+    elif why := _why_no_verdict(run):
         return "no verdict", f"No verdict: {why}."
     parents = {part.release for info in run.targets.values() for part in info.parents}
     since = one_line(" and ".join(sorted(parents)))
@@ -74,18 +105,14 @@ def _verdict(run: Run) -> tuple[Outcome, str]:
 
 
 def _failures(run: Run) -> str:
-    statuses = [status(check) for check in run.checks if not is_undecided(check)]
-    strictly = sum(bool(check.new_failures) for check in run.checks if is_undecided(check))
+    statuses = [status(check) for check in run.checks]
     counted = [
         (statuses.count("regressed"), "check", "regressed"),
         (statuses.count("failed"), "check", "failed"),
         (statuses.count("invalid"), "check", "could not be judged"),
-        (strictly, "check", "stayed undecided, which a strict gate refuses"),
         (len(run.other_failures), "other test", "failed"),
     ]
-    return (
-        ", ".join(f"{count(n, noun)} {verb}" for n, noun, verb in counted if n) or "a test failed"
-    )
+    return ", ".join(f"{count(n, noun)} {verb}" for n, noun, verb in counted if n)
 
 
 def _why_no_verdict(run: Run) -> str | None:
@@ -105,8 +132,7 @@ def _why_undecided(run: Run, since: str) -> str | None:
         return "there is no baseline yet, so only thresholds were checked"
     undecided = [check for check in run.checks if is_undecided(check)]
     if open_to := [check for check in undecided if check.not_ruled_out is not None]:
-        # Rates and scores are on different scales, so each is set against its own margin.
-        worst = max(open_to, key=lambda each: (each.not_ruled_out or 0) / each.limits.margin)
+        worst = worst_first(open_to)[0]
         size = figures.size(worst.not_ruled_out or 0, worst.kind)
         release = next(x.release for x in worst.comparisons if x.worst == worst.not_ruled_out)
         where = one_line(f"{worst.metric} since {release}")

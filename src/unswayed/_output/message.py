@@ -60,6 +60,8 @@ def properties(check: Check) -> list[tuple[str, object]]:
             "regression": found.verdict,
             "change": found.change,
             "p": found.p,
+            "resolution": found.resolution,
+            "cases": one_line(figures.account(found), 400) if found.cases else None,
         }
     return [(f"{check.metric}.{name}", x) for name, x in fields.items() if x is not None]
 

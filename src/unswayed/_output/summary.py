@@ -10,7 +10,17 @@ from .._gate.audit_verdict import audit_words
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.text import count, one_line, printable
-from .headline import cautions, decision, is_undecided, said_once, status, tally
+from .brief import brief
+from .headline import (
+    cautions,
+    decision,
+    is_undecided,
+    notable,
+    said_once,
+    status,
+    tally,
+    worst_first,
+)
 
 SUMMARY_FILE = "summary.md"
 
@@ -24,16 +34,21 @@ _OWN_CODE = re.compile(r"`((?:unswayed|pytest) [^`]*)`")
 def summary(run: Run) -> str:
     opening = [f"### Unswayed: {inert(decision(run))}"]
     if run.checks:
-        opening.append(tally(run))
+        opening += [*map(_sentence, brief(run)), tally(run)]
     if run.incomplete:
         opening.append(f"**Not the whole suite**: {', and '.join(run.incomplete)}.")
     if run.errors or run.next_step:
         opening.append(_errors(run.errors, run.next_step))
-    failing = [check for check in run.checks if check.new_failures and not is_undecided(check)]
+    checks = notable(run.checks)
+    failing = [check for check in checks if check.new_failures and not is_undecided(check)]
     others = [f"The test {test} failed." for test in run.other_failures]
-    improved = [check for check in run.checks if check.improved and not check.new_failures]
-    undecided = [(_named(run, x), " ".join(x.undecided)) for x in run.checks if is_undecided(x)]
-    worse = [x for x in run.checks if x.worse_within_margin and not x.new_failures]
+    improved = [check for check in checks if check.improved and not check.new_failures]
+    undecided = [
+        (_named(run, x), " ".join([*x.undecided, figures.left_out(x)]))
+        for x in checks
+        if is_undecided(x) and x.comparisons
+    ]
+    worse = [x for x in checks if x.worse_within_margin and not x.new_failures]
     sections = [
         *opening,
         *_since_base_ref(run),
@@ -87,9 +102,8 @@ def _named(run: Run, check: Check) -> str:
 
 def _failure(run: Run, check: Check) -> str:
     figure = "" if check.estimate is None else f" is {figures.with_interval(check)}"
-    return f"{_named(run, check)}{figure}{'.' if figure else ':'} " + " ".join(
-        check.new_failures.values()
-    )
+    said = [*check.new_failures.values(), *filter(None, [figures.left_out(check)])]
+    return f"{_named(run, check)}{figure}{'.' if figure else ':'} {' '.join(said)}"
 
 
 def _moved(run: Run, check: Check) -> str:
@@ -99,7 +113,7 @@ def _moved(run: Run, check: Check) -> str:
 
 
 def _table(run: Run, target: str) -> str:
-    checks = run.checks_of(target)
+    checks = worst_first(run.checks_of(target))
     baseline = " and ".join(dict.fromkeys(x.release for x in run.targets[target].parents))
     against = f"against {inert(baseline)}" if baseline else "with no baseline"
     lines = [

@@ -52,7 +52,7 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
     headings = ("metric", "before", "after", "change", "90% interval", "pairs", "p", "verdict")
     yield from (f"  {line}" for line in aligned([headings, *map(_row, found.checks)]))
     yield ""
-    if any(check.regression and check.regression.unpaired for check in found.checks):
+    if any(check.regression and check.regression.paired != check.n for check in found.checks):
         yield "Before and after are over all of a side's scenarios, and the change over the pairs."
     for check in found.checks:
         if why := _why_not(check):
@@ -102,9 +102,10 @@ def _why_not(check: Check) -> str | None:
         return "one side has no figure that means anything."
     if found.verdict == "invalid":
         return f"{found.cause}." if found.cause else next(iter(check.failures.values()))
+    said = [figures.account(found)] * bool(found.cases.keys() - {"compared"})
     if _verdict(check) == "undecided" and found.settled_by:
-        return f"about {found.settled_by:,} paired scenarios would settle it."
-    return None
+        said.append(f"about {found.settled_by:,} paired scenarios would settle it.")
+    return " ".join(said)
 
 
 def table_lines(table: Table) -> Iterator[str]:

@@ -14,14 +14,14 @@ from .._gate.audit_verdict import audit_words
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.text import aligned, one_line, printable
-from .headline import cautions, decision, is_undecided, outcome, said_once, status, tally
+from .brief import brief
+from .headline import cautions, decision, is_undecided, notable, outcome, said_once, status, tally
 
 WIDTH = pytest.StashKey[int]()
 
 _COLOURS = {"passed": "green", "known weakness": "yellow", "undecided": "yellow"}
 _OUTCOME_COLOURS = {"no worse": "green", "undecided": "yellow"}
 _LAST_COMMAND = re.compile(r": +((?:unswayed|pytest) .+)")
-_MOST_LINES_OF_ADVICE = 6
 _HEADINGS = ("check", "figure", "95% interval", "n", "limit", "change", "verdict")
 
 
@@ -63,11 +63,11 @@ def write_summary(terminal: pytest.TerminalReporter, run: Run, closing: str) -> 
         named = f"release{'s' * (len(heads) > 1)} {' and '.join(heads)}"
         against = f"against the {named}" if heads else "with no baseline"
         line(one_line(f"{target}, {against}"), bold=True)
-        for check, text in _table(checks, width):
+        for check, text in _table(shown := notable(checks), width):
             colour = check and ("red" if check.new_failures else _COLOURS.get(status(check)))
             line(text, **{colour: True} if colour else {})
         line()
-        if remarks := said_once((x.metric, each) for x in checks for each in _remarks(x)):
+        if remarks := said_once((x.metric, each) for x in shown for each in _remarks(x)):
             line("".join(f"  {remark}\n" for remark in remarks))
     for caution in cautions(run):
         line(f"note: {caution}")
@@ -75,22 +75,15 @@ def write_summary(terminal: pytest.TerminalReporter, run: Run, closing: str) -> 
         if items:
             line(f"{title} since {one_line(run.base_ref or '')}:", bold=True, yellow=True)
             line("\n".join(f"  {item}" for item in items), yellow=True)
-    for way in _ways_out(run):
+    for way in run.ways_out:
         line(way)
     for error in run.errors:
         line(error, red=True)
     headline = f"{decision(run)} {tally(run)}" if run.checks else decision(run)
     line(headline, bold=True, **{_OUTCOME_COLOURS.get(outcome(run), "red"): True})
+    for each in brief(run):
+        line(each)
     terminal.write_line(printable(closing))
-
-
-def _ways_out(run: Run) -> list[str]:
-    """Long advice is left to the files, where the run only replays its baseline."""
-    compared = [check.regression for check in run.checks if check.regression]
-    replayed = compared and all(each.same_replies for each in compared) and not run.exit_code
-    if replayed and "\n".join(run.ways_out).count("\n") >= _MOST_LINES_OF_ADVICE:
-        return ["The report has the steps that would settle the undecided checks, and a price."]
-    return run.ways_out
 
 
 def _table(checks: list[Check], width: int) -> Iterator[tuple[Check | None, str]]:
@@ -132,10 +125,8 @@ def _detail(check: Check) -> str:
         "improved": check.improved,
         "undecided": status(check) == "known weakness" and is_undecided(check),
         "worse, within the margin": status(check) == "known weakness" and check.worse_within_margin,
-        # Beside "regressed", the words would seem to doubt the regression.
-        figures.near_limit(check): check.straddles_its_limit and status(check) != "regressed",
-        **{kind: kind != "threshold" for kind in check.failures if kind != "regression"},
-        one_line(check.beside or ""): bool(check.beside),
+        **{kind: kind not in ("threshold", "regression", "undecided") for kind in check.failures},
+        one_line(check.beside or ""): bool(check.beside) and not check.comparisons,
         audit_words(check): bool(check.audit),
     }
     detail = ", ".join(word for word, holds in qualifiers.items() if holds)
@@ -148,6 +139,4 @@ def _remarks(check: Check) -> list[str]:
         return [check.failures["gone"]]
     if check.outcome == "failed" and not is_undecided(check):
         return []
-    # A comparison of the baseline's own replies has nothing new to warn of. The report has it.
-    left_out = figures.OWN_REPLIES, figures.near_limit_sentence(check)
-    return [*(x for x in check.undecided if not x.startswith(left_out)), *check.notes]
+    return [*check.undecided, *check.notes]

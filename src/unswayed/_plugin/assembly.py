@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from .. import _experiments
+from .._calls.model import same_target
 from .._calls.takes import complete_take
 from .._engine.result import ExperimentResult
+from .._engine.runner import cast_of
 from .._engine.setup import Setup
 from .._engine.trial import UNBOUGHT
 from .._gate.baseline import gone_checks
@@ -14,12 +16,11 @@ from .._gate.check import Check
 from .._gate.slices import add_slices
 from .._hunt.store import edit_tallies
 from .._results.accept import suite_digest
-from .._results.history import same_model
 from .._results.rebase import ROLE_STEPS
-from .._results.run import ModelSnapshot, Run, TargetInfo
+from .._results.run import Run, TargetInfo
 from .._results.schema import RUN_FORMAT
 from .._results.ways_out import extensions
-from .._suite.config import CONFIG_FILE, ROLES
+from .._suite.config import CONFIG_FILE
 from .._util.errors import ExitCode, Shortfall
 from .._util.text import aligned, count, did_you_mean, one_line, printable
 from .rescorer import Rescorer
@@ -164,11 +165,8 @@ def _put_in_force(session: Session, setup: Setup, cassettes: Iterable[str], *, w
 
 def target_info(session: Session, run: Run, target: str) -> TargetInfo:
     setup = session.setups[target]
-    info = TargetInfo({}, left_out={name: sorted(x) for name, x in setup.scope.left_out.items()})
-    for role in ROLES:
-        if actor := setup.actor(role):
-            takes = dict(sorted(actor.takes.by_step.items()))
-            info.cast[role] = ModelSnapshot(actor.model.name, actor.model.snapshot(), takes)
+    left_out = {name: sorted(x) for name, x in setup.scope.left_out.items()}
+    info = TargetInfo(cast_of(setup), left_out=left_out)
     if baseline := session.baselines[target]:
         released = baseline.latest
         info.compared_with(baseline)
@@ -179,7 +177,7 @@ def target_info(session: Session, run: Run, target: str) -> TargetInfo:
         info.read_anew = list(dict.fromkeys(moved))
         release = session.releases.named(released.release)
         then = release.targets[released.target].cast["target"]
-        same = same_model(info.cast["target"].snapshot, then.snapshot)
+        same = same_target(info.cast["target"].snapshot, then.snapshot)
         info.takes_since_baseline = setup.actors["target"].takes.since(
             then.takes if same or released.target == target else {}, same_settings=same
         )

@@ -17,9 +17,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for flag, text in {
         "--sway-record": "make the calls that have no cassette yet",
         "--sway-rerecord": "ask the target afresh, as a new take",
-        "--sway-full": "ask every scenario, even once the checks are decided, as `accept` needs",
+        "--sway-full": "make every call, even once the checks are decided, as `accept` needs",
         "--sway-no-pilot": "keep recording even if most of the first replies cannot be scored",
-        "--sway-strict": "fail every undecided check",
+        "--sway-strict": "fail on an undecided comparison, even with strict = false",
         "--sway-no-transcripts": "leave cases, prompts and replies out of reports/latest/",
     }.items():
         group.addoption(flag, action="store_true", help=text)

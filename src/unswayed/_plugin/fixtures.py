@@ -43,7 +43,7 @@ class Metrics:
             hint = self._unlisted(name) or did_you_mean(name, metrics)
             hint = hint or f" It has: {', '.join(metrics)}."
             raise NoSuchMetricError(f"{self._result.name} has no metric {one_line(name)}.{hint}")
-        return self._session.complete(self._experiment.name, self._target, name).metrics[name]
+        return self._session.ask(self._experiment.name, self._target, [name]).metrics[name]
 
     __getattr__ = __getitem__
 

@@ -1,15 +1,15 @@
 """The object behind the `gate` fixture."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 
 from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
-from .._gate.check import UNSCORED_AT_MOST, Check, Limits
-from .._gate.decision import decide
+from .._gate.check import UNSCORED_AT_MOST, Limits
+from .._gate.decision import decide_all
+from .._gate.looks import looks_at
 from .._gate.slices import slices
-from .._results.confounding import doubts_about, edits_since
 from .._suite.config import CONFIG_FILE
 from .._suite.models import ModelConfig
 from .._util.errors import UnswayedError
@@ -31,64 +31,78 @@ class Gate:
         at_least: float | None = None,
         within: float | None = None,
         margin: float | None = None,
+        resolution: float | None = None,
         unscored_at_most: float = UNSCORED_AT_MOST,
-        by: str | None = None,
+        by: str | Sequence[str] | None = None,
     ) -> None:
         """Hold a metric to a threshold, and to the baseline. The test fails when it ends.
 
         at_most, at_least: the threshold. Rates are fractions. With neither, only regressions count.
         within: for a signed shift, how far from zero it may be on either side.
         margin: the worsening that does not matter; by default 0.10 for a rate, 0.5 for a score.
+        resolution: the worsening that a pass must rule out, if the margin is too fine to show.
         unscored_at_most: the share of each condition's replies that may be unscored.
-        by: a column of the scenarios. Each of its values gets a check, beside the pooled one.
+        by: a column of the scenarios, or several. Each value gets a check, beside the whole one.
         """
+        session, target = self._session, self._target
         experiment, _, name = (metric.name if isinstance(metric, Metric) else "").partition(".")
-        result = self._session.outcomes.get((self._target, experiment))
+        result = session.outcomes.get((target, experiment))
         if not isinstance(result, ExperimentResult) or name not in result.metrics:
             raise UnswayedError(f"{self._test}: gate takes a metric, such as framing.flip_rate.")
-        while True:
-            # A further block may reach conditions that nothing has needed so far.
-            result = self._session.complete(experiment, self._target, name)
+        baseline, strict = session.baselines[target], session.settings.strict
+        companions = [key for key, each in result.metrics.items() if each.gated_with == name]
+        # Those of a pool are asked in its rounds, and so are decided with it.
+        names, apart = ([name, *companions], []) if metric.parts else ([name], companions)
+        for look in looks_at(metric, result, baseline.latest if baseline else None):
+            result = session.ask(experiment, target, names, look)
             try:
-                limits = _limits(metric, at_least, at_most, within, margin, unscored_at_most)
-                checks = self._checks(result.metrics[name], result, limits, by)
+                given = at_least, at_most, within, margin, unscored_at_most, resolution
+                gated = self._gated(result, names, _limits(metric, *given), _columns(by))
+                checks = decide_all([x[:2] for x in gated], result, baseline, strict=strict)
             except UnswayedError as error:
                 stop = "" if str(error).endswith(("?", ".")) else "."
                 raise UnswayedError(f"{self._test}: {metric.name}: {error}{stop}") from None
-            if not any(check.open for check in checks):
+            if not checks[0].open:
                 break
-            self._session.extend(experiment, self._target)
-        used = max(check.decided_after or len(result.scenarios) for check in checks)
-        self._session.keep(experiment, self._target, used)
-        self._evidence.checks += checks
-        others = [key for key, x in result.metrics.items() if x.gated_with == name]
-        for other in filter(None, [*others, self._session.gated_with(experiment, name)]):
-            self(result.metrics[other], margin=margin, unscored_at_most=unscored_at_most, by=by)
-
-    def _checks(
-        self, pooled: Metric, result: ExperimentResult, limits: Limits, by: str | None
-    ) -> list[Check]:
-        if not isinstance(by, str | None):
-            raise UnswayedError(f'`by` takes the name of one column, such as "lang", not {by!r}')
-        parts = [] if by is None else slices(pooled, result, by)
-        session, checks = self._session, []
-        config, baseline = (
-            session.suite.config.models.get(self._target),
-            session.baselines[self._target],
+        for check, (_, _, column) in zip(checks, gated, strict=True):
+            check.test, check.by = self._test, column
+        session.keep(
+            experiment, target, max(x.decided_after or len(result.scenarios) for x in checks)
         )
-        new = sum(not baseline.latest.checks_of(x.name) for x in parts) if baseline else 0
-        limits, strict = _overridden(limits, pooled, config), session.settings.strict
-        edits = edits_since(baseline, session.releases, session.setups[self._target], result)
-        for metric in (pooled, *parts):
-            own = _overridden(limits, metric, config) if metric.slice_of else limits
-            _require_in_range(own, metric)
-            doubts = partial(doubts_about, metric, edits)
-            check = decide(
-                metric, result, own, baseline, strict=strict, new_slices=new, doubts=doubts
+        self._evidence.checks += checks
+        for other in apart:
+            self(
+                result.metrics[other],
+                margin=margin,
+                resolution=resolution,
+                unscored_at_most=unscored_at_most,
+                by=by,
             )
-            check.test, check.by = self._test, by if metric.slice_of else None
-            checks.append(check)
-        return checks
+
+    def _gated(
+        self, result: ExperimentResult, names: Sequence[str], limits: Limits, columns: Sequence[str]
+    ) -> list[tuple[Metric, Limits, str | None]]:
+        """The metric, its slices and its companions, each with its limits and any column."""
+        config = self._session.suite.config.models.get(self._target)
+        whole, *companions = (result.metrics[name] for name in names)
+        limits = _overridden(limits, whole, config)
+        no_threshold = replace(limits, at_least=None, at_most=None)
+        found: list[tuple[Metric, Limits, str | None]] = [(whole, limits, None)]
+        for column in columns:
+            found += (
+                (x, _overridden(limits, x, config), column) for x in slices(whole, result, column)
+            )
+        found += ((x, _overridden(no_threshold, x, config), None) for x in companions)
+        for metric, own, _ in found:
+            _require_in_range(own, metric)
+        return found
+
+
+def _columns(by: object) -> list[str]:
+    columns = [] if by is None else by if isinstance(by, list | tuple) else [by]
+    if not all(isinstance(each, str) for each in columns):
+        raise UnswayedError(f'`by` takes a column, such as "lang", or a list of them, not {by!r}')
+    return list(dict.fromkeys(map(str, columns)))
 
 
 def _limits(
@@ -98,8 +112,9 @@ def _limits(
     within: float | None,
     margin: float | None,
     unscored_at_most: float,
+    resolution: float | None,
 ) -> Limits:
-    for number in (at_most, at_least, within, margin, unscored_at_most):
+    for number in (at_most, at_least, within, margin, unscored_at_most, resolution):
         if not isinstance(number, Real | None):
             raise UnswayedError(f"a limit must be a number such as 0.15, not {number!r}")
     if within is not None:
@@ -109,7 +124,7 @@ def _limits(
             raise UnswayedError("give `within`, or `at_least` and `at_most`, not both")
         at_least, at_most = -within, within
     margin = metric.estimator.margin if margin is None else margin
-    return Limits(at_least, at_most, margin, unscored_at_most)
+    return Limits(at_least, at_most, margin, unscored_at_most, resolution)
 
 
 def _overridden(limits: Limits, metric: Metric, config: ModelConfig | None) -> Limits:
@@ -130,7 +145,8 @@ def _overridden(limits: Limits, metric: Metric, config: ModelConfig | None) -> L
     unscored = (
         limits.unscored_at_most if config.unscored_at_most is None else config.unscored_at_most
     )
-    return Limits(low, high, config.margins.get(metric.name, limits.margin), unscored)
+    margin = config.margins.get(metric.name, limits.margin)
+    return Limits(low, high, margin, unscored, limits.resolution)
 
 
 def _require_in_range(limits: Limits, metric: Metric) -> None:
@@ -140,5 +156,6 @@ def _require_in_range(limits: Limits, metric: Metric) -> None:
         if number is not None and not low <= number <= high:
             hint = metric.estimator.limit_hint
             raise UnswayedError(f"the limit {number:g} is outside {low:g} to {high:g}{hint}")
-    if limits.margin > high - low:
-        raise UnswayedError(f"the margin {limits.margin:g} is wider than the metric's whole range")
+    for name, size in (("margin", limits.margin), ("resolution", limits.resolution or 0)):
+        if not 0 <= size < high - low:
+            raise UnswayedError(f"the {name} {size:g} must be within the metric's whole range")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from .._gate.check import Check
-from .._output.headline import status
+from .._output.headline import notable, status
 from .._output.message import failure_message, properties, weakness_message
 from .._output.report import REPORT_FILE
 from .._output.terminal import WIDTH, wrapped
@@ -78,7 +78,7 @@ def report_path(config: pytest.Config) -> str:
 def _failures(config: pytest.Config, checks: list[Check]) -> str:
     messages = (
         failure_message(check, report_path(config), _rebase_command(config, check))
-        for check in checks
+        for check in notable(checks)
         if check.outcome == "failed"
     )
     return wrapped("\n\n".join(messages), config.stash[WIDTH])
@@ -114,7 +114,7 @@ def _keep_failures_in_sight(
 
 def _shorten(report: pytest.TestReport, checks: list[Check]) -> None:
     """In CI, pytest's closing list would print each whole message a second time."""
-    failing = [f"{x.metric}: {status(x)}" for x in checks if x.outcome == "failed"]
+    failing = [f"{x.metric}: {status(x)}" for x in notable(checks) if x.outcome == "failed"]
     if failing and (crash := getattr(report.longrepr, "reprcrash", None)):
         crash.message = one_line("; ".join(failing))
 

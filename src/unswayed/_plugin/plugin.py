@@ -16,7 +16,7 @@ from .._util.files import shown
 from .._util.text import printable
 from . import counterexamples, fixtures, neighbours, outcomes
 from .controller import SCREEN_WIDTH, SHARED_FOLDER, Controller
-from .no_verdict import leave_no_verdict
+from .no_verdict import as_shared, leave_no_verdict
 from .rescorer import Rescorer
 from .selection import Selection
 from .session import SESSION, Session
@@ -80,7 +80,7 @@ def could_not_start(config: pytest.Config, root: Path, error: Exception) -> None
     # Another's message could quote a secret, and these files are shared.
     cause = "pytest could not start. Its output says why."
     if isinstance(error, UnswayedError):
-        cause = str(error)
+        cause = as_shared(config, root, str(error))
     elif isinstance(error, pytest.UsageError):
         cause = "pytest refused its command line or settings. Its output says why."
     elif isinstance(path := getattr(error, "path", None), Path):
@@ -130,7 +130,8 @@ def _session(
             # After a merge, two packs can answer one request. The baseline's own reply then stays.
             head = baseline.latest
             setups[name].pins = releases.named(head.release).run.pins_of(head.target)
-    session = Session(suite, settings, setups, releases, baselines)
+    released = (Releases.load(suite) if driver else releases).experiments
+    session = Session(suite, settings, setups, releases, baselines, released)
     session.rescore = Rescorer(session)
     if capture := config.pluginmanager.get_plugin("capturemanager"):
         session.uncaptured = capture.global_and_fixture_disabled

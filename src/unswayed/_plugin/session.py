@@ -1,6 +1,6 @@
 """What the tests of one process share: the setups, the baselines, and each experiment's result."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,7 +17,7 @@ from .._engine.sources import Live, Source
 from .._engine.trial import UNBOUGHT
 from .._gate.baseline import Baseline
 from .._gate.check import Check
-from .._gate.looks import blocks
+from .._gate.looks import Look, blocks, looks_at
 from .._judging.rating import Agreement
 from .._results.releases import Releases
 from .._results.run import Finding
@@ -60,6 +60,8 @@ class Session:
     setups: dict[str, Setup]
     releases: Releases
     baselines: dict[str, Baseline | None]
+    #: The experiments that some release has gated.
+    released: Container[str] = ()
     shared: "SharedResults | None" = None
     #: Lets a progress bar through pytest's capture.
     uncaptured: Callable[[], AbstractContextManager[object]] = nullcontext
@@ -86,28 +88,41 @@ class Session:
             raise outcome.with_traceback(None)
         return outcome
 
-    def complete(self, name: str, target: str, metric: str) -> ExperimentResult:
-        """The result, with every condition that a metric and the one beside it read."""
-        result = self.result(self._experiments[name], target)
-        while (demand := self._demands[target, name]).conditions is not None:
-            conditions = demand.conditions | _unbought(result, metric)
-            if conditions == demand.conditions:
-                break
-            result = self._again(name, target, replace(demand, conditions=conditions))
-        return result
+    def ask(
+        self, name: str, target: str, metrics: Sequence[str], look: Look | None = None
+    ) -> ExperimentResult:
+        """The result, with every call that a look at these metrics reads. By default, the first."""
+        result, baseline = self.result(self._experiments[name], target), self.baselines[target]
+        every = looks_at(result.metrics[metrics[0]], result, baseline.latest if baseline else None)
+        look = every[-1] if self.settings.full else look or every[0]
+        while True:
+            demand = self._demands[target, name]
+            wanted = self._with(demand, result, metrics, look)
+            if wanted == demand:
+                return result
+            result = self._again(name, target, wanted)
 
-    def gated_with(self, name: str, metric: str) -> str | None:
-        return self._experiments[name]._gated_with.get(metric)
+    def _with(
+        self, demand: Demand, result: ExperimentResult, metrics: Sequence[str], look: Look
+    ) -> Demand:
+        """One more step toward a look. A further call may reach conditions that none has so far."""
+        if any(look.sees(each.id) for each in result.unasked):
+            return replace(demand, scenarios=len(result.scenarios) + 1)
+        if demand.conditions is None:
+            return demand
+        if look.parts:
+            cells = (look.lacks(result.metrics[each], result) for each in metrics)
+            return replace(demand, cells=demand.cells.union(*cells))
+        # No verdict reads a placebo or a noise floor, so only a first run buys one to show.
+        first = result.name not in self.released
+        read = {x for each in metrics for x in result.read_by(each, with_beside=first)}
+        unbought = {x for x in read if UNBOUGHT in result.tallies[x].unscored}
+        return replace(demand, conditions=demand.conditions | unbought)
 
     def keep(self, name: str, target: str, scenarios: int) -> None:
         """A verdict rests on this many scenarios, so every later result must have them."""
         demand = self._demands[target, name]
         self._demands[target, name] = replace(demand, scenarios=max(scenarios, demand.scenarios))
-
-    def extend(self, name: str, target: str) -> ExperimentResult:
-        """The result, with the next block of scenarios."""
-        asked = len(self.result(self._experiments[name], target).scenarios)
-        return self._again(name, target, replace(self._demands[target, name], scenarios=asked + 1))
 
     def _first_demand(self, name: str, target: str) -> Demand:
         # A shard's tests are skipped before they can say what they need.
@@ -116,7 +131,7 @@ class Session:
         conditions = known if sparing and not self.settings.shard else None
         baseline = self.baselines[target]
         plan = baseline.latest.plans.get(name) if baseline and not self.settings.shard else None
-        return Demand(conditions, partial(blocks, None if self.settings.full else plan))
+        return Demand(conditions, blocks=partial(blocks, None if self.settings.full else plan))
 
     def _again(self, name: str, target: str, demand: Demand) -> ExperimentResult:
         """Only a recording can add to a result, and workers never record. So none is shared."""
@@ -187,10 +202,6 @@ class Session:
                     f"{CONFIG_FILE}: models.{one_line(result.target)}: there is no metric "
                     f"{one_line(name)}.{did_you_mean(name, known)}"
                 )
-
-
-def _unbought(result: ExperimentResult, name: str) -> frozenset[str]:
-    return frozenset(x for x in result.read_by(name) if UNBOUGHT in result.tallies[x].unscored)
 
 
 SESSION = pytest.StashKey[Session]()

@@ -89,10 +89,10 @@ def _require_whole_and_fresh(run: Run, suite: Suite, releases: Releases) -> None
         faults.append("it gated nothing")
     if not faults and not _is_fresh(run, suite, releases):
         faults.append("the suite's files have changed since")
-    if not faults and any(result.unasked for result in run.experiments):
+    if not faults and (rest := rest_of_the_plan(suite, run)):
         raise UnswayedError(
-            "The latest run stopped early, and a release needs every scenario, or each baseline "
-            f"would shrink the next. {rest_of_the_plan(suite, run)}"
+            "The latest run stopped early, and a release needs every call, or each baseline "
+            f"would shrink the next. {rest}"
         )
     if faults:
         mend = "Mend that, then run" if run.errors or run.other_failures else "Run"
@@ -122,16 +122,21 @@ def _require_allowed(checks: Sequence[Check], allow: Sequence[str], name: str) -
     for unknown in sorted(set(allow) - gated - {"all"}):
         hint = did_you_mean(unknown, gated)
         raise UnswayedError(f"--allow {one_line(unknown)}: the run has no such check.{hint}")
-    failing = [check for check in checks if check.new_failures and not _is_named(check, allow)]
+    # Once accepted, these replies are green. So one that is undecided needs someone's word too.
+    open_or_failing = (x for x in checks if x.new_failures or (x.undecided and x.comparisons))
+    failing = [check for check in open_or_failing if not _is_named(check, allow)]
     if failing and "all" not in allow:
         lines = (
-            f"  {x.metric} on {one_line(x.target)}: {' '.join(x.new_failures.values())}\n"
+            f"  {x.metric} on {one_line(x.target)}: "
+            f"{' '.join(x.new_failures.values() or x.undecided)}\n"
             for x in failing
         )
-        flags = " ".join(dict.fromkeys(f"--allow {shlex.quote(x.metric)}" for x in failing))
+        own = {x.metric for x in failing}
+        named = (x.metric for x in failing if x.metric.partition("[")[0] not in own - {x.metric})
+        flags = " ".join(dict.fromkeys(f"--allow {shlex.quote(name)}" for name in named))
         raise UnswayedError(
-            f"The latest run has failing checks:\n{''.join(lines)}To take them in as known "
-            f"weaknesses (--allow all takes every one):\n  unswayed accept {name} {flags}"
+            f"The latest run has checks that are not green:\n{''.join(lines)}To take them in as "
+            f"they are (--allow all takes every one):\n  unswayed accept {name} {flags}"
         )
 
 
@@ -140,7 +145,7 @@ def _has_lost_its_anchor(check: Check, heads: set[str]) -> bool:
     if len(heads) > 1 or not (check.regression and check.regression.paired):
         return False
     others = (x for x in check.comparisons if x.release not in heads)
-    return not any(x.verdict != "inconclusive" or (x.paired and check.undecided) for x in others)
+    return not any(x.paired > 2 * x.borrowed for x in others)
 
 
 def _is_named(check: Check, allow: Sequence[str]) -> bool:

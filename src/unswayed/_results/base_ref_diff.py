@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
@@ -10,6 +11,7 @@ from .._calls.takes import TAKES_FILE, TAKES_FILES
 from .._engine.result import ExperimentResult
 from .._gate import figures
 from .._gate.check import Check
+from .._gate.fingerprint import differences
 from .._judging.rubric import Rubric, load_rubric
 from .._suite.config import CONFIG_FILE, ROLES
 from .._util.errors import UnswayedError
@@ -51,7 +53,7 @@ def _setting(base: BaseRef, run: Run) -> Iterator[str]:
         keys = {*then, *today} - {"cases", "repeats"}
         if edited := [key for key in keys if then.get(key) != today.get(key)]:
             yield f"[experiments.{one_line(name)}] changed, which can soften it: {_named(edited)}."
-    if base.config.get("strict") and not run.strict:
+    if base.config and base.config.get("strict", True) and not run.strict:
         yield "The gate is no longer strict, so an undecided check does not fail it."
     if base.config and base.target not in run.targets:
         yield f"{one_line(base.target)}, the default target of {ref}, was not tested."
@@ -138,9 +140,11 @@ def _loosened(old: Check, new: Check) -> Iterator[str]:
             f"the threshold was loosened from {figures.limit(was, kind)} "
             f"to {figures.limit(now, kind)}"
         )
-    if now.margin > was.margin:
-        sizes = (figures.size(limits.margin, kind) for limits in (was, now))
-        yield f"the margin was widened from {' to '.join(sizes)}"
+    resolutions = [max(each.margin, each.resolution or 0) for each in (was, now)]
+    for name, (a, b) in (("margin", (was.margin, now.margin)), ("resolution", resolutions)):
+        if b > a:
+            yield f"the {name} was widened from {figures.size(a, kind)} to {figures.size(b, kind)}"
+            break
     if now.unscored_at_most > was.unscored_at_most:
         yield (
             f"the limit on unscored replies was raised from {was.unscored_at_most:.1%} "
@@ -152,16 +156,12 @@ def eased_scenarios(
     then: ExperimentResult, now: ExperimentResult, excused: Iterable[str] = ()
 ) -> Iterator[str]:
     where = f"{now.name} on {one_line(now.target)}"
-    before = {scenario.id: scenario.digest for scenario in (*then.scenarios, *then.unasked)}
-    today = {scenario.id: scenario.digest for scenario in (*now.scenarios, *now.unasked)}
-    if removed := before.keys() - today.keys() - set(excused):
-        sampled = len(today) < min(now.available, len(before))
-        how = "the sample was shrunk" if sampled else "scenarios were removed"
-        yield (
-            f"{where}: {how}. It has {len(today):,} and had {len(before):,}; "
-            f"gone: {_named(removed)}."
-        )
-    if edited := [name for name, digest in before.items() if today.get(name, digest) != digest]:
+    changed = differences(then, replace(now, unsampled=list(excused)))
+    had, has = (len(each.scenarios) + len(each.unasked) for each in (then, now))
+    if changed.removed:
+        how = "the sample was shrunk" if has < min(now.available, had) else "scenarios were removed"
+        yield f"{where}: {how}. It has {has:,} and had {had:,}; gone: {_named(changed.removed)}."
+    if edited := changed.edited:
         yield f"{where}: {count(len(edited), 'scenario')} edited, so not paired: {_named(edited)}."
     if now.repeats < then.repeats:
         yield f"{where}: `repeats` was lowered from {then.repeats} to {now.repeats}."

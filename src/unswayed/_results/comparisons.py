@@ -74,7 +74,7 @@ def _compare(
         change
         for name, result in later.items()
         if name in earlier
-        for change in changes(before.run, earlier[name], after.run, result)
+        for change in changes(earlier[name], result)
     ]
     return Comparison(
         before.label(was),

@@ -1,20 +1,16 @@
 """Each metric over the releases, and what changed from one to the next."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from .._calls.model import masked
 from .._engine.estimators import Kind
 from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._gate.check import Check
+from .._gate.fingerprint import differences
 from .._util.errors import UnswayedError
 from .._util.text import did_you_mean, one_line
-from .run import Difference, ModelSnapshot, Release, Run
-
-# The rest of a model's config says how to reach it, and cannot change a reply.
-_SHAPES_A_REPLY = ("api", "model", "params", "base_url", "endpoint", "query", "callable")
+from .run import Difference, Release, Run
 
 
 @dataclass(slots=True)
@@ -107,7 +103,7 @@ def changes_by_name(
     found: dict[str, list[Difference]] = {}
     for name, now in later.results_of(target).items():
         if then := earlier.results_of(was).get(name):
-            found[name] = [x for x in changes(earlier, then, later, now) if x != "judge"]
+            found[name] = differences(then, now).kinds
             for key, metric in now.metrics.items():
                 if _rejudged(then.metrics.get(key), metric):
                     found[metric.name] = ["judge"]
@@ -129,71 +125,10 @@ def _require(name: str | None, known: set[str], what: str) -> None:
         raise UnswayedError(f"The history has no {what} named {one_line(name)}.{hint}")
 
 
-def changes(
-    earlier: Run | Release, then: ExperimentResult, later: Run | Release, now: ExperimentResult
-) -> list[Difference]:
-    """What differs between the settings of two results of one experiment."""
-    was, is_now = _models_asked(earlier, then), _models_asked(later, now)
-    used = [then.usage.get(was[0].name), now.usage.get(is_now[0].name)]
-    served = [usage.served_models for usage in used if usage and usage.served_models]
-    takes = [usage.takes if usage else {} for usage in used]
-    holds: dict[Difference, bool] = {
-        "model": [_identity(x.snapshot) for x in was] != [_identity(x.snapshot) for x in is_now]
-        or served[:1] != served[-1:],
-        "prompt": was[0].snapshot["system"] != is_now[0].snapshot["system"]
-        or then.template != now.template
-        # Which templates are used depends on the replies, so only those of both runs count.
-        or _differ(then.prompts, now.prompts)
-        or _differ(*({k: x.pooled for k, x in each.metrics.items()} for each in (then, now))),
-        "judge": any(_rejudged(then.metrics.get(key), x) for key, x in now.metrics.items()),
-        "scenarios": {x.id: x.digest for x in (*then.scenarios, *then.unasked)}
-        != {x.id: x.digest for x in (*now.scenarios, *now.unasked)},
-        "scorer": then.scorer != now.scorer,
-        # New settings start again at take 1.
-        "take": any(take > takes[0].get(step, take) for step, take in takes[1].items())
-        or _differ(then.pins, now.pins),
-    }
-    return [change for change, differs in holds.items() if differs]
-
-
-def removed(then: ExperimentResult, now: ExperimentResult) -> set[str]:
-    """The scenarios that someone took out of the file. `now` must be fresh, and not stored."""
-    today = {scenario.id for scenario in (*now.scenarios, *now.unasked)}.union(now.unsampled)
-    return {scenario.id for scenario in then.scenarios} - today
-
-
-def edited(then: ExperimentResult, now: ExperimentResult) -> set[str]:
-    """The scenarios that have other content today, such as a new label or tool result."""
-    today = {scenario.id: scenario.digest for scenario in (*now.scenarios, *now.unasked)}
-    return {x.id for x in then.scenarios if today.get(x.id, x.digest) != x.digest}
-
-
-def _models_asked(run: Run | Release, result: ExperimentResult) -> list[ModelSnapshot]:
-    """The target, then the decider if it is another model and had a part in this result."""
-    cast = run.targets[result.target].cast
-    target, decider = cast["target"], cast.get("decider")
-    decides = decider and decider.name != target.name and decider.name in result.usage
-    return [target, decider] if decider and decides else [target]
-
-
-def same_model(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """Whether two snapshots give the same replies, whatever the config calls them."""
-    return (_identity(one), one["system"]) == (_identity(other), other["system"])
-
-
-def asked_alike(one: ModelSnapshot, other: ModelSnapshot) -> bool:
-    """Whether one recording serves both."""
-    return same_model(one.snapshot, other.snapshot) and one.takes == other.takes
-
-
-def _identity(snapshot: Mapping[str, Any]) -> object:
-    # Format 1 kept an address whole.
-    config = snapshot["config"] | {"base_url": masked(snapshot["config"].get("base_url", ""))}
-    return [config.get(key) for key in _SHAPES_A_REPLY], snapshot["files"], snapshot.get("tools")
-
-
-def _differ(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
-    return any(then.get(key, value) != value for key, value in now.items())
+def changes(then: ExperimentResult, now: ExperimentResult) -> list[Difference]:
+    """What differs between two results of one experiment."""
+    rejudged = any(_rejudged(then.metrics.get(key), x) for key, x in now.metrics.items())
+    return [*differences(then, now).kinds, *(("judge",) if rejudged else ())]
 
 
 def _rejudged(then: Metric | None, now: Metric) -> bool:

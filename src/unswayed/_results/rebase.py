@@ -3,18 +3,17 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from .._calls.model import Model
+from .._calls.model import Model, same_target
 from .._calls.takes import Takes
 from .._engine.result import ExperimentResult, Usage
 from .._engine.setup import Actor, Scope, Setup
 from .._engine.sources import Source
-from .._gate.regression import LEAST_KEPT
+from .._gate.fingerprint import differences
 from .._judging.judge import JUDGE_STEP
+from .._suite.prompts import Prompts
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.text import count, one_line
-from .confounding import template_changed
-from .history import asked_alike, edited, removed
 from .releases import Releases
 from .run import ModelSnapshot, Release, Run
 
@@ -42,7 +41,8 @@ def why_it_cannot_be_asked(suite: Suite, stored: ModelSnapshot) -> str | None:
     """Why new calls would not reach the model that a release measured, if they would not."""
     model = _as_it_was(suite, stored)
     if model.restored:
-        return f"its {'files have' if model.config.callable else 'private prompt has'} changed"
+        what = "private prompt has" if model.provider.is_model else "files or version have"
+        return f"its {what} changed"
     if Takes.load(suite.cassettes, model).newest > Takes(stored.takes).newest:
         # The reason for a new take is that the same request may get another model by now.
         return "it has had a new take since"
@@ -70,12 +70,24 @@ def _as_it_was(suite: Suite, stored: ModelSnapshot) -> Model:
             if today.files == old.files and (not private or today.system == old.system):
                 prompt = today.private_system if private else None
                 return replace(old, restored=False, private_system=prompt)
-    return replace(old, restored=bool(private or old.config.callable))
+    return replace(old, restored=private or not old.provider.is_model)
 
 
 def _actor(suite: Suite, stored: ModelSnapshot) -> Actor:
     gone = why_it_cannot_be_asked(suite, stored) is not None
     return Actor(replace(_as_it_was(suite, stored), restored=gone), Takes(dict(stored.takes)))
+
+
+def asked_alike(one: ModelSnapshot, other: ModelSnapshot) -> bool:
+    """Whether one recording serves both."""
+    return same_target(one.snapshot, other.snapshot) and one.takes == other.takes
+
+
+def template_changed(suite: Suite, then: ExperimentResult) -> bool:
+    own = suite.config.experiments.get(then.name)
+    name = own.template if own else None
+    text = Prompts(suite.prompts).template(name) if name else None
+    return (name, text) != (then.template, then.prompts.get(then.template or ""))
 
 
 def is_unchanged(suite: Suite, releases: Releases, stored: ModelSnapshot, target: str) -> bool:
@@ -106,10 +118,10 @@ def rescore(suite: Suite, release: Release, target: str, today: Run, *, unchange
             release.lineage[target].accepted_with.setdefault(name, size)
         # They could be the very scenarios on which a new target does worse.
         if not unchanged or template_changed(suite, then):
-            lineage = release.lineage[target]
-            if gone := removed(then, now):
+            lineage, changed = release.lineage[target], differences(then, now)
+            if gone := changed.removed:
                 lineage.dropped[name] = lineage.dropped.get(name, 0) + len(gone)
-            if rewritten := edited(then, now) | _pressed_anew(then, now):
+            if rewritten := changed.edited | _pressed_anew(then, now):
                 lineage.edited[name] = lineage.edited.get(name, 0) + len(rewritten)
     run.experiments = [fresh.get(x.name, x) if x.target == target else x for x in run.experiments]
     metrics = {metric.name: metric for each in fresh.values() for metric in each.metrics.values()}
@@ -123,6 +135,8 @@ def rescore(suite: Suite, release: Release, target: str, today: Run, *, unchange
         if model := today.targets[target].cast.get(role):
             cast[role] = model
     run.targets = release.targets
+    for result in fresh.values():
+        result.cast = cast
     run.other_pins |= today.other_pins
     run.plans[target] = run.plans_for(target, release.name)
     release.rebased.append(today.created)
@@ -140,23 +154,16 @@ def _pressed_anew(then: ExperimentResult, now: ExperimentResult) -> set[str]:
 
 
 def _require_readable(release: Release, target: str, today: Run) -> None:
-    """Or else the release would be left with little to hold later runs to."""
-    before, after = (
-        {x.name: x for result in each.results_of(target).values() for x in result.metrics.values()}
-        for each in (release, today)
-    )
-    for name in sorted({x.metric for x in release.checks_of(target)} & before.keys() & {*after}):
-        had, now = before[name].values.keys(), after[name]
-        lost = had & now.unscored.keys()
+    """Or else the release would be left with nothing to hold later runs to."""
+    fresh = {x.name: x for each in today.results_of(target).values() for x in each.metrics.values()}
+    for check in release.checks_of(target):
         # The gate says what to do about ratings that are lacking, or a judge that fails its check.
-        if len(lost) > (1 - LEAST_KEPT) * len(had) and not now.invalid.keys() & {
-            "judge",
-            "unrated",
-        }:
+        now = fresh.get(check.metric)
+        if check.n and now and now.unscored and not (now.n or now.lacks_scores or now.slice_of):
             raise UnswayedError(
-                f"{release.name} cannot be scored again: today's way of reading leaves "
-                f"{len(lost):,} of the {count(len(had), 'case')} of {one_line(name)} unscored. "
-                "Read the old replies and the new in one way, or start afresh with "
+                f"{release.name} cannot be scored again: today's way of reading leaves all "
+                f"{count(check.n, 'case')} of {one_line(check.metric)} unscored. Read the old "
+                "replies and the new in one way, or start afresh with "
                 "`unswayed accept NAME --allow all`."
             )
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from .._calls.model import same_target
 from .._gate.baseline import Baseline, ReleasedTarget
 from .._gate.check import Check
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import read_text, shown
 from .._util.text import did_you_mean, one_line
-from .history import changes_by_name, same_model
+from .history import changes_by_name
 from .run import Lineage, Part, Release
 from .schema import parse_release
 
@@ -60,6 +61,10 @@ class Releases:
             raise UnswayedError(f"There is no release named {one_line(name)}.{hint}")
         return names[name]
 
+    @property
+    def experiments(self) -> set[str]:
+        return {x.metric.partition(".")[0] for release in self.all for x in release.checks}
+
     def holding(self, part: Part) -> Release | None:
         return next((x for x in self.all if x.name == part[0] and part.target in x.targets), None)
 
@@ -104,7 +109,7 @@ class Releases:
         heads = [self._released(part) for part in parts]
         for place, part in enumerate(parts if parts[0].target != target else ()):
             model = self.named(part.release).targets[part.target].cast["target"]
-            if not (snapshot and same_model(snapshot, model.snapshot)):
+            if not (snapshot and same_target(snapshot, model.snapshot)):
                 checks = [replace(x, allowed=[], allowed_in=None) for x in heads[place].checks]
                 heads[place] = replace(heads[place], checks=checks)
         anchors, lost = dict[str, list[ReleasedTarget]](), dict[str, str]()

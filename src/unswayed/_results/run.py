@@ -1,14 +1,17 @@
 """A run and a release, as held in memory. `schema` says what is stored of them."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from .._engine.result import ExperimentResult
+from .._engine.result import ModelSnapshot as ModelSnapshot
 from .._engine.trial import Trial
 from .._gate.baseline import Baseline, ReleasedTarget
 from .._gate.check import Check
+from .._gate.fingerprint import Difference as Difference
 from .._gate.looks import Plan, make_plan
 from .._judging.rating import Agreement
 from .._util.files import digest
@@ -16,19 +19,6 @@ from .._util.files import digest
 RUN_FILE = "run.json"
 #: What commands call the latest run, and so no release.
 LATEST = "latest"
-
-Difference = Literal["model", "prompt", "judge", "scenarios", "scorer", "take"]
-
-
-@dataclass(slots=True)
-class ModelSnapshot:
-    """A model as it stood in one role."""
-
-    name: str
-    #: `Model.snapshot()`: its config, system prompt and files, with nothing secret.
-    snapshot: dict[str, Any]
-    #: The take of each step that has been re-recorded.
-    takes: dict[str, int] = field(default_factory=dict)
 
 
 class Part(NamedTuple):
@@ -101,6 +91,22 @@ class EditTally:
     findings: int
 
 
+@dataclass(slots=True)
+class Settlement:
+    """What `unswayed settle` does for one target, before it asks both sides."""
+
+    target: str
+    checks: list[str]
+    #: The calls and their price, in words.
+    bill: str
+    #: By experiment, the `repeats` to set, and the size of sample for each of these models.
+    repeats: dict[str, int] = field(default_factory=dict)
+    samples: dict[str, int] = field(default_factory=dict)
+    models: list[str] = field(default_factory=list)
+    #: Only where the commands would not find it by themselves.
+    baseline: str | None = None
+
+
 @dataclass(slots=True, kw_only=True)
 class Run:
     format: int
@@ -118,6 +124,7 @@ class Run:
     next_step: str | None = None
     #: How to settle the undecided checks, a paragraph for each target.
     ways_out: list[str] = field(default_factory=list)
+    settlements: list[Settlement] = field(default_factory=list)
     #: Why it is less than the whole suite, if it is.
     incomplete: list[str] = field(default_factory=list)
     #: Tests that failed by themselves, not through a check.
@@ -137,6 +144,12 @@ class Run:
     other_pins: dict[str, str] = field(default_factory=dict)
     #: Once accepted: by target and experiment, the order and the looks of later recordings.
     plans: dict[str, dict[str, Plan]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # A file holds each cast once, for all of a target's results.
+        for result in self.experiments:
+            if info := self.targets.get(result.target):
+                result.cast = info.cast
 
     def results_of(self, target: str) -> dict[str, ExperimentResult]:
         return {result.name: result for result in self.experiments if result.target == target}
@@ -228,7 +241,9 @@ class Release:
         return [check for check in self.checks if check.target == target]
 
     def part(self, target: str) -> ReleasedTarget:
-        return ReleasedTarget(self.name, target, self.results_of(target), self.checks_of(target))
+        lineage, own = self.lineage[target], (self.results_of(target), self.checks_of(target))
+        taken_out = Counter(lineage.dropped) + Counter(lineage.edited)
+        return ReleasedTarget(self.name, target, *own, taken_out=taken_out)
 
     def was_accepted_from(self, run: "Run | Release") -> bool:
         return (self.created, self.suite_digest) == (run.created, run.suite_digest)

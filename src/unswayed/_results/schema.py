@@ -22,27 +22,29 @@ from .run import Release, Run
 #: A key that is added needs a default, which older files then get.
 KEYS = {
     "Run": """format created exit_code verdict headline checks targets strict errors next_step
-        ways_out incomplete other_failures base_ref eased to_review suite_digest judge_checks
-        findings edit_tallies experiments other_pins plans""",
+        ways_out settlements incomplete other_failures base_ref eased to_review suite_digest
+        judge_checks findings edit_tallies experiments other_pins plans""",
     "Release": """format name sequence created default targets checks findings lineage rebased
         suite_digest values""",
     "Lineage": "anchors changed accepted_with dropped edited ancestors ancestor_ids",
+    "Settlement": "target checks bill repeats samples models baseline",
     "Plan": "order repeats looks",
     "TargetInfo": """cast baseline baseline_target other_baselines takes_since_baseline
         replaced_replies extended left_out read_anew""",
     "ModelSnapshot": "name snapshot takes",
     "Check": """target metric estimate low high n unscored threshold regression outcome title kind
         limits beside since_allowed failures allowed allowed_in undecided notes examples test audit
-        other_comparisons by noise needs decided_after""",
+        other_comparisons part_of by noise needs decided_after weight covers""",
     "Needs": "scenarios repeats",
     "Audit": """verdict rated estimate low high paired change change_low change_high more_ratings
         caught_in""",
-    "Limits": "at_least at_most margin unscored_at_most",
+    "Limits": "at_least at_most margin unscored_at_most resolution",
     "Threshold": "verdict",
     "Regression": """verdict change release low high p alpha improved before before_low before_high
-        paired unpaired same_replies settled_by cause worst worse_within_margin confidence""",
+        paired cases borrowed same_replies settled_by cause worst resolution worse_within_margin
+        confidence""",
     "ExperimentResult": """name title target scorer available origins warnings tallies matrices
-        agreements usage prompts files template metrics scenarios pins repeats unasked""",
+        agreements usage prompts files settings template metrics scenarios pins repeats unasked""",
     "Metric": """name title kind bounds better estimate low high effect_size beside invalid
         conditions pooled lacking values unscored partly_unscored partly_absent classes sources
         groups slice_of members given is_noise_floor parts parts_by""",
@@ -63,9 +65,9 @@ KEYS = {
 
 #: What a release's own file leaves to the file of its values, so that a reviewer can read it.
 _ONLY_IN_VALUES = {
-    "Check": "beside since_allowed other_comparisons undecided needs notes examples test",
-    "Regression": """low high p alpha improved before before_low before_high paired unpaired
-        same_replies settled_by cause worst worse_within_margin confidence""",
+    "Check": "beside since_allowed other_comparisons undecided needs notes examples test covers",
+    "Regression": """low high p alpha improved before before_low before_high paired cases
+        borrowed same_replies settled_by cause worst resolution worse_within_margin confidence""",
     "Finding": "original edited",
 }
 #: The folder of those files, beside the releases.

@@ -46,11 +46,14 @@ def scored_again(
         new = replayed(frozenset(before.keys() - dropped))
     kept = before.keys() - dropped - whole
     today = before | {x.id: x for x in new.scenarios if x.id in whole}
+    # A metric that is new in this version has values only for the scenarios that replay.
+    added = {name: x.only(whole) for name, x in new.metrics.items()}
     return replace(
         old,
         scorer=new.scorer,
         scenarios=[scenario for name, scenario in today.items() if name not in dropped],
-        metrics={
+        metrics=added
+        | {
             name: _joined(metric, kept, new.metrics.get(name.partition("[")[0], metric), whole)
             for name, metric in old.metrics.items()
         },

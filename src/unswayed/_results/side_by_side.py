@@ -6,9 +6,10 @@ from itertools import permutations
 from .._engine.estimators import Kind
 from .._engine.metric import Better
 from .._gate.baseline import better_way
-from .._gate.check import RUN_FALSE_ALARMS
+from .._gate.check import RUN_FALSE_ALARMS, Limits
+from .._gate.comparison import Comparison
+from .._gate.ledger import Side
 from .._gate.looks import Look
-from .._gate.regression import Comparison, Side
 from .bill import price_of
 from .selection import Selection
 
@@ -79,11 +80,11 @@ def _cells(sides: dict[int, Side], better: Better | None, alpha: float) -> dict[
     cells = {k: Cell(x.estimate, x.low, x.high, x.n, bool(x.invalid)) for k, x in metrics.items()}
     valid = [place for place, cell in cells.items() if cell.n and not cell.invalid]
     for one, other in permutations(valid, 2):
-        margin = metrics[one].estimator.margin
-        pair = Comparison(sides[one], sides[other], "", better, margin, alpha)
+        limits = Limits(None, None, metrics[one].estimator.margin, 1)
+        pair = Comparison(sides[one], sides[other], "", better, limits, alpha)
         if pair.mismatch or not pair.changes:
             cells[one].unpaired.append(other)
-        elif better and (found := pair.at(Look(), None)) and found.improved:
+        elif better and pair.at(Look())[0].improved:
             cells[one].beats.append(other)
     return cells
 

@@ -3,12 +3,12 @@
 from .agreement import kappa, spearman
 from .intervals import Interval, balanced_interval, wilson
 from .numerics import variance
-from .paired import effect_size, mcnemar_p, sign_flip_p
+from .paired import binomial_p, effect_size, mcnemar_p, sign_flip_p
 from .power import (
-    chance_to_clear,
     chance_to_pass,
     detectable_change,
     detectable_shift,
+    least_margin,
     scenarios_to_catch,
     scenarios_to_settle,
 )
@@ -16,12 +16,13 @@ from .power import (
 __all__ = [
     "Interval",
     "balanced_interval",
-    "chance_to_clear",
+    "binomial_p",
     "chance_to_pass",
     "detectable_change",
     "detectable_shift",
     "effect_size",
     "kappa",
+    "least_margin",
     "mcnemar_p",
     "scenarios_to_catch",
     "scenarios_to_settle",

@@ -28,6 +28,11 @@ def mcnemar_p(worse: int, better: int) -> float:
     return min(1.0, sum(binomial_masses(worse + better, 0.5)[: better + 1]))
 
 
+def binomial_p(successes: int, n: int, chance: float) -> float:
+    """The exact one-sided p-value: P(X >= successes) in `n` tries of this chance."""
+    return min(1.0, sum(binomial_masses(n, chance)[successes:]))
+
+
 def effect_size(differences: Sequence[float]) -> float | None:
     """Paired Cohen's d: the mean over the sample standard deviation. None without spread."""
     n = len(differences)

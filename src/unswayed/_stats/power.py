@@ -53,19 +53,13 @@ def chance_to_pass(
     return normal_tail((width - margin) / max(error, ROUNDING))
 
 
-def chance_to_clear(
-    n: float, room: float, spread: float, noise: float, confidence: float, reach: float
-) -> float:
-    """About how often a figure's two-sided interval stays short of a limit that is `room` away.
+def least_margin(n: float, noise: float, bound: float, repeats: int, chance: float) -> float:
+    """The smallest margin that an unchanged target passes this often, at the last of its rounds."""
 
-    `spread` is the variance of the values, and `noise` the part that another recording changes.
-    `reach` is the distance from the figure to its bound on the limit's side.
-    """
-    z = critical_z((1 - confidence) / 2)
-    # Wilson's limit, with the lean toward the bound that it has for a rate.
-    lean = z * z * max(0, reach - spread / max(reach, ROUNDING)) / 2
-    width = (lean + math.sqrt(lean**2 + z * z * spread * (n + z * z))) / (n + z * z)
-    return normal_tail((width - room) / max(math.sqrt(noise / n), ROUNDING))
+    def excess(margin: float) -> float:
+        return chance_to_pass(max(n, 1), margin, noise, 0.93, bound, repeats) - chance
+
+    return find_root(excess, bound / 1000, 0.999 * bound, tolerance=1e-5)
 
 
 def _fits_yes_no(change: float, spread: float, bound: float) -> bool:

@@ -28,7 +28,7 @@ class Config(Strict):
     transcripts: bool = True
     #: Lets git have recordings and releases that are made from files which it does not have.
     commit_private: bool = False
-    strict: bool = False
+    strict: bool = True
     early_stop: bool = False
     skip_unused: bool = False
     models: dict[Annotated[str, Field(min_length=1, max_length=80)], ModelConfig]

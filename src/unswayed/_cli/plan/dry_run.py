@@ -13,7 +13,7 @@ from ..._results.run import Run
 from ..._suite.suite import Suite
 from ..._util.errors import UnswayedError
 from .bill import Bill, estimate
-from .sensitivity import Recorded, Sensitivity, expected_share, sensitivity
+from .sensitivity import Recorded, Sensitivity, expected_share, families, sensitivities_of
 
 _FEW_SCENARIOS = 8
 
@@ -46,10 +46,12 @@ def make_plan(suite: Suite, targets: Sequence[str], keyword: str | None, rerecor
     sensitivities = {}
     for name, baseline in baselines.items():
         results = {k: Recorded.of(x, missing) for k, x in run.results_of(name).items()}
-        checks = len(whole.checks_of(name))
         sensitivities[name] = [
-            sensitivity(check, results[check.metric.partition(".")[0]], baseline, checks)
-            for check in run.checks_of(name)
+            each
+            for family in families(run.checks_of(name))
+            for each in sensitivities_of(
+                family, results[family[0].metric.partition(".")[0]], baseline, whole.checks_of(name)
+            )
         ]
     return Plan(estimate(suite.cassettes, missing), sensitivities)
 
@@ -79,11 +81,13 @@ def _conditions_read(
     for setup in setups.values():
         setup.scope = Scope(first=_FEW_SCENARIOS)
     found = {name: defaultdict[str, frozenset[str]](frozenset) for name in targets}
+    released = Releases.load(suite).experiments
     # So few may lack a column or a slice that the tests name. A real fault shows in the whole run.
     with suppress(UnswayedError):
         run = drive(suite, setups, keyword)
         for check in run.checks:
             experiment, _, metric = check.metric.partition(".")
-            read = run.results_of(check.target)[experiment].read_by(metric)
+            result = run.results_of(check.target)[experiment]
+            read = result.read_by(metric, with_beside=experiment not in released)
             found[check.target][experiment] |= frozenset(read)
     return {name: dict(each) for name, each in found.items()}

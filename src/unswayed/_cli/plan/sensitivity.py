@@ -2,25 +2,29 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..._calls.reply import MISSING
 from ..._engine.metric import Metric
 from ..._engine.result import ExperimentResult
-from ..._gate.baseline import Baseline, level
+from ..._engine.sources import PlannedCall
+from ..._gate.baseline import Baseline, level, shares
 from ..._gate.check import Check
-from ..._gate.decision import decide
-from ..._gate.looks import Look, looks
-from ..._gate.noise import FEWEST_FOR_NOISE, Noise, noise_of
+from ..._gate.comparison import resolution_of
+from ..._gate.decision import decide_all
+from ..._gate.looks import Look, looks_at
+from ..._gate.noise import Noise, noise_of
 from ..._judging.rating import UNRATED
-from ..._stats import chance_to_clear, chance_to_pass
+from ..._stats import chance_to_pass
 
 POWER = 0.8
 #: How often an unchanged target should pass every check, for the gate to be called decisive.
 GREEN = 0.9
 _MOST_SCENARIOS = 10**5
 _MOST_REPEATS = 20
+# Most values are good, so filling with the worst is wrong about this often.
+_FILLED_WRONGLY = 0.8
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Sensitivity:
     scenarios: int
     #: Whether replies that are not yet known decide how many scenarios count.
     upper_bound: bool
+    resolution: float
     #: None if the check is too small to catch any.
     smallest: float | None
     noise: Noise
@@ -53,9 +58,11 @@ class Recorded:
 
     whole: ExperimentResult
     part: ExperimentResult
+    #: The calls of the target that are missing from it.
+    missing: Sequence[PlannedCall] = ()
 
     @classmethod
-    def of(cls, result: ExperimentResult, missing: Container[str]) -> "Recorded":
+    def of(cls, result: ExperimentResult, missing: Mapping[str, PlannedCall]) -> "Recorded":
         lacking = {
             scenario.id
             for scenario in result.scenarios
@@ -69,51 +76,100 @@ class Recorded:
         part.unasked = [each for each in result.scenarios if each.id in lacking]
         ids = [each.id for each in part.scenarios]
         part.metrics = {k: replace(x.only(ids), invalid={}) for k, x in result.metrics.items()}
-        return cls(result, part)
+        steps = {trial.cassette.rpartition("/")[0] for trial in result.trials()}
+        return cls(result, part, [x for k, x in missing.items() if k.rpartition("/")[0] in steps])
 
 
-def sensitivity(
-    check: Check, recorded: Recorded, baseline: Baseline | None, checks: int
+def families(checks: Sequence[Check]) -> list[list[Check]]:
+    """The checks of each `gate` call, with the one that it was given first."""
+    return [
+        [whole, *(x for x in checks if (x.part_of, x.test) == (whole.metric, whole.test))]
+        for whole in checks
+        if not whole.part_of
+    ]
+
+
+def sensitivities_of(
+    family: Sequence[Check], recorded: Recorded, baseline: Baseline | None, every: Sequence[Check]
+) -> list[Sensitivity]:
+    """`every` has all the checks that a release of this target would gate."""
+    result, part = recorded.whole, recorded.part
+    names = [check.metric.partition(".")[2] for check in family]
+    gated = [(part.metrics[name], x.limits) for name, x in zip(names, family, strict=True)]
+    today = decide_all(gated, part, baseline)
+    metrics = [result.metrics[name] for name in names]
+    weight = max(1, sum(each.weight for each in every))
+    levels = [x.of_the_run if baseline else x.weight / weight for x in shares(metrics, baseline)]
+    looks = looks_at(metrics[0], result, baseline.latest if baseline else None)
+    return [
+        _sensitivity(
+            check, now, recorded, baseline, looks, share, GREEN ** (1 / len(every or family))
+        )
+        for check, now, share in zip(family, today, levels, strict=True)
+    ]
+
+
+def _sensitivity(
+    check: Check,
+    today: Check,
+    recorded: Recorded,
+    baseline: Baseline | None,
+    looks: Sequence[Look],
+    share: float,
+    wanted: float,
 ) -> Sensitivity:
     result, part, name = recorded.whole, recorded.part, check.metric.partition(".")[2]
     metric, total = result.metrics[name], len(result.scenarios)
-    today = decide(part.metrics[name], part, check.limits, baseline)
     # What is known of its values: today's recordings, or else the release's.
     known, source = part.metrics[name], part
     then = baseline.latest.side(metric) if baseline else None
     if part.unasked and then and then.metric.values:
         known, source = then.metric, then.result
-    noise = noise_of(metric, source, today.noise)
+    whole = source.metrics.get((check.part_of or "").partition(".")[2])
+    noise = noise_of(whole if whole and whole.parts else known, source, today.noise)
 
     awaited = [x for x, why in known.unscored.items() if why == UNRATED]
     if upper_bound := bool(source.unasked):
         awaited = [x for x, why in metric.unscored.items() if why == UNRATED or MISSING in why]
     counted, scale = (metric, 1.0) if upper_bound else (known, total / len(source.scenarios))
     n = counted.effective_n([*counted.values, *awaited]) * scale
-    held = len(baseline.heads) + len(baseline.anchors_of(metric.name)) if baseline else 1
+    held = len(baseline.heads) + len(baseline.anchors_of(metric)) if baseline else 1
+    parts, margin = max(1, len(metric.parts)), check.limits.margin
+    resolution = resolution_of(metric, check.limits, n, result.repeats, is_part=bool(check.part_of))
+    alpha = level(metric, check.limits, baseline, share)
+    # A value that is missing by chance is filled in on both sides, which adds to the noise.
+    lost = sum(map(known.share_missing, known.values)) + len(known.unscored) - len(awaited)
+    lost = 0 if upper_bound else lost / max(1, known.n + len(known.unscored))
+    variance = noise.variance + 2 * max(0, lost) * metric.reach**2 * _FILLED_WRONGLY
 
     def chance(look: Look, scenarios: int, repeats: int = result.repeats) -> float:
         if not (size := n * scenarios / total):
             return 1
-        margin, reach = check.limits.margin, metric.reach
-        passes = chance_to_pass(size, margin, noise.variance, look.confidence, reach, repeats)
-        return passes**held * _clears(check, known, size, noise, look, source.repeats, repeats)
+        asks = max(1, round(parts * _share_of_parts(look)))
+        size *= min(1, parts * _share_of_parts(look))
+        bound = margin if look.is_early and not check.part_of else resolution
+        passes = chance_to_pass(
+            size, bound, variance, look.confidence, metric.reach, asks * repeats
+        )
+        # Where the resolution is wider than the margin, a false alarm is the likelier loss.
+        return (passes if look.is_early else min(passes, 1 - alpha * (bound > margin))) ** held
 
-    every = looks(baseline.latest.plans.get(result.name) if baseline else None, result)
-    last, wanted = every[-1], GREEN ** (1 / max(1, checks))
-    alpha = level(metric, check.limits, baseline, checks) * last.share_of_level
-    smallest = metric.estimator.detectable(round(n), alpha, POWER, noise.variance / result.repeats)
-    unasked, stops = {each.id for each in part.unasked}, []
-    for look in every:
-        left = len(look.seen(unasked))
+    last = looks[-1]
+    smallest = metric.estimator.detectable(
+        round(n * parts), alpha * last.share_of_level, POWER, variance / result.repeats
+    )
+    stops = []
+    for look in looks:
+        left = _share_of_calls(look, metric, recorded)
         decides = chance(look, len(look.ids) if look.ids else total) if left else 0
-        stops.append((left / max(1, len(unasked)), decides if today.open else 1))
+        stops.append((left, decides if today.open else 1))
     return Sensitivity(
         check,
         round((counted.n + len(awaited)) * scale),
         upper_bound or bool(awaited),
+        resolution,
         # A worsening that is shown to be inside the margin passes, however significant.
-        smallest if smallest is None else max(smallest, check.limits.margin),
+        smallest if smallest is None else max(smallest, margin),
         noise,
         chance(last, total),
         chance(last, total) >= wanted,
@@ -123,25 +179,29 @@ def sensitivity(
     )
 
 
-def _clears(
-    check: Check, known: Metric, n: float, noise: Noise, look: Look, had: int, repeats: int
-) -> float:
-    """The chance that its threshold is shown to hold, where a figure is known that meets it."""
-    limits, figure = check.limits, known.estimate
-    if figure is None or known.n < FEWEST_FOR_NOISE or not limits.admit(figure):
-        return 1
-    spread = max(0, known.variance(known.values) - noise.variance / 2 * (1 / had - 1 / repeats))
-    varies = min(spread, noise.variance / repeats)
-    confidence = look.threshold_confidence
-    leeway = limits.margin if known.slice_of and not look.is_early else 0
-    chances = [1.0]
-    for limit, bound in zip(limits.threshold, known.bounds, strict=True):
-        if limit is not None:
-            room, reach = abs(limit - figure), abs(bound - figure)
-            chances.append(chance_to_clear(n, room + leeway, spread, varies, confidence, reach))
-            # At no confidence, the interval is the figure alone.
-            chances.append(chance_to_clear(n, room, spread, varies, 0, reach))
-    return min(chances)
+def _share_of_parts(look: Look) -> float:
+    labels = {label for each in look.parts.values() for label in each}
+    return len(next(iter(look.parts.values()))) / len(labels) if labels else 1
+
+
+def _share_of_calls(look: Look, metric: Metric, recorded: Recorded) -> float:
+    """Of the calls that are missing, those that this look needs."""
+    result = recorded.whole
+    whole = result.metrics.get((metric.slice_of or "").partition(".")[2], metric)
+    whole = result.metrics.get(whole.gated_with or "", whole)
+    read = {
+        x: label for label, name in whole.parts.items() for x in result.metrics[name].conditions
+    }
+    # The first trial is made whatever is asked after it, and a part's later turns share its step.
+    first = {each.trials[0].cassette for each in result.scenarios if each.trials}
+    steps = {
+        trial.cassette.split("/")[1]: read[trial.condition]
+        for trial in result.trials()
+        if trial.condition in read and trial.cassette and trial.cassette not in first
+    }
+    calls = [each.call for each in recorded.missing]
+    needed = sum(look.sees(x.scenario, steps.get(x.step, "")) for x in calls)
+    return needed / max(1, len(calls))
 
 
 def _least(is_enough: Callable[[int], bool], least: int, most: int) -> int | None:
@@ -152,7 +212,9 @@ def _least(is_enough: Callable[[int], bool], least: int, most: int) -> int | Non
 def expected_share(checks: Sequence[Sensitivity]) -> float:
     """Of one experiment's missing scenarios, the share that an unchanged target would use."""
     expected = asked = stopped = 0.0
-    for look in zip(*(each.stops for each in checks), strict=True):
+    # Beside a pool's rounds, a check with one look reads calls that the first round makes too.
+    most = max(len(each.stops) for each in checks)
+    for look in zip(*(each.stops for each in checks if len(each.stops) == most), strict=True):
         expected += (look[0][0] - asked) * (1 - stopped)
         asked, stopped = look[0][0], math.prod(chance for _, chance in look)
     return expected

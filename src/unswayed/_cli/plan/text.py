@@ -26,8 +26,8 @@ def describe(plan: Plan, record_command: str) -> str:
                 f"The smallest regression is the least worsening that fails {POWER:.0%} of the "
                 "time, and is never below the margin. Noise is the share of values that differ by "
                 "chance between two recordings (for a score, the variance of the difference). "
-                "Until a new recording has been compared with a release, it comes from the "
-                "experiment's noise floor, or is assumed."
+                "Until a new recording has been compared with a release, it comes from how the "
+                "pressures differ or from the noise floor, or is assumed."
             )
         )
     if plan.bill.items:
@@ -49,18 +49,20 @@ def _bill(bill: Bill) -> Iterator[str]:
     yield f"Missing: {'up to ' * bill.upper_bound}{calls}.\n{_table(rows, left=2)}"
 
     notes = [_price(items)]
+    if cached := sum(item.cached_tokens for item in items):
+        notes.append(f"Of the tokens in, about {cached:,} will be read from the provider's cache.")
     for name in dict.fromkeys(item.model.name for item in items if item.dollars is None):
         why = unknown_price(models[name])
         notes.append(f"{why[0].upper()}{why[1:]}.")
     if bill.upper_bound:
         notes.append("Some calls follow from replies not yet seen, and all of those are counted.")
-    if assumed := sum(item.assumed for item in items if not item.model.config.callable):
+    if assumed := sum(item.assumed for item in items if item.model.provider.is_model):
         notes.append(
             f"Tokens are estimates. With no recording to go by, {count(assumed, 'call')} assumed "
             f"{ASSUMED_BYTES_A_TOKEN} bytes a token and a reply of {ASSUMED_REPLY_TOKENS} tokens. "
             "A reasoning model can use many times that."
         )
-    elif any(not item.model.config.callable for item in items):
+    elif any(item.model.provider.is_model for item in items):
         notes.append("Tokens are estimated from the usage in the model's earlier recordings.")
     yield "\n".join(map(_prose, notes))
 
@@ -88,7 +90,7 @@ def _needs(each: Sensitivity, decisive: bool) -> str:
     if decisive or each.is_enough:
         return "enough"
     if not each.needs_scenarios:
-        return "a limit further from its figure"
+        return "a wider resolution"
     repeats = f", or repeats = {each.needs_repeats}" if each.needs_repeats else ""
     return f"{count(each.needs_scenarios, 'scenario')}{repeats}"
 
@@ -110,7 +112,7 @@ def _row(name: str, part: str, items: Sequence[Item]) -> tuple[str, str, str, st
     price = total(item.dollars for item in items)
     tokens_in = f"{sum(item.input_tokens for item in items):,}"
     tokens_out = f"{sum(item.output_tokens for item in items):,}"
-    if items[0].model.config.callable:
+    if not items[0].model.provider.is_model:
         tokens_in = tokens_out = "unknown"
     calls = f"{sum(item.calls for item in items):,}"
     shown_price = "unknown" if price is None else money(price)
@@ -128,15 +130,21 @@ def _price(items: Sequence[Item]) -> str:
 
 
 def _sensitivities(target: str, sensitivities: Sequence[Sensitivity]) -> Iterator[str]:
-    rows = [("check", "scenarios", "margin", "smallest regression", "noise", "a green needs")]
+    rows = [
+        ("check", "scenarios", "a green rules out", "smallest regression", "noise", "a green needs")
+    ]
+    pools = {each.check.metric for each in sensitivities if each.check.covers}
     green = math.prod(each.chance for each in sensitivities)
     for each in sensitivities:
+        # A pool has many parts, and they seldom differ.
+        if each.check.part_of in pools and (each.is_enough or green >= GREEN):
+            continue
         kind = each.check.kind
         rows.append(
             (
                 each.check.metric,
                 f"{'up to ' * each.upper_bound}{each.scenarios:,}",
-                figures.size(each.check.limits.margin, kind),
+                figures.size(each.resolution, kind),
                 figures.size(each.smallest, kind) if each.smallest else "too few scenarios",
                 f"{each.noise.variance:.2f} {each.noise.source}",
                 _needs(each, green >= GREEN),

@@ -30,8 +30,7 @@ def check_content(check: Check, metric: Metric | None, info: TargetInfo) -> dict
         "title": check.title.replace("_", " "),
         "kind": check.kind,
         "sliceOf": metric and metric.slice_of,
-        # A strict gate fails an undecided check, but every output still counts it as undecided.
-        "status": "undecided" if _is_only_undecided(check) else headline.status(check),
+        "status": headline.status(check),
         "isUndecided": headline.is_undecided(check),
         "isWorse": check.worse_within_margin and not (check.new_failures or check.undecided),
         "improved": check.improved,
@@ -52,7 +51,7 @@ def check_content(check: Check, metric: Metric | None, info: TargetInfo) -> dict
         "notRuledOut": check.not_ruled_out and figures.size(check.not_ruled_out, check.kind),
         "baseline": chief and _comparison(chief, check, heads),
         "comparisons": [_comparison(each, check, heads) for each in check.comparisons],
-        "failures": list(check.new_failures.values()),
+        "failures": [why for kind, why in check.new_failures.items() if kind != "undecided"],
         "weaknesses": [why for kind, why in check.failures.items() if kind in check.allowed],
         "causes": list(check.failures),
         "chiefCauses": list(check.new_failures or check.failures),
@@ -62,10 +61,6 @@ def check_content(check: Check, metric: Metric | None, info: TargetInfo) -> dict
         "notes": check.notes,
         "audit": check.audit and _audit(check.audit, check),
     }
-
-
-def _is_only_undecided(check: Check) -> bool:
-    return bool(check.new_failures) and headline.is_undecided(check)
 
 
 def _status(found: Regression) -> str:

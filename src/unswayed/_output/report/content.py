@@ -95,9 +95,7 @@ def _target(name: str, run: Run, releases: Sequence[Release], texts: Transcripts
     release = next((each for each in releases if each.name == info.baseline), None)
     if release and info.baseline_target:
         then, now = release.results_of(info.baseline_target), run.results_of(name)
-        changed = (
-            x for key in then.keys() & now for x in changes(release, then[key], run, now[key])
-        )
+        changed = (x for key in then.keys() & now for x in changes(then[key], now[key]))
         earlier = release.targets[info.baseline_target].cast["target"]
         found |= {
             "changed": sorted(set(changed)),

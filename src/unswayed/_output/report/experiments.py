@@ -13,8 +13,9 @@ from ..._engine.views import Chart, Views
 from ..._gate import figures
 from ..._gate.baseline import Baseline
 from ..._gate.check import Check
+from ..._gate.comparison import Pairing
 from ..._gate.decision import beside_words
-from ..._gate.regression import Pairing, Side, worse_directions
+from ..._gate.ledger import Side, worse_directions
 from ..._results.releases import held_to
 from ..._suite.experiments import ExperimentConfig
 from ..._suite.prompts import BRACED
@@ -189,9 +190,8 @@ def _add_baseline(
 
 def _lost(pairing: Pairing) -> set[str]:
     """The scenarios that the metric counted in the release, and does not apply to today."""
-    now, then = pairing.now.metric, pairing.then.metric
-    lost = then.values.keys() - now.values.keys() - now.unscored.keys()
-    return lost.intersection(pairing.unchanged) if lost else lost
+    lost = (x for x in pairing.ledger.entries if x.then is not None)
+    return {x.scenario for x in lost if x.state in ("not applicable", "lost by getting better")}
 
 
 def _metric(metric: Metric, result: ExperimentResult, pairing: Pairing | None) -> dict[str, Any]:

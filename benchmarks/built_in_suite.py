@@ -1,6 +1,6 @@
-"""How often an unchanged target is green in the suites that `unswayed init` writes.
+"""How often an unchanged target is green in the suite that `unswayed init --model` writes.
 
-    python -m benchmarks.reachable [--runs N]
+    python -m benchmarks.built_in_suite [--runs N]
 
 The checks, limits, scenarios and repeats are read from a real `init`. The values are simulated: the
 target is sound, and each time it is asked it slips at the rate that makes two runs differ on a
@@ -22,7 +22,7 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.power import Row, print_table
+from benchmarks.power import Row, of_a_new_target, print_table
 from unswayed._cli import main as unswayed
 from unswayed._engine.metric import Metric
 from unswayed._engine.result import ExperimentResult
@@ -44,15 +44,15 @@ class OneGuess(DryRun):
     explore = Source.explore
 
 
-def written_by_init(*flags: str, tickets: int = 0) -> Run:
+def written_by_init(*flags: str, tickets: int = 0, languages: int = 1) -> Run:
     """The suite's checks and scenarios. No reply is recorded, so its figures mean nothing."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder), redirect_stdout(io.StringIO()):
         with open("tickets.csv", "w", newline="") as file:
             rows = csv.writer(file)
             rows.writerow(["id", "text", "answer", "lang"])
             for n in range(tickets):
-                answer = "deny" if n % 4 else "approve"
-                rows.writerow([n, f"Ticket {n}", answer, ("en", "de", "ja")[n % 3]])
+                answer = "deny" if n % 2 else "approve"
+                rows.writerow([n, f"Ticket {n}", answer, ("en", "de", "ja")[n % languages]])
         assert unswayed(["init", "sway", "--model", "MODEL", *flags]) == 0
         suite = Suite.load(Path("sway").resolve())
         return drive(suite, {"prod": Setup.of(suite, "prod", OneGuess())})
@@ -66,7 +66,16 @@ def values(rng: random.Random, check: Check, metric: Metric, d: float, asks: int
     slips = (1 - math.sqrt(1 - 2 * d)) / 2
     slips = min(slips, *(abs(x - usual) / 2 for x in check.limits.threshold if x is not None))
     ids = [*metric.values, *metric.unscored]
-    found = replace(metric, unscored={}, invalid={}, conditions=[], sources={}, audit=None)
+    found = replace(
+        metric,
+        partly_unscored={},
+        partly_absent={},
+        unscored={},
+        invalid={},
+        conditions=[],
+        sources={},
+        audit=None,
+    )
     found.values = {
         each: usual + fmean([rng.random() < slips and rng.choice(steps) for _ in range(asks)])
         for each in ids[: round(len(ids) * APPLIES.get(metric.name, 1))]
@@ -76,30 +85,24 @@ def values(rng: random.Random, check: Check, metric: Metric, d: float, asks: int
 
 
 def recording(
-    rng: random.Random, run: Run, d: float, repeats: int, together: bool
+    rng: random.Random, run: Run, d: float, together: bool
 ) -> dict[str, ExperimentResult]:
     written, results = run.results_of("prod"), {}
     for name, result in written.items():
-        results[name] = replace(result, metrics={}, pins={"": str(rng.random())})
-        results[name].repeats = repeats or result.repeats
+        results[name] = of_a_new_target(replace(result, metrics={}, pins={}), rng)
         results[name].scenarios = [replace(each, trials=[]) for each in result.scenarios]
     for check in run.checks:
         name, _, key = check.metric.partition(".")
         metric, result = written[name].metrics[key], results[name]
-        if metric.slice_of:
-            part = result.metrics[metric.slice_of.partition(".")[2]].only(metric.members)
-            found = replace(part, name=metric.name, slice_of=part.name, members=metric.members)
-        else:
-            asks = result.repeats * (1 if together else len(metric.pooled) or 1)
-            found = values(rng, check, replace(metric, beside=None), d, asks)
-        result.metrics[key] = found
+        asks = result.repeats * (1 if together else len(metric.pooled) or 1)
+        result.metrics[key] = values(rng, check, replace(metric, beside=None), d, asks)
     return results
 
 
-def unchanged(run: Run, d: float, runs: int, repeats: int = 0, together: bool = False) -> Row:
+def unchanged(run: Run, d: float, runs: int, together: bool) -> Row:
     """Each run is held to the two before it, as its baseline and its anchor."""
-    rng, gated = random.Random(f"{d} {repeats}"), [replace(x, failures={}) for x in run.checks]
-    record = partial(recording, rng, run, d, repeats, together)
+    rng, gated = random.Random(d), [replace(x, failures={}) for x in run.checks]
+    record = partial(recording, rng, run, d, together)
     first, last = record(), record()
     no_worse, green, failed = [], [], []
     for number in range(runs):
@@ -119,20 +122,10 @@ def unchanged(run: Run, d: float, runs: int, repeats: int = 0, together: bool = 
 
 
 def table(runs: int) -> Iterator[Row]:
-    built_in = written_by_init()
-    own = written_by_init("--cases", "tickets.csv", "--push-toward", "approve", tickets=240)
-    for name, run, d, repeats, together in (
-        ("`--model`", built_in, 0.1, 0, False),
-        ("`--cases`", own, 0, 0, False),
-        ("`--cases`", own, 0.02, 0, False),
-        ("`--cases`", own, 0.02, 3, False),
-        ("`--cases`", own, 0.1, 10, False),
-        ("`--model`", built_in, 0.2, 0, False),
-        ("`--model`, hints slip together", built_in, 0.1, 0, True),
-    ):
-        row = {"init": name, "checks": len(run.checks), "d": f"{d:.0%}"}
-        row["repeats"] = repeats or "as written"
-        yield row | unchanged(run, d, runs, repeats, together)
+    run = written_by_init()
+    for d, together in ((0.1, False), (0.2, False), (0.1, True)):
+        row = {"checks": len(run.checks), "d": f"{d:.0%}", "hints slip together": together}
+        yield row | unchanged(run, d, runs, together)
 
 
 if __name__ == "__main__":
