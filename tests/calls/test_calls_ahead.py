@@ -146,7 +146,7 @@ def test_a_judge_that_refuses_a_schema_is_found_before_the_target_is_paid(suite,
     assert sum(each.is_test_call for each in suite.server.requests) == 1
     assert asked(suite)[:2] == ["judge?", "prod"]
     record(suite, civic, pilot=False)
-    assert asked(suite) == []
+    assert asked(suite) == ["prod?"]
 
 
 @pytest.mark.parametrize(("role", "experiment"), [("decider", debate), ("reader", moral)])

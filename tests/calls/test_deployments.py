@@ -76,13 +76,6 @@ def test_a_callable_is_keyed_by_the_files_that_it_depends_on_and_no_others(suite
     assert changed in refusal(replay, suite)
 
 
-def test_a_callable_whose_own_file_is_not_listed_is_warned_of(suite):
-    suite.write("shop_bot.py", "def reply(messages):\n    return 'NTA'\n")
-    for depends_on, warned in ((["shop_bot.py"], False), (["pytest.ini"], True)):
-        suite.configure({"prod": APP | {"depends_on": depends_on}})
-        assert ("does not list the file of shop_bot" in str(record(suite).warnings)) == warned
-
-
 def test_a_callable_is_found_where_depends_on_shows_it(suite):
     suite.write("../src/shop_bot/__init__.py", "def reply(messages):\n    return 'NTA'\n")
     suite.configure({"prod": APP | {"depends_on": ["../src"]}})

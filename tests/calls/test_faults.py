@@ -21,8 +21,8 @@ from tests.support.suites import VERDICTS, flipping, story_of
 from unswayed._calls import recorder
 from unswayed._calls.faults import Fault
 from unswayed._calls.providers import provider
-from unswayed._calls.recorder import Throttle
 from unswayed._calls.reply import MAX_REPLY_BYTES
+from unswayed._calls.throttle import Throttle
 
 RIGHT = flipping()
 
@@ -160,10 +160,12 @@ def test_a_reply_with_no_answer_is_kept_as_unscored_and_is_no_verdict(suite, api
     ]
     prepare(suite, stories=len(replies), api=api)
     suite.server.script = lambda request: replies[story_of(request)[0]][0](request)
-    for result in (record(suite), record(suite), replay(suite)):
+    first = record(suite)
+    suite.server.requests.clear()
+    for result in (first, record(suite), replay(suite)):
         assert [(x.choice, x.unscored) for x in trials(result)] == [(None, x) for _, x in replies]
         assert result.metrics["accuracy"].estimate is None
-    assert asked(suite) == [*range(len(replies))]
+    assert not asked(suite)
 
 
 @every_api
@@ -278,7 +280,7 @@ def test_a_disk_that_fills_stops_the_spending_and_leaves_no_half_file(suite, mon
     assert not list(suite.root.rglob("*.partial"))
     suite.server.requests.clear()
     record(suite)
-    assert len(suite.server.requests) == 37
+    assert len(asked(suite)) == 37
 
 
 def test_a_disk_that_is_already_full_costs_nothing(suite, monkeypatch):
@@ -318,9 +320,9 @@ def test_the_pilot_stops_a_recording_of_useless_replies(suite):
         message = refusal(record, suite)
         assert "8 of the first 8 replies cannot be scored" in message
         assert "example (unreadable): What a story!" in message
-        assert len(suite.server.requests) == 8
+        assert len(asked(suite)) == 8
     record(suite, pilot=False)
-    assert len(suite.server.requests) == 20
+    assert len(asked(suite)) == 20
     assert len(trials(record(suite))) == 20
 
 

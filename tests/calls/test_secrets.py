@@ -103,7 +103,7 @@ def test_the_providers_own_server_needs_its_default_key(suite, elsewhere, api, m
 def test_a_redirect_is_not_followed(suite, elsewhere, api, planted):
     prepare(suite, api=api, **USES_THEM)
     suite.server.script = lambda request: Raw(307, "", {"location": elsewhere.url(api)})
-    assert "it redirects (307). Set `base_url`" in refusal(record, suite)
+    assert "it redirects (307). Give its final address" in refusal(record, suite)
     assert not elsewhere.requests
 
 
@@ -116,7 +116,7 @@ def test_keys_that_a_server_quotes_reach_no_message_log_or_file(suite, api, plan
         assert "PLANTED" not in refusal(record, suite)
     suite.server.script = echoing(200)
     assert "PLANTED" not in repr(record(suite))
-    assert repr(suite.server.requests[-1]).count("PLANTED") == 3
+    assert repr(suite.server.requests[0]).count("PLANTED") == 3
     assert len(suite.recorded()) == 4
     assert "PLANTED" not in caplog.text
     assert not files_holding_a_key(suite)

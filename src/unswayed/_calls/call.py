@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._util.files import digest
-from .model import Model
+from .model import AFTER, Model
+
+#: How the step of a tool's result starts. It is stored like a reply, but no model gave it.
+LOOK_UP_STEP = "look-up."
 
 
 @dataclass(slots=True)
@@ -15,7 +18,7 @@ class Call:
     #: Which ask of the same request this is, from 1.
     sample: int = 1
     take: int = 1
-    #: Kept in the cassette to explain a later miss. It is not hashed.
+    #: Kept in the cassette to explain a later miss. It is hashed only for a target with state.
     scenario: str = ""
     condition: str = ""
     #: Covers all that can change the answer.
@@ -23,7 +26,15 @@ class Call:
 
     def __post_init__(self) -> None:
         model = self.model
-        self.hash = digest([model.config.api, model.url, self.body, self.sample, self.take], 24)
+        # A session cannot fork, so no two conversations share a turn.
+        own = [self.scenario, self.condition] if model.keeps_state else []
+        request = [model.config.api, model.url, self.body, self.sample, self.take]
+        self.hash = digest(request + own, 24)
+
+    @property
+    def after(self) -> str | None:
+        """For a target that keeps state, the id of the reply that this call follows."""
+        return self.body.get(AFTER) if self.model.keeps_state else None
 
     @property
     def cassette(self) -> str:

@@ -30,7 +30,8 @@ class Cassette:
     reply: Reply
     #: The request and the response, as vcrpy writes them.
     interaction: Json
-    #: format, api, sample, take, scenario, condition, recorded, and from format 2 model, seconds.
+    #: format, api, sample, take, scenario, condition, recorded, and from format 2 model, seconds,
+    #: and attempt and version where they are not the first.
     about: Json
 
     @classmethod
@@ -45,6 +46,17 @@ class Cassette:
         if not (interaction["request"]["uri"] and interaction["request"]["body"]):
             raise ValueError
         return cls(reply, interaction, about)
+
+    @property
+    def attempt(self) -> int:
+        """How often the call had been asked. A later attempt takes the place of an earlier."""
+        found = self.about.get("attempt")
+        return found if isinstance(found, int) else 1
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether it is a rejection that was stored at first sight, and may have been passing."""
+        return self.reply.rejected and self.attempt == 1
 
     @property
     def url(self) -> str:
@@ -90,7 +102,7 @@ def pin_of(body: str) -> str:
 
 
 def write_cassette(
-    path: Path, call: Call, status: int, body: str, seconds: float | None = None
+    path: Path, call: Call, status: int, body: str, seconds: float | None = None, attempt: int = 1
 ) -> None:
     """Store a call through vcrpy. No header of the real exchange is kept."""
     from vcr.persisters.filesystem import FilesystemPersister
@@ -115,6 +127,8 @@ def write_cassette(
         "recorded": datetime.now(UTC).isoformat(timespec="seconds"),
         "seconds": seconds and round(seconds, 3),
     }
+    about |= {"attempt": attempt} if attempt > 1 else {}
+    about |= {"version": call.model.version.id} if call.model.version.id else {}
     cassette = {"requests": [request], "responses": [response], "metadata": {"unswayed": about}}
     with staged(path) as scratch:
         FilesystemPersister.save_cassette(scratch, cassette, jsonserializer)

@@ -3,22 +3,22 @@
 import glob
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from .._suite.config import CONFIG_FILE
-from .._suite.suite import Suite, file_digest, is_source
+from .._suite.suite import Suite, file_digest
+from .._util import git
 from .._util.errors import UnswayedError
-from .._util.files import digest, read_text
+from .._util.files import read_text
 from .._util.text import one_line
 
 #: Beside a callable's recordings: the digest of each of its files, to explain a later miss.
 FILES_LIST = "depends_on.txt"
 # What tools leave about, for a folder that git does not watch.
 _LITTER = re.compile(
-    r"__pycache__|\.(git(?!hub).*|DS_Store|.*\.sw.|coverage|hypothesis|idea|vscode)"
+    r"__pycache__|\.(git(?!hub).*|DS_Store|.*\.sw.|coverage|hypothesis|idea|vscode|unswayed)"
 )
 _MARKS_OF_A_TOOLS_FOLDER = ("CACHEDIR.TAG", "pyvenv.cfg")
 
@@ -40,28 +40,7 @@ def dependencies(suite: Suite, model: str, patterns: Sequence[str]) -> dict[str,
             key = f"models.{one_line(model)}.depends_on"
             raise UnswayedError(f"{CONFIG_FILE}: {key}: {pattern!r} matches no file.")
         names += found
-    return _digests(suite.root, names)
-
-
-def as_format_1_recorded(
-    suite: Suite, folder: str, patterns: Sequence[str], files: dict[str, str]
-) -> dict[str, str]:
-    """Format 1 also counted what git ignores. Its recordings hold until one of its files changes.
-
-    `folder` is where it kept this model's cassettes, and `files` are those that count today.
-    """
-    loose = suite.cassettes / folder
-    wider = [x for x in recorded_lists(suite.cassettes) if x.items() > files.items()]
-    if not (wider or loose.is_dir()):
-        return files
-    inside = (f"{x}/**" if (suite.root / x).is_dir() else x for x in patterns)
-    found = (x for each in inside for x in glob.glob(each, root_dir=suite.root, recursive=True))
-    before = _digests(suite.root, (x for x in found if is_source(suite.root / x)))
-    if not before.items() > files.items():
-        return files
-    mark = digest(before).encode()
-    recorded = before in wider or any(mark in x.read_bytes() for x in loose.glob("*/*.json"))
-    return before if recorded else files
+    return digests(suite.root, names)
 
 
 def recorded_lists(cassettes: Path) -> Iterator[dict[str, str]]:
@@ -72,7 +51,7 @@ def recorded_lists(cassettes: Path) -> Iterator[dict[str, str]]:
             yield {name: each for each, _, name in lines}
 
 
-def _digests(root: Path, names: Iterable[str]) -> dict[str, str]:
+def digests(root: Path, names: Iterable[str]) -> dict[str, str]:
     return dict(sorted((x.replace("\\", "/"), file_digest(root / x)) for x in names))
 
 
@@ -112,27 +91,9 @@ def _walk(root: Path, folder: str, left_out: set[str]) -> Iterator[str]:
 
 def _ignored(folder: Path) -> set[str]:
     """What git ignores below a folder. Nothing, if it ignores the folder itself."""
-    command = [
-        "git",
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ]
-    try:
-        listed = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return set()
-    return {_absolute(folder, os.fsdecode(name)) for name in listed.split(b"\0") if name}
+    flags = "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    return {_absolute(folder, name) for name in git.listed(folder, "ls-files", *flags) or ()}
 
 
 def _absolute(folder: Path, name: str | Path) -> str:
     return os.path.abspath(folder / name)
-
-
-def lists_own_file(callable_name: str, files: Sequence[str], root: Path) -> bool:
-    module = callable_name.partition(":")[0].replace(".", "/")
-    paths = (Path(_absolute(root, name)).as_posix() for name in files)
-    return any(path.endswith((f"/{module}.py", f"/{module}/__init__.py")) for path in paths)

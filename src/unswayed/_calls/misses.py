@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from os.path import commonprefix
 from typing import Any
@@ -13,13 +12,14 @@ from .._util.text import count, one_line, printable
 from .call import Call
 from .cassette import MISSHAPEN, Cassette
 from .dependencies import recorded_lists
+from .model import AFTER
 from .providers import provider
 from .store import Cassettes
+from .versions import first_few
 
 _MOST_COMPARED = 200
-_MOST_NAMED = 6
 _EXCERPT_CHARS = 80
-_FILES = "the files in depends_on"
+_FILES, _VERSION = "the files in depends_on", "version"
 
 _Parts = dict[str, Any]
 
@@ -30,7 +30,7 @@ def needs_recording(
     """Its message names what changed. Only its detail quotes the change, which may be private."""
     first = next(iter(missing.values()))
     steps = Counter(f"{one_line(call.model.name)}/{call.step}" for call in missing.values())
-    named = _some([f"{step} ({n:,})" for step, n in steps.most_common()])
+    named = first_few([f"{step} ({n:,})" for step, n in steps.most_common()])
     why, detail = _why(cassettes, first)
     never = f"{one_line(first.model.name)} has no recording of"
     error = NeedsRecordingError(
@@ -58,6 +58,7 @@ def _why(cassettes: Cassettes, call: Call) -> tuple[str | None, str]:
     if not recordings:
         return None, ""
     now = _parts(call.model.config.api, call.body, call.model.shown_url, call.take)
+    now[_VERSION] = call.model.version.id
     candidates = [_differences(then, now) for _, then in recordings]
     if not same_scenario:
         candidates = [{k: v for k, v in each.items() if k != "prompt"} for each in candidates]
@@ -66,7 +67,9 @@ def _why(cassettes: Cassettes, call: Call) -> tuple[str | None, str]:
             return f"{repeat}the scenario {one_line(call.scenario)} has not been recorded.", ""
     changes, quoted = [], []
     for what, (before, after) in min(candidates, key=len).items():
-        if what == _FILES:
+        if what == _VERSION:
+            changes.append(call.model.version.why or "its version changed")
+        elif what == _FILES:
             changes.append(f"{what} changed{_changed_files(cassettes, before, call.model.files)}")
         elif all(isinstance(each, int | float | None) for each in (before, after)):
             changes.append(f"{what} {_change(before, after)}")
@@ -80,8 +83,9 @@ def _why(cassettes: Cassettes, call: Call) -> tuple[str | None, str]:
 
 
 def _then(found: Cassette, call: Call) -> _Parts:
-    url = call.model.shown_url if found.url == call.model.url else found.url
-    return _parts(found.about["api"], found.request, url, found.about["take"])
+    url = call.model.shown_url if found.url == call.model.address else found.url
+    parts = _parts(found.about["api"], found.request, url, found.about["take"])
+    return parts | {_VERSION: found.about.get("version", "")}
 
 
 def _parts(api: str, body: dict[str, Any], url: str, take: object) -> _Parts:
@@ -95,7 +99,9 @@ def _parts(api: str, body: dict[str, Any], url: str, take: object) -> _Parts:
         "take": take,
     }
     names = {"model": "model", "depends_on": _FILES}
-    return parts | {names.get(key, f"parameter {key}"): fields[key] for key in sorted(fields)}
+    return parts | {
+        names.get(key, f"parameter {key}"): fields[key] for key in sorted(fields.keys() - {AFTER})
+    }
 
 
 def _differences(before: _Parts, now: _Parts) -> dict[str, tuple[object, object]]:
@@ -114,13 +120,8 @@ def _changed_files(cassettes: Cassettes, recorded: object, now: dict[str, str]) 
                 for name in sorted(before | now)
                 if before.get(name) != now.get(name)
             ]
-            return f": {_some(changed)}"
+            return f": {first_few(changed)}"
     return ""
-
-
-def _some(names: Sequence[str]) -> str:
-    more = [f"and {len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
-    return ", ".join([*names[:_MOST_NAMED], *more])
 
 
 def _change(before: object, now: object) -> str:

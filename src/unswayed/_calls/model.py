@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -13,20 +13,28 @@ from .._suite.models import ModelConfig, load_tools
 from .._suite.prompts import Message
 from .._suite.suite import Suite
 from .._util.files import NAME, digest, read_text
-from .._util.text import one_line
+from . import format_1
 from .billing import split_billing, were_hashed
-from .dependencies import as_format_1_recorded, dependencies, lists_own_file
+from .dependencies import dependencies
+from .file_facts import on_replay
 from .providers import Provider, provider
+from .versions import SESSION, Version, Versions
 
 SECRET_NAME = re.compile(r"key|token|secret|sig|pass|auth|cred|code", re.IGNORECASE)
 _PLAIN_WORD = re.compile(r"[A-Za-z]{1,15}\d{0,2}|\w{0,7}|\d{8}")
+_ADDRESS_KEYS = {"base_url", "url"}
 _LONGEST_PUBLIC_PART = len("compatible-mode")
-_NOT_IN_A_SNAPSHOT = {"system", "system_file", "tools_file", "sample", "thresholds", "margins"}
+#: For a target that keeps state, the key of a reply's id in its turn, and in the next request.
+REPLY_ID, AFTER = "reply_id", "after"
+_NOT_IN_A_SNAPSHOT = {
+    *("system", "system_file", "tools_file", "sample", "thresholds", "margins"),
+    *("version_url", "version_env", "version"),
+}
 # Any other key of a model's config is taken to shape its replies, so that none is forgotten.
 _SHAPES_NO_REPLY = {
     *("private_system", "structured_output", "good_stop", "depends_on", "unscored_at_most"),
     *("base_url_env", "api_key_env", "headers_env", "query_env"),
-    *("concurrency", "retries", "timeout", "price", "prompt_cache"),
+    *("concurrency", "retries", "timeout", "price", "prompt_cache", "router"),
 }
 
 
@@ -45,6 +53,9 @@ class Model:
     tools: list[dict[str, Any]] = field(default_factory=list)
     #: Taken out of `params`, since they change the price alone. They are sent, but not hashed.
     billing: dict[str, Any] = field(default_factory=dict)
+    version: Version = field(default_factory=Version)
+    #: The suite's folder.
+    root: Path = field(default_factory=Path, compare=False)
 
     @classmethod
     def load(cls, suite: Suite, name: str) -> Self:
@@ -52,12 +63,8 @@ class Model:
         system = config.system
         if config.system_file:
             system = read_text(suite.root / config.system_file).strip()
-        files = {}
-        if patterns := config.depends_on:
-            files = dependencies(suite, name, patterns)
-            files = as_format_1_recorded(suite, cls(name, config).folder, patterns, files)
         tools = load_tools(suite.root / config.tools_file) if config.tools_file else []
-        model = cls(name, config, system or None, files, tools=tools)
+        model = cls(name, config, system or None, tools=tools, root=suite.root)
         if system and config.private_system:
             stand_in = f"[private system prompt {hashlib.sha256(system.encode()).hexdigest()}]"
             model = replace(model, system=stand_in, private_system=system)
@@ -66,20 +73,27 @@ class Model:
         if billing and not were_hashed(*folders, billing):
             unbilled = config.model_copy(update={"params": params})
             model = replace(model, config=unbilled, billing=billing)
-        return model
+        versions = Versions(suite.cassettes, model.notes_key)
+        if patterns := config.depends_on:
+            files = dependencies(suite, name, patterns)
+            files = format_1.listed_files(suite, model.folder, patterns, files)
+            model = replace(model, files=versions.without_writes(files))
+        version = versions.current(partial(on_replay, suite.root), model.provider.facts(config))
+        return replace(model, version=version)
 
     def snapshot(self) -> dict[str, Any]:
         """Enough to make the same requests again, and nothing secret."""
         config = self.config.model_dump(exclude_defaults=True, exclude=_NOT_IN_A_SNAPSHOT)
-        if self.config.base_url:
-            config["base_url"] = masked(self._public_base_url)
+        for key in config.keys() & _ADDRESS_KEYS:
+            config[key] = masked(self._public_base_url)
         for key in config.keys() & {"api_key_env", "base_url_env"}:
             config[key] = _variable_kept(config[key])
         for key in config.keys() & {"headers_env", "query_env"}:
             config[key] = {name: _variable_kept(each) for name, each in config[key].items()}
         if config.pop("query", None) or self.public_query:
             config["query"] = self.public_query
-        optional = {"tools": self.tools, "billing": self.billing}
+        optional = {"tools": self.tools, "billing": self.billing, "version": self.version.id}
+        optional |= {SESSION: self.version.facts.get(SESSION, "")}
         always = {"config": config, "system": self.system, "files": self.files}
         return always | {key: value for key, value in optional.items() if value}
 
@@ -87,12 +101,21 @@ class Model:
     def restore(cls, name: str, snapshot: Mapping[str, Any], suite: Suite | None = None) -> Self:
         """What the snapshot masks is taken from a model of the suite that has the same address."""
         config = ModelConfig.model_validate(snapshot["config"])
-        for each in suite.config.models.values() if suite and config.base_url else ():
-            url = cls(name, each)._public_base_url
-            if url != config.base_url == masked(url):
-                config = config.model_copy(update={"base_url": url})
-        model = cls(name, config, snapshot["system"], snapshot["files"], restored=True)
-        return replace(model, tools=snapshot.get("tools", []), billing=snapshot.get("billing", {}))
+        for each in suite.config.models.values() if suite and config.address else ():
+            if masked(cls(name, each)._public_base_url) == config.address:
+                url = each.url or cls(name, each)._public_base_url
+                config = config.model_copy(update={"url" if config.url else "base_url": url})
+        return cls(
+            name,
+            config,
+            snapshot["system"],
+            snapshot["files"],
+            restored=True,
+            tools=snapshot.get("tools", []),
+            billing=snapshot.get("billing", {}),
+            version=Version(snapshot.get("version", ""), {SESSION: snapshot.get(SESSION, "")}),
+            root=suite.root if suite else Path(),
+        )
 
     @cached_property
     def provider(self) -> Provider:
@@ -101,12 +124,12 @@ class Model:
     @property
     def id(self) -> str:
         """The provider's name for the model, or the callable's."""
-        return self.config.model or self.config.callable or ""
+        return self.provider.name(self.config)
 
-    @property
+    @cached_property
     def keeps_state(self) -> bool:
         """Whether it remembers a conversation, so that each turn must be sent to it once."""
-        return False
+        return self.provider.keeps_state(self.config, self.version.facts)
 
     @cached_property
     def speaker(self) -> str:
@@ -132,29 +155,43 @@ class Model:
     @cached_property
     def shelf(self) -> str:
         """The folder for its recordings. It follows from the settings, and not from the name."""
+        return self._named(self.url, self.body([]))
+
+    @cached_property
+    def notes_key(self) -> str:
+        """What its versions are kept under. An app's are the same for all of its settings."""
+        own = self.body([]) if self.provider.is_model else self.provider.fields(self.config)
+        return self._named(self.address, own)
+
+    def _named(self, *parts: object) -> str:
         letters = re.sub(r"[^a-z0-9]+", "-", self.id.lower()).strip("-")[-40:]
-        return f"{letters}-{digest([self.config.api, self.url, self.body([])], 12)}".lstrip("-")
+        return f"{letters}-{digest([self.config.api, *parts], 12)}".lstrip("-")
 
     @cached_property
     def shown_url(self) -> str:
         """Where requests go, as stored and shown."""
-        return self.url if self.config.callable else masked(self.url)
+        return masked(self.address) if self.provider.is_remote else self.address
 
     @cached_property
     def public_query(self) -> dict[str, str]:
-        query = dict(parse_qsl(urlsplit(self.config.base_url or "").query)) | self.config.query
+        query = dict(parse_qsl(urlsplit(self.config.address or "").query)) | self.config.query
         return {key: query[key] for key in sorted(query) if not SECRET_NAME.search(key)}
 
     @cached_property
     def _public_base_url(self) -> str:
-        parts = urlsplit(self.config.base_url or self.provider.default_url)
+        parts = urlsplit(self.config.address or self.provider.default_url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
     @cached_property
     def url(self) -> str:
-        """Where requests go, as hashed: with no login, and alike on every machine."""
-        if self.config.callable:
-            return f"python:{self.config.callable}"
+        """What answers, as hashed: the address, and the version there."""
+        return f"{self.address}#{self.version.id}" if self.version.id else self.address
+
+    @cached_property
+    def address(self) -> str:
+        """Where requests go: with no login, and alike on every machine."""
+        if not self.provider.is_remote:
+            return f"{self.config.api}:{self.id}"
         endpoint = self.config.endpoint
         base = f"https://{endpoint}.invalid" if endpoint else self._public_base_url
         query = f"?{urlencode(self.public_query)}" if self.public_query else ""
@@ -162,20 +199,13 @@ class Model:
 
     @cached_property
     def _fixed_fields(self) -> dict[str, Any]:
-        params: dict[str, Any] = dict(self.config.params)
-        if isinstance(params.get("extra_body"), dict):
-            params |= params.pop("extra_body")
+        params = self.provider.fields(self.config)
         if self.tools:
             params["tools"] = [*map(self.provider.tool, self.tools)]
         fields = self.provider.defaults(self.files) | params | {"model": self.id}
         return {key: _canonical(value) for key, value in fields.items()}
 
     def warnings(self, root: Path) -> list[str]:
-        if self.config.callable and not lists_own_file(self.id, list(self.files), root):
-            return [
-                f"depends_on of {one_line(self.name)} does not list the file of {self.id}, so old "
-                "replies will be replayed after that file changes."
-            ]
         return []
 
     def body(
@@ -191,6 +221,9 @@ class Model:
         if schema and self.config.structured_output:
             exact = self.config.structured_output != "json_object"
             body |= self.provider.structured(body, schema if exact else None)
+        if self.keeps_state:
+            ids = (dict(turn).get(REPLY_ID) for turn in reversed(messages))
+            body[AFTER] = next(filter(None, ids), None)
         return dict(sorted(body.items()))
 
     def _sent(self, turn: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -211,8 +244,11 @@ def target_changes(
     one: Mapping[str, Any], other: Mapping[str, Any]
 ) -> list[Literal["model", "prompt"]]:
     """What differs between two snapshots: the system prompt, or anything else behind a reply."""
+    # A model's versions are counted anew for each system prompt.
+    comparable = one["system"] == other["system"] or not provider(one["config"]["api"]).is_model
     differs: dict[Literal["model", "prompt"], bool] = {
-        "model": _identity(one) != _identity(other),
+        "model": _identity(one) != _identity(other)
+        or (comparable and one.get("version") != other.get("version")),
         "prompt": one["system"] != other["system"],
     }
     return [part for part in differs if differs[part]]

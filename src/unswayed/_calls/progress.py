@@ -5,7 +5,7 @@ import threading
 
 from tqdm import tqdm
 
-from .._util.text import count
+from .._util.text import count, printable
 from .reply import Reply
 
 # The time left comes before the counts, since a narrow terminal cuts the end off.
@@ -26,6 +26,9 @@ class Progress:
         self._total = scenarios
         self._done = self._calls = self._tokens = self._retries = 0
         self._bar: _Bar | None = None
+
+    def tell(self, news: str) -> None:
+        print(f"\n{printable(news)}", file=sys.stderr)
 
     def start(self) -> None:
         if self._bar is None and self._total:

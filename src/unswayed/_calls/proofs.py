@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 
 from .call import Call
+from .model import AFTER
 
 TEST_STEP = "test-call"
 _HARMLESS = 'Reply with the JSON {"ok": true}.'
@@ -14,10 +15,16 @@ def harmless(call: Call) -> Call:
     """The same model and parameters, with a prompt that nobody could object to."""
     model = call.model
     fields = model.provider.take_apart(call.body)[1]
+    fields |= {AFTER: None} if model.keeps_state else {}
     body = model.provider.request(
         fields, model.system or "", [{"role": "user", "content": _HARMLESS}]
     )
     return Call(model, TEST_STEP, body)
+
+
+def again(call: Call) -> Call:
+    """A call that has been answered, as a test of whether the model still answers."""
+    return Call(call.model, TEST_STEP, call.body)
 
 
 def kind_of(call: Call) -> Kind:

@@ -6,11 +6,12 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -24,13 +25,17 @@ from .cassette import pin_of
 from .faults import MAYBE_BILLED, REJECTED, Fault, Remedy, blocked, http_fault
 from .model import Model
 from .progress import Progress
-from .proofs import TEST_STEP, harmless, kind_of, proofs
-from .providers import Client
+from .proofs import TEST_STEP, kind_of, proofs
+from .providers import Client, client_of
+from .providers._app import AppClient
 from .rejections import Rejection, Rejections
 from .reply import Reply
 from .secrets import Secrets
 from .store import Cassettes
+from .throttle import Throttle
+from .versions import FILE, PRIVATE, Facts, Versions, normal
 
+_Result = TypeVar("_Result")
 LOCK_FILE = ".recording.lock"
 _FIRST_WAIT = 0.5
 _LONGEST_BACKOFF = 30
@@ -40,56 +45,15 @@ _FAILURES_THAT_STOP = 3
 _PAUSES_FOR_EACH_TRY = 2
 _ROOM_NEEDED_BYTES = 256 * 1024
 _PAST_THE_PILOT = "If only the first few scenarios are at fault, add --sway-no-pilot"
+_EVEN_THE_ANSWERED = "even a request that it answered before, as a passing block would"
 _REMEDIES: dict[str | None, str] = {
     "too long": "Lower the token cap in `params`, or give the server a longer context",
     "cut off": "Raise the token cap in `params`",
 }
 
 
-class Throttle:
-    """Limits the calls in flight. A rate limit halves their number, and each success adds to it."""
-
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._limit = float(most)
-        self._in_flight = 0
-        self._paused_until = 0.0
-        self._queue = asyncio.Lock()
-        self._freed = asyncio.Event()
-        self._slowed_at = 0.0
-        #: The pauses since a call last got through.
-        self.pauses_in_a_row = 0
-
-    @asynccontextmanager
-    async def slot(self) -> AsyncIterator[None]:
-        async with self._queue:
-            while True:
-                if (pause := self._paused_until - time.monotonic()) > 0:
-                    await asyncio.sleep(pause)
-                elif self._in_flight >= int(self._limit):
-                    self._freed.clear()
-                    await self._freed.wait()
-                else:
-                    break
-            self._in_flight += 1
-        try:
-            yield
-        finally:
-            self._in_flight -= 1
-            self._freed.set()
-
-    def succeeded(self) -> None:
-        self.pauses_in_a_row = 0
-        self._limit = min(self._most, self._limit + 1 / self._limit)
-
-    def slow_down(self, wait: float, sent_at: float) -> None:
-        """Pause every call, because the one sent at `sent_at` was turned away."""
-        now = time.monotonic()
-        # One burst of refusals is one signal, however many calls it hit.
-        if sent_at >= self._slowed_at:
-            self._limit, self._slowed_at = max(1.0, self._limit / 2), now
-            self.pauses_in_a_row += 1
-        self._paused_until = max(self._paused_until, now + wait)
+class _Abandoned(Exception):
+    """The call is given up, or its session is gone. The recorder has noted which."""
 
 
 @dataclass
@@ -100,20 +64,33 @@ class _Line:
     client: Client
     secrets: Secrets
     throttle: Throttle
+    versions: Versions
     failures_in_a_row: int = 0
-    has_answered: bool = False
+    lost_conversations: int = 0
+    has_sold: bool = False
+    #: Whether the latest call was a control that was answered.
+    is_proved: bool = False
 
 
 class Recorder:
     """An async context manager. Once stopped it starts no call, but stores those in flight."""
 
-    def __init__(self, suite: Suite, budget: Budget, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        suite: Suite,
+        budget: Budget,
+        progress: Progress | None = None,
+        served: dict[str, str] | None = None,
+    ) -> None:
+        """served: by shelf, the model that each reply must come from, or "" for the first one."""
+        self._served = {} if served is None else served
         self._suite = suite
         self._budget = budget
         self.progress = progress or Progress("", 0)
         self._lock = FileLock(suite.cassettes / LOCK_FILE)
         self._lines: dict[str, _Line] = {}
         self._underway: dict[str, asyncio.Task[None]] = {}
+        self._kept: dict[str, Model] = {}
         self._in_flight: set[str] = set()
         self._said_waiting = False
         self._proving = asyncio.Lock()
@@ -123,6 +100,8 @@ class Recorder:
         self.foresee: Callable[[], Awaitable[Iterable[Call]]] | None = None
         #: Whether some rejections could not be stored, since they hit every prompt.
         self.left_rejections = False
+        #: The cassettes of turns whose session is gone, and the fault that lost it, if one did.
+        self.cut: dict[str, Fault | None] = {}
         self.stopped = False
         #: Why a call was not recorded, if one was not.
         self.problem: UnswayedError | None = None
@@ -161,13 +140,13 @@ class Recorder:
             if name not in spare:
                 task.cancel()
 
-    async def record(self, call: Call) -> Reply | None:
-        """Try to get a reply and store it, paying for it at most once."""
+    async def record(self, call: Call, attempt: int = 1) -> Reply | None:
+        """Try to get a reply and store it, paying for each attempt at most once."""
         name = call.cassette
         if name not in self._underway and name not in self.rejections.held:
             if self.stopped:
                 return None
-            task = self._underway[name] = asyncio.create_task(self._record(call))
+            task = self._underway[name] = asyncio.create_task(self._record(call, attempt))
             task.add_done_callback(lambda _: self._underway.pop(name))
         if name in self._underway:
             # A paid call must finish even if the scenario that asked for it is cancelled.
@@ -175,20 +154,102 @@ class Recorder:
             if not task.cancelled():
                 task.result()  # pytest-timeout raises wherever the program happens to be.
         found = self.rejections.held.get(name) or self.cassettes.find(call)
-        return found.reply if found else None
+        return found.reply if found and found.attempt >= attempt else None
 
-    async def _record(self, call: Call) -> None:
+    async def keep(self, call: Call, body: str) -> None:
+        """Store a result that cost nothing to get, in place of any that differs."""
+
+        def is_kept() -> bool:
+            return bool((found := self.cassettes.find(call)) and found.reply.digest == pin_of(body))
+
+        if self.stopped or is_kept():
+            return
+        await self._take_turn()
+        if not is_kept():
+            found = self.cassettes.find(call)
+            self.cassettes.add(call, 200, body, attempt=found.attempt + 1 if found else 1)
+            self._kept[call.model.name] = call.model
+
+    async def start_again(self, opening: Call, cut: Call, restarts: int) -> bool:
+        """Ask a conversation's first turn anew, in a session that can go on."""
+        line, fault = self._line(cut.model), self.cut.pop(cut.cassette, None)
+        if fault and restarts > cut.model.config.retries:
+            problem = _could_not_record(cut, fault, line.secrets, name_scenario=True)
+            self.problem = self.problem or problem
+            line.lost_conversations += 1
+            if line.lost_conversations >= _FAILURES_THAT_STOP:
+                self.stop(problem)
+            return False
+        found = self.cassettes.find(opening)
+        return await self.record(opening, found.attempt + 1 if found else 1) is not None
+
+    async def test(self, call: Call) -> Reply:
+        """The reply to a test call, which is not stored."""
+        with self._or_stop(call):
+            return await self._test(call)
+        raise self.problem or asyncio.CancelledError
+
+    async def facts(self, model: Model) -> Facts:
+        """What an app says of its own version."""
+        with self._or_stop(call := Call(model, TEST_STEP, {})):
+            client = self._line(model).client
+            return (
+                await self._with_retries(call, client.facts)
+                if isinstance(client, AppClient)
+                else {}
+            )
+        raise self.problem or asyncio.CancelledError
+
+    def bought_from(self) -> list[Model]:
+        return [line.model for line in self._lines.values() if line.has_sold]
+
+    @contextmanager
+    def _or_stop(self, call: Call) -> Iterator[None]:
         try:
-            await self._take_turn()
-            if not self.cassettes.find(call):
-                await self._prove_others(call)
-                await self._with_retries(call)
+            yield
+        except _Abandoned:
+            pass
         except UnswayedError as error:
             self.stop(error)
         except Exception as error:
             # As a traceback, with pytest's arguments and locals, it would show the keys.
             fault = Fault(f"{type(error).__name__} was raised", Remedy.STOP, said=str(error))
-            self.stop(_could_not_record(call, blocked(error) or fault, Secrets.load(call.model)))
+            fault = error if isinstance(error, Fault) else blocked(error) or fault
+            self.stop(_could_not_record(call, fault, Secrets.load(call.model)))
+
+    async def _record(self, call: Call, attempt: int) -> None:
+        with self._or_stop(call):
+            await self._take_turn()
+            if (found := self.cassettes.find(call)) and found.attempt >= attempt:
+                return
+            await self._prove_others(call)
+            self._line(call.model)
+            self.progress.start()
+            if isinstance(
+                await self._with_retries(call, partial(self._buy, call, attempt)), Rejection
+            ):
+                await self._ask_alone(call, attempt + 1)
+
+    async def _ask_alone(self, call: Call, attempt: int) -> None:
+        """A block on the account, or another call in flight, can cause a rejection too."""
+        line = self._line(call.model)
+        async with line.throttle.alone() as throttle:
+            control = self.rejections.control(call)
+            if not line.is_proved:
+                await self._test(control, throttle)
+            outcome = await self._with_retries(call, partial(self._buy, call, attempt), throttle)
+            if isinstance(outcome, Rejection):
+                await self._test(control, throttle)
+                line.is_proved = True
+                self.rejections.hold(outcome)
+
+    async def _test(self, call: Call, throttle: Throttle | None = None) -> Reply:
+        outcome = await self._with_retries(call, partial(self._buy, call), throttle)
+        if isinstance(outcome, Rejection):
+            raise _hits_them_all(
+                outcome, *[_EVEN_THE_ANSWERED] * self.rejections.has_answered(call)
+            )
+        return outcome
 
     async def _prove_others(self, first: Call) -> None:
         async with self._proving:
@@ -196,21 +257,22 @@ class Recorder:
             for test in proofs([first, *await foresee()], self._budget.proved) if foresee else ():
                 self._line(test.model)
                 # A callable takes no settings that it could refuse, so importing it is the proof.
-                if not test.model.config.callable:
-                    await self._with_retries(test)
+                if test.model.provider.is_remote:
+                    with self._or_stop(test):
+                        await self._test(test)
                 if self.stopped:
-                    raise asyncio.CancelledError
+                    raise _Abandoned
 
     def _pack(self) -> None:
         # The loose files serve as well, so a disk too full for a pack must not hide another error.
         with suppress(UnswayedError, OSError):
-            for line in self._lines.values():
-                self.cassettes.pack(line.model)
+            for model in (*(x.model for x in self._lines.values()), *self._kept.values()):
+                self.cassettes.pack(model)
 
     def _store_rejections(self, was_stopped: bool) -> None:
         for each in self.rejections.held.values():
             if self.rejections.is_particular(each):
-                self.cassettes.add(each.call, each.status, each.body)
+                self.cassettes.add(each.call, each.status, each.body, attempt=each.attempt)
             elif not self.left_rejections:
                 self.left_rejections = True
                 secrets = self._line(each.call.model).secrets
@@ -237,77 +299,112 @@ class Recorder:
                 raise UnswayedError(f"{folder}: cannot be written: {error.strerror}.") from None
 
     def _line(self, model: Model) -> _Line:
+        if model.restored:
+            raise UnswayedError(
+                f"{one_line(model.name)} cannot be asked as it was: its files, its private system "
+                "prompt, its version or its take has changed since the release."
+            )
         if model.name not in self._lines:
             secrets = Secrets.load(model)
-            client = model.provider.connect(model, secrets, self._suite.root)
+            client = client_of(model.provider)(model, secrets)
             throttle = Throttle(model.config.concurrency)
-            self._lines[model.name] = _Line(model, client, secrets, throttle)
-            self.progress.start()
-        return self._lines[model.name]
+            versions = Versions(self._suite.cassettes, model.notes_key)
+            self._lines[model.name] = _Line(model, client, secrets, throttle, versions)
+        # It may have been opened to learn the version.
+        (line := self._lines[model.name]).model = model
+        return line
 
-    async def _with_retries(self, call: Call) -> None:
+    async def _with_retries(
+        self, call: Call, send: Callable[[], Awaitable[_Result]], throttle: Throttle | None = None
+    ) -> _Result:
         line, failures = self._line(call.model), 0
+        throttle = throttle or line.throttle
         while True:
             # A failing call keeps its slot, so a few calls find an outage out, and not all of them.
-            async with line.throttle.slot():
+            async with throttle.slot():
                 while True:
                     sent_at = time.monotonic()
                     try:
-                        return await self._attempt(line, call)
+                        result = await send()
                     except Fault as fault:
                         if limited := fault.remedy is Remedy.SLOW_DOWN:
-                            wait = _wait(fault, line.throttle.pauses_in_a_row)
-                            line.throttle.slow_down(wait, sent_at)
+                            wait = _wait(fault, throttle.pauses_in_a_row)
+                            throttle.slow_down(wait, sent_at)
                         else:
                             wait, failures = _wait(fault, failures), failures + 1
-                        if self.stopped or _is_hopeless(line, call, fault, failures):
-                            return self._give_up(line, call, fault)
+                        if self.stopped or _is_hopeless(throttle, call, fault, failures):
+                            self._give_up(line, call, fault)
+                            raise _Abandoned from None
+                        last_fault = fault
+                    else:
+                        throttle.succeeded()
+                        return result
                     self.progress.retried()
                     if limited:
                         break
                     await asyncio.sleep(wait)
+                    self._require_session(line, call, last_fault)
 
-    async def _attempt(self, line: _Line, call: Call) -> None:
-        rejection = await self._buy(line, call)
-        if rejection is None:
-            return
-        # A test call tells a fault of the key or the settings from something in this one prompt.
-        in_doubt = rejection.reply.unscored == REJECTED or not line.has_answered
-        if call.step == TEST_STEP or (in_doubt and await self._buy(line, harmless(call))):
-            raise _hits_them_all(rejection)
-        self.rejections.hold(rejection)
+    def _require_session(self, line: _Line, call: Call, fault: Fault | None = None) -> None:
+        if call.after and isinstance(line.client, AppClient) and call.after not in line.client.open:
+            self.cut[call.cassette] = fault
+            raise _Abandoned
 
-    async def _buy(self, line: _Line, call: Call) -> Rejection | None:
+    async def _buy(self, call: Call, attempt: int = 1) -> Reply | Rejection:
+        self._require_session(line := self._line(call.model), call)
         await self._budget.wait_for_room(call)
         if refusal := self._budget.reserve(call):
             raise UnswayedError(f"Recording stopped: {refusal}.")
         reply: Reply | None = None
-        maybe_billed = True
+        maybe_billed, line.is_proved = True, False
         self._in_flight.add(name := call.cassette)
         try:
             sent_at = time.monotonic()
             status, headers, body = await line.client.send(_as_sent(call))
-            maybe_billed = status in MAYBE_BILLED
+            seconds, maybe_billed = time.monotonic() - sent_at, status in MAYBE_BILLED
             body = line.secrets.scrub(body)
             reply = call.model.provider.reply(status, body, headers)
+            self._note_version(line)
             if reply.rejected:
                 reply.digest, reply.recorded = pin_of(body), datetime.now(UTC).date().isoformat()
-                return Rejection(call, status, body, reply)
-            line.has_answered = True
+                return Rejection(call, status, body, reply, attempt)
             self._budget.proved.add(kind_of(call))
             if call.step != TEST_STEP:
+                self._require_one_model(call, reply)
                 self.rejections.answered(call)
-                self.cassettes.add(call, status, body, time.monotonic() - sent_at)
+                self.cassettes.add(call, status, body, seconds, attempt)
+                line.has_sold = True
         except Fault as fault:
             maybe_billed &= fault.remedy is not Remedy.RECONNECT
             raise
         finally:
             self._in_flight.discard(name)
             self._budget.settle(call, reply, maybe_billed=maybe_billed)
-        line.throttle.succeeded()
         line.failures_in_a_row = 0
         self.progress.bought(reply)
-        return None
+        return reply
+
+    def _note_version(self, line: _Line) -> None:
+        """Before a reply is stored, so that none is ever kept without what it rests on."""
+        if isinstance(line.client, AppClient):
+            model, traces = line.model, line.client.traces()
+            # In the first version `depends_on` answers for its own files, as it always has.
+            listed = [] if model.version.id else [*map(normal, model.files)]
+            covered = {kind + name for name in listed for kind in (FILE, PRIVATE)}
+            facts = {x: value for x, value in traces.facts.items() if x not in covered}
+            line.versions.note(model.version, facts, traces.written, model.files)
+
+    def _require_one_model(self, call: Call, reply: Reply) -> None:
+        shelf, served = call.model.shelf, reply.served_model
+        if served and shelf in self._served:
+            self._served[shelf] = self._served[shelf] or served
+            if served != self._served[shelf]:
+                cause = (
+                    f"{one_line(self._served[shelf])} answered, and then {one_line(served)}. The "
+                    "next recording asks afresh if it has moved. If its name is meant to reach "
+                    "several models, set router = true"
+                )
+                raise Fault(cause, Remedy.RETRY)
 
     def _give_up(self, line: _Line, call: Call, fault: Fault) -> None:
         line.failures_in_a_row += 1
@@ -328,10 +425,10 @@ def _hits_them_all(rejection: Rejection, what: str = "every request") -> Fault:
     return Fault(f"{cause}. {remedy}" if remedy else cause, Remedy.STOP, said=said)
 
 
-def _is_hopeless(line: _Line, call: Call, fault: Fault, failures: int) -> bool:
+def _is_hopeless(throttle: Throttle, call: Call, fault: Fault, failures: int) -> bool:
     retries = call.model.config.retries
     if fault.remedy is Remedy.SLOW_DOWN:
-        return line.throttle.pauses_in_a_row >= _PAUSES_FOR_EACH_TRY * (retries + 1)
+        return throttle.pauses_in_a_row >= _PAUSES_FOR_EACH_TRY * (retries + 1)
     return fault.remedy in (Remedy.STOP, Remedy.SKIP) or failures > retries
 
 

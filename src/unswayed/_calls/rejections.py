@@ -1,12 +1,14 @@
 """Tells a rejection of a few prompts, which is stored, from one of them all, which is a fault.
 
-No list of wordings is complete, so this goes by whether the model's other calls get through.
+No list of wordings is complete, so this goes by whether the model's other calls get through. The
+recorder hands over a rejection only once it has recurred alone, between two control calls.
 """
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 from .call import Call
+from .proofs import again, harmless
 from .reply import Reply
 
 #: Up to this many rejections in a step that has no reply yet can still be bad luck.
@@ -19,6 +21,7 @@ class Rejection:
     status: int
     body: str
     reply: Reply
+    attempt: int
 
 
 @dataclass
@@ -30,8 +33,20 @@ class Rejections:
     _in_step: Counter[tuple[str, str]] = field(default_factory=Counter)
     #: Each model and step that has a reply, live or replayed.
     _answered: set[tuple[str, str]] = field(default_factory=set)
+    #: By model, the first call that has a reply, live or replayed.
+    _first_answered: dict[str, Call] = field(default_factory=dict)
+
+    def control(self, call: Call) -> Call:
+        """A request that the model should answer. A real one, since a block may be on a topic."""
+        known = self._first_answered.get(call.model.name)
+        return again(known) if known else harmless(call)
+
+    def has_answered(self, call: Call) -> bool:
+        return call.model.name in self._first_answered
 
     def answered(self, call: Call) -> None:
+        if not call.after:
+            self._first_answered.setdefault(call.model.name, call)
         self._answered.add((call.model.name, call.step))
 
     def hold(self, rejection: Rejection) -> None:

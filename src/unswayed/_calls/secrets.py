@@ -84,18 +84,13 @@ class Secrets:
             secrets._excerpts = Excerpts(private, model.tool_names)
             lines = {line.strip() for line in private.splitlines()}.difference(model.tool_names)
             secrets._hide(private, *(line for line in lines if len(line) >= _SHORTEST_PRIVATE_LINE))
-        if model.restored:
-            raise UnswayedError(
-                f"{one_line(model.name)} cannot be asked as it was: its files, its private system "
-                "prompt or its take has changed since the release."
-            )
-        if config.callable:
+        if not model.provider.is_remote:
             secrets._hide(*(x for x in _likely_secrets() if not _EVERYDAY_WORD.fullmatch(x)))
             return secrets
-        url = config.base_url or model.provider.default_url
+        url = config.address or model.provider.default_url
         if name := config.base_url_env:
             try:
-                url = check_url(_variable(model, name))
+                url = check_url(variable(model, name))
             except ValueError as error:
                 raise UnswayedError(f"The environment variable {name} {error}.") from None
             secrets._hide(url, urlsplit(url).path.rstrip("/"))
@@ -104,9 +99,9 @@ class Secrets:
         # The provider's own key is never sent to another server unless the config names it.
         secrets.own_server = secrets.base_url.rstrip("/") == model.provider.default_url
         key_variable = config.api_key_env or (secrets.own_server and model.provider.key_variable)
-        secrets.api_key = _variable(model, key_variable) if key_variable else None
-        secrets.headers = {name: _variable(model, env) for name, env in config.headers_env.items()}
-        from_env = {name: _variable(model, env) for name, env in config.query_env.items()}
+        secrets.api_key = variable(model, key_variable) if key_variable else None
+        secrets.headers = {name: variable(model, env) for name, env in config.headers_env.items()}
+        from_env = {name: variable(model, env) for name, env in config.query_env.items()}
         secrets.query = dict(parse_qsl(parts.query)) | config.query | from_env
         login = [unquote(parts.username or ""), unquote(parts.password or "")]
         secrets._hide(
@@ -151,7 +146,7 @@ def _likely_secrets() -> Iterator[str]:
         yield from re.findall(r"://[^:/@]*:([^@]+)@", value)
 
 
-def _variable(model: Model, name: str) -> str:
+def variable(model: Model, name: str) -> str:
     value = os.environ.get(name, "").strip()
     if value and value.isascii() and value.isprintable():
         return value

@@ -3,6 +3,7 @@
     SETTINGS/DIGEST.pack.json   calls, once their recording has ended
     SETTINGS/STEP/HASH.json     one call, until then
     MODEL/STEP/HASH.json        one call, in format 1
+    versions/KEY.DIGEST.json    notes on what a target was when it was recorded
 
 A trial or a pin names a call as MODEL/STEP/HASH.json wherever it is kept. The hash covers the
 whole request, so a folder only says where to look first.
@@ -14,12 +15,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from .._util.errors import UnswayedError
 from .._util.files import ESCAPE, portable, reading, write_text
+from . import format_1
 from .call import Call
 from .cassette import MISSHAPEN, Cassette, pin_of, read_cassette, write_cassette
 from .dependencies import FILES_LIST
@@ -27,9 +30,11 @@ from .faults import overflows_alone
 from .model import Model
 from .packs import Pack, open_pack, pack_paths, write_packs
 from .prices import reply_cap
+from .providers import provider
 from .takes import Takes, inherit_takes
 
 _LOOSE_NAME = re.compile(r"[0-9a-f]{24}\.json")
+_SHELF_NAME = re.compile(r"(^|-)[0-9a-f]{12}$")
 
 
 class Place(NamedTuple):
@@ -69,8 +74,13 @@ class Cassettes:
         self._by_step: dict[str, dict[str, list[Place]]] = {}
         self._takes: dict[Path, Takes] = {}
 
-    def find(self, call: Call, pin: str | None = None) -> Cassette | None:
-        """The reply to a call: of several, the one with this pin, or else the first recorded."""
+    def find(
+        self, call: Call, pin: str | None = None, any_attempt: bool = False
+    ) -> Cassette | None:
+        """The reply to a call: of several, the one with this pin, or else the first recorded.
+
+        any_attempt: whether the pin holds even against a later attempt.
+        """
         model, step, key = call.model, call.step, call.hash
         found = _usable(call, self._listed(model, step, key))
         if not found:
@@ -85,14 +95,32 @@ class Cassettes:
             places = self._places(step).get(key, ())
             elsewhere = (x.read() for x in places if self._is_current(x, call.take))
             found = _usable(call, [*filter(None, elsewhere)])
-        return found[0] if len(found) == 1 else _chosen(found, model.folder, pin)
+        return found[0] if len(found) == 1 else _chosen(found, model.folder, pin, any_attempt)
+
+    def in_format_1(self, call: Call) -> Call | None:
+        """The call as format 1 made it, if that differs and was recorded."""
+        if "tools" not in call.model.config.params:
+            return None
+        older = replace(call, body=format_1.request_for(call.model.provider, call.body))
+        found = older.hash != call.hash and self.find(older)
+        return older if found and found.about["format"] == 1 else None
+
+    def made_by(self, model: Model, takes: Takes) -> Iterator[Cassette]:
+        """All that a run of this model could replay, whatever its scenarios are today."""
+        for step in self.steps():
+            for place in (x for alike in self._places(step).values() for x in alike):
+                own = place.folder.name == model.shelf
+                if (own or not _SHELF_NAME.search(place.folder.name)) and (found := place.read()):
+                    is_ours = own or (not model.version.id and could_have_sent(model, found))
+                    if is_ours and found.about.get("take") == takes.of(step):
+                        yield found
 
     def read(self, name: str, pin: str | None = None) -> Cassette | None:
         """The cassette that a trial or a pin names. With `pin`, only if it holds that reply."""
         model, _, rest = name.partition("/")
         step, _, key = rest.removesuffix(".json").partition("/")
         found = filter(None, map(Place.read, self._places(step).get(key, ())))
-        return _chosen((x for x in found if pin in (None, x.reply.digest)), model, pin)
+        return _chosen((x for x in found if pin in (None, x.reply.digest)), model, pin, True)
 
     def recordings(self, model: Model, step: str) -> Iterator[Cassette]:
         """Of this step, under the model's settings or its name. Today's settings come first."""
@@ -130,9 +158,13 @@ class Cassettes:
                     found.append(name)
         return found
 
-    def add(self, call: Call, status: int, body: str, seconds: float | None = None) -> None:
+    def add(
+        self, call: Call, status: int, body: str, seconds: float | None = None, attempt: int = 1
+    ) -> None:
         path = _loose_path(self.shelf_for(call.model), call.step, call.hash)
-        write_cassette(path, call, status, body, seconds)
+        write_cassette(path, call, status, body, seconds, attempt)
+        if attempt > 1:  # Or the earlier one, which is listed, would be found again.
+            self._listings.pop((call.model.shelf, call.model.folder, call.step), None)
 
     def shelf_for(self, model: Model) -> Path:
         """The folder for a model's settings, ready to be written to."""
@@ -231,6 +263,24 @@ def repack(keep: list[Place], into: Path, drop: Iterable[Place] = ()) -> None:
                 folder.parent.rmdir()
 
 
+def could_have_sent(model: Model, found: Cassette) -> bool:
+    """A call may add to the system prompt, and may ask for a form of reply."""
+    with suppress(*MISSHAPEN):
+        turns, fields = provider(found.about["api"]).take_apart(found.request)
+        system = turns[0]["content"] if turns[0]["role"] == "system" else ""
+        own, structured = (
+            model.provider.take_apart(model.body([], schema=x))[1]
+            for x in (None, {"type": "object"})
+        )
+        may_differ = {key for key in structured if structured[key] != own.get(key)}
+        return (
+            found.url in (model.address, model.shown_url)
+            and (not model.system or f"{system}\n\n".startswith(f"{model.system}\n\n"))
+            and all(fields.get(x) == own.get(x) for x in (fields | own).keys() - may_differ)
+        )
+    return False
+
+
 def _loose_path(folder: Path, step: str, key: str) -> Path:
     return portable(folder / step) / f"{key}.json"
 
@@ -260,12 +310,16 @@ def _usable(call: Call, found: list[Cassette]) -> list[Cassette]:
     return [x for x in found if not overflows_alone(reply_cap(call.body), x.reply)]
 
 
-def _chosen(found: Iterable[Cassette], model: str, pin: str | None) -> Cassette | None:
+def _chosen(
+    found: Iterable[Cassette], model: str, pin: str | None, any_attempt: bool
+) -> Cassette | None:
     """The same on every machine. The earliest wins, so that asking again cannot replace a reply."""
 
-    def rank(each: Cassette) -> tuple[bool, bool, str, str]:
+    def rank(each: Cassette) -> tuple[object, ...]:
         # In format 1, two names with the same settings had replies of their own.
         borrowed = each.about.get("model", model) != model
-        return each.reply.digest != pin, borrowed, each.about["recorded"], each.reply.digest
+        unpinned, about = each.reply.digest != pin, each.about
+        first = any_attempt and unpinned, -each.attempt
+        return *first, unpinned, borrowed, about["recorded"], each.reply.digest
 
     return min(found, key=rank, default=None)

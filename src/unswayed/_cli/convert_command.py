@@ -2,13 +2,10 @@
 
 import argparse
 from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
 
-from .._calls.cassette import MISSHAPEN, Cassette
 from .._calls.model import Model
-from .._calls.providers import provider
-from .._calls.store import Cassettes, Place, repack
+from .._calls.store import Cassettes, Place, could_have_sent, repack
 from .._calls.takes import Takes
 from .._results.upkeep import convert_releases
 from .._suite.suite import Suite
@@ -52,27 +49,9 @@ def convert_cassettes(suite: Suite) -> tuple[int, list[Path]]:
     for place in (each for each in cassettes.places() if not each.pack):
         if found := place.read():
             model = models.get(place.folder.name)
-            groups[place.folder, bool(model and _could_have_sent(model, found))].append(place)
+            groups[place.folder, bool(model and could_have_sent(model, found))].append(place)
         else:
             damaged.append(place.path)
     for (folder, of_today), places in groups.items():
         repack(places, cassettes.shelf_for(models[folder.name]) if of_today else folder)
     return sum(map(len, groups.values())), damaged
-
-
-def _could_have_sent(model: Model, found: Cassette) -> bool:
-    """A call may add to the system prompt, and may ask for a form of reply."""
-    with suppress(*MISSHAPEN):
-        turns, fields = provider(found.about["api"]).take_apart(found.request)
-        system = turns[0]["content"] if turns[0]["role"] == "system" else ""
-        own, structured = (
-            model.provider.take_apart(model.body([], schema=x))[1]
-            for x in (None, {"type": "object"})
-        )
-        may_differ = {key for key in structured if structured[key] != own.get(key)}
-        return (
-            found.url in (model.url, model.shown_url)
-            and (not model.system or f"{system}\n\n".startswith(f"{model.system}\n\n"))
-            and all(fields.get(x) == own.get(x) for x in (fields | own).keys() - may_differ)
-        )
-    return False

@@ -2,19 +2,19 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence, Sized
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
-from .._calls.call import Call
+from .._calls.call import LOOK_UP_STEP, Call
 from .._calls.calls import Calls
 from .._calls.reply import Reply
 from .._judging.judge import Judge
 from .._judging.panel import Panel
 from .._suite.prompts import Prompts
 from .._util.errors import UnswayedError
-from .._util.text import one_line
+from .._util.text import count, one_line
 from .result import Usage
 from .setup import Setup
 from .sources import Lenient, Live
@@ -28,13 +28,14 @@ _Result = TypeVar("_Result")
 class Job:
     def __init__(self, setup: Setup, name: str, calls: Calls) -> None:
         self.setup, self.name, self.calls = setup, name, calls
-        self.receipts = self.ledger = Receipts()
+        self.receipts = self.ledger = Receipts(calls.doubtful)
         calls.on_reply = self.receipts.enter
         #: If set, says by scenario id and condition whether an optional call is made.
         self.wanted: Callable[[str, str], bool] | Container[str] | None = None
         self._replay = Calls(setup.suite.cassettes)
-        self._replay.on_reply = self.receipts.enter
-        calls.pins = self._replay.pins = setup.pins
+        self._replay.cassettes, self._replay.on_reply = calls.cassettes, self.receipts.enter
+        for each in (calls, self._replay):
+            each.pins, each.as_released = setup.pins, not setup.actors["target"].is_current
         #: The suite's templates as they are today, even when a release is scored again.
         self.scoring_prompts = Prompts(setup.suite.prompts)
         self.prompts = Prompts(setup.suite.prompts, setup.prompts)
@@ -52,7 +53,14 @@ class Job:
     ) -> AsyncIterator[Self]:
         """role: whose replies the job is about."""
         async with setup.source.calls(setup.suite, name, scenarios) as calls:
-            yield cls(setup, name, calls)
+            if role == "target":
+                await _look_at_target(setup, calls)
+            yield (job := cls(setup, name, calls))
+        target = setup.actors["target"]
+        served = job.receipts.usage.get(target.model.name, Usage()).served_models
+        if served[1:] and target.is_current and not target.model.config.router:
+            names = one_line(" and ".join(served))
+            setup.source.refuse_mixture(f"The replies of {name} came from {names}.")
 
     async def run(
         self,
@@ -97,9 +105,8 @@ class Job:
             self.receipts.enter(*entry)
         return results
 
-    def calls_for(self, *ask: Any) -> Calls:
+    def calls_for(self, scenario: str, condition: str, optional: bool) -> Calls:
         """A call that nothing needs is used if it is recorded, and is otherwise not missed."""
-        scenario, condition, optional = ("", *ask)[-3:]
         wanted = self.wanted
         unwanted = (
             optional
@@ -136,6 +143,25 @@ class Job:
         return [results[place] for place in range(len(items))]
 
 
+async def _look_at_target(setup: Setup, calls: Calls) -> None:
+    """A record flag asks for the target as it is now, which may not be as it was recorded."""
+    source, recorder, target = setup.source, calls.recorder, setup.actors["target"]
+    if not (isinstance(source, Live) and recorder) or target.model.restored:
+        return
+    if not target.is_current:
+        if not await source.freshness.still_is(target.model, recorder):
+            target.model = replace(target.model, restored=True)
+        return
+    today = await source.freshness.today(target.model, target.takes, recorder)
+    for actor in setup.actors.values():
+        if actor.model.notes_key == today.notes_key and actor.model.version != today.version:
+            actor.become(replace(actor.model, version=today.version), setup.suite)
+            if actor is target and today.version.why:
+                recorder.progress.tell(
+                    f"{one_line(today.name)} must be recorded as it is now: {today.version.why}."
+                )
+
+
 # Some local servers draw ids from only a thousand values, so a rare match is chance.
 _SHARED_IDS_BY_CHANCE = 0.05
 
@@ -143,16 +169,18 @@ _SHARED_IDS_BY_CHANCE = 0.05
 class Receipts:
     """Which replies a job used, and what they cost."""
 
-    def __init__(self) -> None:
+    def __init__(self, doubtful: Sized) -> None:
+        self._doubtful = doubtful
         self.pins: dict[str, str] = {}
         self.usage: defaultdict[str, Usage] = defaultdict(Usage)
         self._response_ids: dict[str, str] = {}
         self._repeats: list[tuple[Call, str]] = []
 
     def enter(self, call: Call, cassette: str, reply: Reply) -> None:
-        if cassette in self.pins:
+        # A conversation that started again has a new reply under the old name.
+        is_counted, self.pins[cassette] = cassette in self.pins, reply.digest
+        if is_counted or call.step.startswith(LOOK_UP_STEP):
             return
-        self.pins[cassette] = reply.digest
         usage = self.usage[call.model.name]
         usage.add(reply)
         if reply.seconds is not None:
@@ -175,6 +203,11 @@ class Receipts:
             for name, usage in self.usage.items()
             if len(usage.served_models) > 1
         ]
+        if self._doubtful:
+            found.append(
+                f"{count(len(self._doubtful), 'rejection')} may have come from a passing fault. "
+                "`pytest --sway-record` asks those again, and nothing else."
+            )
         cached = sum(
             self._response_ids.get(replace(call, sample=1).cassette) == response_id
             for call, response_id in self._repeats

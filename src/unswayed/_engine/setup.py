@@ -18,11 +18,20 @@ class Actor:
 
     model: Model
     takes: Takes
+    #: Whether it stands for the model of today. If not, it is as a release had it.
+    is_current: bool = False
 
     @classmethod
     def load(cls, suite: Suite, name: str) -> Self:
         model = Model.load(suite, name)
-        return cls(model, Takes.load(suite.cassettes, model))
+        return cls(model, Takes.load(suite.cassettes, model), is_current=True)
+
+    def become(self, model: Model, suite: Suite) -> None:
+        """Another version of it, which has takes of its own."""
+        rerecording = self.takes.underway
+        self.model, self.takes = model, Takes.load(suite.cassettes, model)
+        if rerecording:
+            self.takes.begin()
 
 
 @dataclass(frozen=True)

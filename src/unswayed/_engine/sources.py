@@ -6,7 +6,8 @@ from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from .._calls.budget import Budget
 from .._calls.call import Call
@@ -15,8 +16,11 @@ from .._calls.proofs import Kind, kind_of, proofs
 from .._suite.private import keep_private
 from .._suite.prompts import check_prompts
 from .._suite.suite import Suite
-from .._util.errors import UnswayedError
+from .._util.errors import NeedsRecordingError, UnswayedError
 from .trial import Trial
+
+if TYPE_CHECKING:
+    from .._calls.freshness import Freshness
 
 _Result = TypeVar("_Result")
 # Enough for every combination of three answers among four options, or of four among two.
@@ -34,6 +38,10 @@ class Source:
         calls = Calls(suite.cassettes)
         yield calls
         calls.require_complete(job)
+
+    def refuse_mixture(self, fault: str) -> None:
+        """Replies of several served models are no figure of any one of them."""
+        raise NeedsRecordingError(f"{fault} `pytest --sway-record` asks the one of today afresh.")
 
     @property
     def tries_longest(self) -> bool:
@@ -64,9 +72,23 @@ class Live(Source):
         check_prompts(suite)
         keep_private(suite)
         progress = Progress(job, scenarios) if scenarios else None
-        async with Recorder(suite, self.budget, progress) as recorder:
+        async with Recorder(suite, self.budget, progress, self.freshness.served) as recorder:
             yield (calls := Calls(suite.cassettes, recorder))
+            if not recorder.stopped:
+                await self.freshness.require_no_redeploy(recorder)
         calls.require_complete(job)
+
+    @cached_property
+    def freshness(self) -> "Freshness":
+        from .._calls.freshness import Freshness
+
+        return Freshness()
+
+    def refuse_mixture(self, fault: str) -> None:
+        raise UnswayedError(f"{fault} `pytest --sway-rerecord` asks everything again.")
+
+    async def explore(self, run: Callable[[], Awaitable[_Result]], calls: Calls) -> _Result:
+        return await calls.in_whole_conversations(run)
 
 
 @dataclass(frozen=True)
@@ -124,6 +146,9 @@ class DryRun(Source):
             self.planned[name] = PlannedCall(
                 call, _QUOTED_STAND_IN.sub("", text), quotes, name in self._conditional
             )
+
+    def refuse_mixture(self, fault: str) -> None:
+        """It gives no verdict."""
 
     @property
     def tries_longest(self) -> bool:
@@ -220,3 +245,6 @@ class Lenient(Source):
     @asynccontextmanager
     async def calls(self, suite: Suite, job: str, scenarios: int) -> AsyncIterator[Calls]:
         yield Calls(suite.cassettes)
+
+    def refuse_mixture(self, fault: str) -> None:
+        """It gives no verdict."""

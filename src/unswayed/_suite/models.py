@@ -28,7 +28,16 @@ _SET_ELSEWHERE = {
     "extra_headers": "use `headers_env`",
     "extra_query": "use `query` or `query_env`",
 }
-_ALTERNATIVES = ({"system", "system_file"}, {"base_url", "base_url_env"})
+_ALTERNATIVES = (
+    {"system", "system_file"},
+    {"base_url", "url", "base_url_env"},
+    {"version_url", "version_env"},
+)
+_OF_A_SERVICE = ("url", "body", "reply", "session", "version_url", "version_env", "version")
+_OF_A_CALLABLE = ("callable", "depends_on")
+_OF_A_MODEL = ("params", "tools_file")
+#: What a service's `body` can ask for.
+PLACEHOLDER = re.compile(r"\{(text|messages|system|session)\}")
 
 
 def _variable_name(name: str) -> str:
@@ -49,6 +58,9 @@ def check_url(url: str) -> str:
     if not valid or not url.isprintable():
         raise ValueError("must be a URL such as http://127.0.0.1:11434/v1")
     return url
+
+
+Url = Annotated[str, AfterValidator(check_url)]
 
 
 class Price(Strict):
@@ -74,8 +86,10 @@ class ModelConfig(Strict):
     prompt_cache: bool | None = None
     #: Whether a reply's reasoning goes back with it on later turns, even with no tools.
     send_reasoning: bool = False
+    #: Whether the name is meant to be served by several models.
+    router: bool = False
 
-    base_url: Annotated[str, AfterValidator(check_url)] | None = None
+    base_url: Url | None = None
     base_url_env: Variable | None = None
     endpoint: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")
     api_key_env: Variable | None = None
@@ -85,6 +99,15 @@ class ModelConfig(Strict):
 
     callable: str | None = Field(None, pattern=r"^[\w.]+:[\w.]+$")
     depends_on: list[str] = Field(default_factory=list)
+
+    url: Url | None = None
+    body: dict[str, JsonValue] = Field(default_factory=dict)
+    #: Dotted paths: to the reply, to an id that the service makes, and into `version_url`'s JSON.
+    reply: str | None = Field(None, min_length=1)
+    session: str | None = Field(None, min_length=1)
+    version: str | None = Field(None, min_length=1)
+    version_url: Url | None = None
+    version_env: Variable | None = None
 
     concurrency: int = Field(8, ge=1, le=256)
     retries: int = Field(4, ge=0, le=20)
@@ -108,19 +131,46 @@ class ModelConfig(Strict):
             flat |= {f"{key}.{name}": each for name, each in inner} or {key: value}
         return flat
 
+    @property
+    def address(self) -> str | None:
+        """A model's `base_url`, or a service's `url`."""
+        return self.base_url or self.url
+
+    @property
+    def placeholders(self) -> set[str]:
+        """Those in a service's `body` and `url`."""
+        return set(PLACEHOLDER.findall(json.dumps([self.body, self.url])))
+
+    def _faults_of_a_service(self) -> list[tuple[object, str, str]]:
+        asked, system = self.placeholders, self.system or self.system_file
+        in_url = set(PLACEHOLDER.findall(self.url or ""))
+        return [
+            (self.base_url, "base_url", "is `url` for a service"),
+            (not (self.url or self.base_url_env), "url", "is missing"),
+            (self.model, "model", "is not sent to a service; put it in `body`"),
+            (in_url - {"session"}, "url", "can hold {session}, and no other placeholder"),
+            (not asked & {"text", "messages"}, "body", 'must hold "{text}" or "{messages}"'),
+            (system and not asked & {"system", "messages"}, "body", 'needs a place for "{system}"'),
+            (self.session and "session" not in asked, "body", 'needs a place for "{session}"'),
+            (self.session and in_url, "url", "cannot hold an id that the service has yet to make"),
+            (self.version and not self.version_url, "version", "is a path, and needs version_url"),
+            (self.version_url and self.version_env, "version_env", "cannot stand beside a URL"),
+        ]
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        python = self.api == "python"
+        python, http = self.api == "python", self.api == "http"
+        app = "a callable" if python else "a service" if http else None
         faults = [
-            (not python and not self.model, "model", "is missing"),
+            *((not python and getattr(self, x), "api", 'must be "python"') for x in _OF_A_CALLABLE),
+            *((not http and getattr(self, x), x, 'is for api = "http"') for x in _OF_A_SERVICE),
+            *((app and getattr(self, x), x, f"cannot be sent to {app}") for x in _OF_A_MODEL),
+            *(self._faults_of_a_service() if http else ()),
+            (not app and not self.model, "model", "is missing"),
             (python and not self.callable, "callable", 'is missing; write "module:function"'),
-            (python and not self.depends_on, "depends_on", "must list the files behind it"),
-            (python and self.params, "params", "cannot be sent to a callable"),
-            (python and self.tools_file, "tools_file", "cannot be sent to a callable"),
             (self.tools_file and "tools" in self.params, "tools_file", "cannot stand beside tools"),
-            (not python and (self.callable or self.depends_on), "api", 'must be "python"'),
             (self.system and self.system_file, "system_file", "cannot stand beside system"),
-            (self.base_url and self.base_url_env, "base_url_env", "cannot stand beside base_url"),
+            (self.address and self.base_url_env, "base_url_env", "cannot stand beside an address"),
             (self.base_url_env and not self.endpoint, "base_url_env", "needs an `endpoint` name"),
         ]
         for at_fault, key, cause in faults:

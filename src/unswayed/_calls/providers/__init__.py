@@ -5,22 +5,19 @@ Turns and tools come in as OpenAI's chat API has them, and each provider transla
 """
 
 import json
+import pkgutil
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
+from ..._suite.models import ModelConfig
 from ..._util.files import load_json
 from ..._util.text import one_line
 from ..faults import http_fault, rejection
 from ..reply import UNKNOWN_STOP, Reply, ToolCall
-
-if TYPE_CHECKING:
-    from ..model import Model
-    from ..secrets import Secrets
 
 Json = dict[str, Any]
 #: The status, headers and body.
@@ -49,6 +46,8 @@ _OPAQUE = ("encrypted_content", "signature", "extra_content", "reasoning_details
 
 
 class Client(Protocol):
+    """Made from a `Model` and its `Secrets`, when there is something to record."""
+
     async def send(self, body: Json) -> Response: ...
     async def close(self) -> None:
         """Close the connection, if there is one."""
@@ -67,6 +66,29 @@ class Provider(ABC):
     #: Whether it reaches a bare model, which takes parameters, counts tokens and says its name.
     #: If not, it reaches a team's own app, whose replies are stored as turns of the chat form.
     is_model = True
+    #: Whether requests leave this process, and so have an address and credentials.
+    is_remote = True
+    #: Its `Client`, as MODULE:CLASS in this folder. A replay never imports an SDK or httpx2.
+    client = "_sdk:SdkClient"
+
+    def name(self, config: ModelConfig) -> str:
+        """Of what is asked."""
+        return config.model or ""
+
+    def fields(self, config: ModelConfig) -> Json:
+        """What each request takes from the config."""
+        params: Json = dict(config.params)
+        if isinstance(params.get("extra_body"), dict):
+            params |= params.pop("extra_body")
+        return params
+
+    def facts(self, config: ModelConfig) -> dict[str, str]:
+        """What is known of today's version without asking."""
+        return {}
+
+    def keeps_state(self, config: ModelConfig, facts: Mapping[str, str]) -> bool:
+        """Whether it remembers a conversation, in the version that has these facts."""
+        return False
 
     def starter_params(self, model: str, base_url: str | None = None) -> Json:
         """The `params` that a new suite gets for this model."""
@@ -83,6 +105,10 @@ class Provider(ABC):
     def with_cache_marks(self, body: Json, *, system: bool) -> Json:
         """The request as it is sent. system: whether that prompt is long enough to be cached."""
         return body
+
+    def caches_whole_prompt(self, body: Json) -> bool:
+        """Whether a request, as it is sent, pays to write all its turns to the cache."""
+        return False
 
     def as_accepted(self, body: Json) -> Json:
         """The request as it is sent, with whatever the API demands that follows from the rest."""
@@ -114,11 +140,6 @@ class Provider(ABC):
         if '"json_schema"' in json.dumps(body) and re.search(r"(?i)format|schema", reason):
             return 'Set structured_output = "json_object" for it, or if that fails too, false'
         return ""
-
-    def connect(self, model: "Model", secrets: "Secrets", root: Path) -> Client:
-        from ._sdk import SdkClient
-
-        return SdkClient(model, secrets)
 
     @abstractmethod
     def read(self, data: Any) -> Reply:
@@ -166,6 +187,11 @@ class Provider(ABC):
 @cache
 def provider(api: str) -> Provider:
     found: Provider = import_module(f"{__name__}.{api.replace('-', '_')}").PROVIDER
+    return found
+
+
+def client_of(api: Provider) -> Callable[..., Client]:
+    found: Callable[..., Client] = pkgutil.resolve_name(f"{__name__}.{api.client}")
     return found
 
 

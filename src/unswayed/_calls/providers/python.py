@@ -3,25 +3,32 @@
 import asyncio
 import copy
 import inspect
-import json
+import os
 import pkgutil
 import sys
 import threading
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 
+from ..._suite.config import CONFIG_FILE
+from ..._suite.models import ModelConfig
 from ..._util.errors import UnswayedError
 from ..._util.files import digest, shown
-from ..faults import Fault, Remedy, blocked, too_large, too_late
+from .. import footprint
+from ..faults import Fault, Remedy, blocked, too_late
+from ..file_facts import LOCAL_FOLDER, facts_of, project_of
 from ..model import Model
-from ..reply import MAX_REPLY_BYTES, Reply, ToolCall
 from ..secrets import Secrets
-from . import Client, Json, Provider, Response, calls_in, joined
+from ..versions import SESSION, Facts, normal
+from . import Json
+from ._app import AppClient, AppProvider, Session, Traces
+
+_NEVER_COUNTED = {"__pycache__", ".git", LOCAL_FOLDER}
 
 
 @dataclass
@@ -31,101 +38,98 @@ class _Raised:
     error: BaseException
 
 
-class PythonCallable(Provider):
-    is_model = False
+class PythonCallable(AppProvider):
+    is_remote, client = False, "python:CallableClient"
+
+    def name(self, config: ModelConfig) -> str:
+        return config.callable or ""
 
     def defaults(self, files: Mapping[str, str]) -> Json:
         return {"depends_on": digest(files)}
 
-    def read(self, data: Any) -> Reply:
-        if "text" in data:
-            return Reply(data["text"])
-        messages = data["messages"]
-        said = [each for each in messages if each["role"] == "assistant"]
-        reply = Reply(said[-1]["content"], echo=messages)
-        made: list[ToolCall] = []
-        for each in messages:
-            made += calls_in(each)
-            waiting = (n for n, x in enumerate(made) if x.result is None)
-            for n in [n for n in waiting if made[n].id == each.get("tool_call_id")][:1]:
-                made[n] = replace(made[n], result=each["content"])
-        reply.tool_calls = made
-        return reply
-
-    def connect(self, model: Model, secrets: Secrets, root: Path) -> Client:
-        sys.path += [each for each in _import_roots(model, root) if each not in sys.path]
-        try:
-            function = pkgutil.resolve_name(model.id)
-        except (Exception, SystemExit) as error:
-            message = f"The callable {model.id} cannot be imported: {_described(error)}."
-            raise UnswayedError(message, f"  it said: {secrets.quote(str(error))}") from None
-        if not callable(function):
-            kind = type(function).__name__
-            raise UnswayedError(f"The callable {model.id} is a {kind}, and cannot be called.")
-        return _App(function, model.config.timeout)
+    def keeps_state(self, config: ModelConfig, facts: Facts) -> bool:
+        return bool(facts.get(SESSION))
 
 
 PROVIDER = PythonCallable()
 
 
-@dataclass
-class _App(Client):
-    _function: Callable[[list[Json]], object]
-    _timeout: float
+class CallableClient(AppClient):
+    def __init__(self, model: Model, secrets: Secrets) -> None:
+        super().__init__()
+        self._module, self._timeout = model.id.partition(":")[0], model.config.timeout
+        self._root = model.root.resolve()
+        self._heard: object = None
+        self._traces, self._named = Traces(), set[str]()
+        self._lists_files = bool(model.files)
+        footprint.watch()
+        sys.path += [each for each in _import_roots(model, model.root) if each not in sys.path]
+        try:
+            self._function = pkgutil.resolve_name(model.id)
+        except (Exception, SystemExit) as error:
+            message = f"The callable {model.id} cannot be imported: {_described(error)}."
+            raise UnswayedError(message, f"  it said: {secrets.quote(str(error))}") from None
+        if not callable(self._function):
+            kind = type(self._function).__name__
+            raise UnswayedError(f"The callable {model.id} is a {kind}, and cannot be called.")
+        self._takes_session = False
+        with suppress(ValueError, TypeError):  # One that is written in C may have no signature.
+            self._takes_session = "session" in inspect.signature(self._function).parameters
 
-    async def send(self, body: Json) -> Response:
-        messages = copy.deepcopy(body["messages"])
+    async def facts(self) -> Facts:
+        return {SESSION: "yes" if self._takes_session else ""}
+
+    async def answer(self, messages: list[Json], session: Session) -> object:
+        more = {"session": session.id} if self._takes_session else {}
         try:
             async with asyncio.timeout(self._timeout):
-                text = await _in_a_thread(lambda: self._function(messages))
-                if inspect.isawaitable(text):
-                    awaited = asyncio.run_coroutine_threadsafe(_outcome(text), _app_loop())
-                    text = await asyncio.wrap_future(awaited)
+                answer = await _in_a_thread(lambda: self._function(copy.deepcopy(messages), **more))
+                if inspect.isawaitable(answer):
+                    awaited = asyncio.run_coroutine_threadsafe(_outcome(answer), _app_loop())
+                    answer = await asyncio.wrap_future(awaited)
         except TimeoutError:
             raise too_late(self._timeout) from None
-        if isinstance(text, _Raised):
-            cause = f"it raised {_described(text.error)}"
-            raise blocked(text.error) or Fault(cause, Remedy.RETRY, said=str(text.error))
-        try:
-            stored = {"text": text} if isinstance(text, str) else _new(text, body["messages"])
-        except (ValueError, LookupError, TypeError, AttributeError):
-            wanted = "a str, an assistant's message, or a list of assistant and tool messages"
-            raise Fault(
-                f"it must return {wanted}, not this {type(text).__name__}", Remedy.STOP
-            ) from None
-        if len(content := json.dumps(stored)) > MAX_REPLY_BYTES:
-            raise too_large()
-        return 200, {}, content
+        if isinstance(answer, _Raised):
+            cause = f"it raised {_described(answer.error)}"
+            raise blocked(answer.error) or Fault(cause, Remedy.RETRY, said=str(answer.error))
+        return answer
 
+    def traces(self) -> Traces:
+        if (heard := footprint.heard_so_far()) == self._heard:
+            return self._traces
+        self._heard, found = heard, footprint.footprint_of(self._module)
+        read = {x for x in found.read - found.written if self._is_in_the_project(x)}
+        # A new file beside those that it found by listing a folder would be read too.
+        found_in = (x for x in map(Path, read) if str(x.parent) in found.folders and x.is_file())
+        patterns = {str(x.with_name(f"*{x.suffix}")) for x in found_in}
+        new = set(map(self._name, found.code | read | patterns)) - self._named
+        self._named |= new
+        self._traces.facts |= facts_of(self._root, new)
+        written = found.written if self._lists_files else found.written & found.read
+        self._traces.written = {self._name(x) for x in written if self._is_in_the_project(x)}
+        return self._traces
 
-def _new(returned: Any, sent: list[Json]) -> Json:
-    """The messages that a callable added, in one form."""
-    found = returned if isinstance(returned, list | tuple) else [returned]
-    # An SDK's own message object will do, and so will the whole history.
-    messages = [x.model_dump() if hasattr(x, "model_dump") else x for x in found]
-    messages = messages[len(sent) :] if messages[: len(sent)] == sent else messages
-    turns: list[Json] = []
-    for each in messages:
-        role, content = each.get("role", "assistant"), each.get("content") or ""
-        if role == "tool":
-            result = content if isinstance(content, str) else json.dumps(content, default=str)
-            turns.append(
-                {"role": role, "content": result, "tool_call_id": str(each["tool_call_id"])}
-            )
-            continue
-        if role != "assistant" or not each.keys() & {"content", "tool_calls", "function_call"}:
-            raise ValueError
-        place = len(sent) + len(turns)
-        calls = [replace(x, id=x.id or f"call_{place}_{n}") for n, x in enumerate(calls_in(each))]
-        if isinstance(content, list) and any(part["type"] == "tool_use" for part in content):
-            uses = [x | {"arguments": x["input"]} for x in content if x["type"] == "tool_use"]
-            calls += calls_in({"tool_calls": uses})
-        words = content if isinstance(content, str) else joined(content, "text")
-        made = {"tool_calls": [call.as_json() for call in calls]} if calls else {}
-        turns.append({"role": role, "content": words} | made)
-    if not any(turn["role"] == "assistant" for turn in turns):
-        raise ValueError
-    return {"messages": turns}
+    @cached_property
+    def _homes(self) -> list[Path]:
+        """The repository or else the suite's parent, and the callable's own package."""
+        top = sys.modules[self._module.partition(".")[0]]
+        own = getattr(top, "__path__", None) or [Path(top.__file__ or "").parent]
+        return [
+            project_of(self._root) or self._root.parent,
+            *(Path(os.path.abspath(x)) for x in own),
+        ]
+
+    def _is_in_the_project(self, file: str) -> bool:
+        path = Path(file)
+        return (
+            footprint.is_users(file)
+            and any(map(path.is_relative_to, self._homes))
+            and not _NEVER_COUNTED.intersection(path.parts)
+            and path != self._root / CONFIG_FILE
+        )
+
+    def _name(self, file: str) -> str:
+        return normal(os.path.relpath(file, self._root))
 
 
 def _import_roots(model: Model, root: Path) -> list[str]:

@@ -1,0 +1,173 @@
+"""The files that a callable imports, reads and writes, seen through Python's audit hooks.
+
+An event is put down to the innermost file of the user's own code on the stack. So a read that is
+cached, or made on import, counts for each callable that imports that file, and for no other.
+"""
+
+import ast
+import os
+import sys
+import sysconfig
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import resolve_name
+from types import FrameType
+from typing import Any
+
+_UNSWAYED = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_CALLS_THE_APP = os.path.join(_UNSWAYED, "_calls", "providers", "python.py")
+_PYTHONS_OWN = tuple(sysconfig.get_path(x) + os.sep for x in ("stdlib", "platstdlib", "scripts"))
+_EVENTS = {"open", "exec", "os.rename", "os.listdir", "os.scandir", "sqlite3.connect"}
+#: Stands for a library's code on a thread of its own, which may be working for any callable.
+_ANYONE = ""
+
+
+@dataclass
+class Footprint:
+    """Absolute paths."""
+
+    code: set[str] = field(default_factory=set)
+    read: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
+    folders: set[str] = field(default_factory=set)
+    #: SQLite opens its files itself, so only their time of change tells a read from a write.
+    databases: dict[str, int] = field(default_factory=dict)
+
+
+_by_code: defaultdict[str, Footprint] = defaultdict(Footprint)
+_lock = threading.RLock()
+
+
+@cache
+def watch() -> None:
+    """From now on. A hook cannot be removed, so only a recording adds it."""
+    sys.addaudithook(_hear)
+
+
+def heard_so_far() -> object:
+    """While this stays the same, so does every footprint."""
+    with _lock:
+        sizes = [len(part) for each in _by_code.values() for part in vars(each).values()]
+        databases = [path for each in _by_code.values() for path in each.databases]
+    return len(sys.modules), sum(sizes), [*map(_changed_at, databases)]
+
+
+def footprint_of(module: str) -> Footprint:
+    """So far, with all of the user's modules that it imports, directly or not."""
+    package = module.partition(".")[0]
+    modules = {file: each for each in list(sys.modules.values()) if (file := _file_of(each))}
+    found, todo = Footprint(), [_ANYONE, *map(_file_of, map(sys.modules.get, _and_above(module)))]
+    while todo:
+        if (file := todo.pop()) in found.code:
+            continue
+        found.code.add(file)
+        with _lock:
+            own = _by_code[file]
+            todo += filter(is_users, own.code)
+            found.read |= own.read
+            found.written |= own.written
+            found.folders |= own.folders
+            found.databases |= own.databases
+        for name in _imports(file, modules[file].__package__) if file in modules else ():
+            imported = _file_of(sys.modules.get(name))
+            # The callable's own package counts even if it is installed like a library.
+            if imported and (is_users(imported) or name.partition(".")[0] == package):
+                todo.append(imported)
+    found.code.discard(_ANYONE)
+    for path, changed_at in found.databases.items():
+        (found.read if _changed_at(path) == changed_at else found.written).add(path)
+    return found
+
+
+@cache
+def is_users(file: str) -> bool:
+    """Whether a file is the user's own, and not Python's, a library's or Unswayed's."""
+    installed = {"site-packages", "dist-packages"}.intersection(file.split(os.sep))
+    return not (installed or file.startswith(("<", _UNSWAYED, *_PYTHONS_OWN)))
+
+
+def _file_of(module: object) -> str:
+    # Asked for an attribute, a lazy module would load.
+    with suppress(AttributeError):
+        file = object.__getattribute__(module, "__dict__").get("__file__")
+        return os.path.abspath(file) if isinstance(file, str) else ""
+    return ""
+
+
+@cache
+def _imports(file: str, package: str | None) -> list[str]:
+    """Each module that a file may import. Python tells of none that was loaded before."""
+    names: list[str] = []
+    with suppress(OSError, SyntaxError, ValueError), open(file, "rb") as source:
+        for node in ast.walk(ast.parse(source.read())):
+            if isinstance(node, ast.Import):
+                names += (each.name for each in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                with suppress(ImportError):
+                    base = resolve_name("." * node.level + (node.module or ""), package)
+                    names += (f"{base}.{each.name}" for each in node.names)
+    return [each for name in names for each in _and_above(name)]
+
+
+def _and_above(module: str) -> list[str]:
+    return [module.rsplit(".", n)[0] for n in range(module.count(".") + 1)]
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _EVENTS or (code := _whose(event, sys._getframe().f_back)) is None:
+        return
+    given = arguments[1 if event == "os.rename" else 0]
+    # An exception here would be raised in the app. A descriptor, for one, is no path.
+    with suppress(TypeError, ValueError, OSError):
+        name = given.co_filename if event == "exec" else os.fsdecode(given or ".")
+        if event == "sqlite3.connect":
+            name = name.removeprefix("file:").partition("?")[0]
+        if name.startswith(("<", ":")):
+            return
+        path = os.path.abspath(name)
+        with _lock:
+            own = _by_code[code]
+            if event == "exec":
+                own.code.add(path)
+            elif event == "sqlite3.connect":
+                own.databases.setdefault(path, _changed_at(path))
+            elif event in ("os.listdir", "os.scandir"):
+                own.folders.add(path)
+            elif event == "os.rename" or arguments[2] & (os.O_WRONLY | os.O_RDWR):
+                own.written.add(path)
+            else:
+                own.read.add(path)
+
+
+def _whose(event: str, innermost: FrameType | None) -> str | None:
+    """The file of the code that caused an event, or None if it is nothing to a callable."""
+    for depth, file in enumerate(_files_on_the_stack(innermost)):
+        if is_users(file):
+            return os.path.abspath(file)
+        # These look at files for Python's own ends: to find a module, or to print a traceback.
+        importing = depth == 0 and "importlib._bootstrap" in file
+        if event != "exec" and (importing or file.endswith("linecache.py")):
+            return None
+        if event in ("os.listdir", "os.scandir") and f"importlib{os.sep}metadata" in file:
+            return None
+        if file.startswith(_UNSWAYED) and file != _CALLS_THE_APP:
+            return None
+    return None if threading.current_thread() is threading.main_thread() else _ANYONE
+
+
+def _files_on_the_stack(frame: FrameType | None) -> Iterator[str]:
+    while frame:
+        yield frame.f_code.co_filename
+        frame = frame.f_back
+
+
+def _changed_at(path: str) -> int:
+    times = [0]
+    for file in (path, f"{path}-wal"):
+        with suppress(OSError):
+            times += [found.st_mtime_ns] if (found := os.stat(file)).st_size else []
+    return max(times)
