@@ -335,6 +335,21 @@ def test_a_coding_assistants_edit_format_is_no_conflict(suite):
     assert len(suite.server.requests) == 2
 
 
+def test_a_service_needs_no_edit_of_the_config(team, capsys):
+    body = {"input": [{"say": "{text}", "at": 1.5}], "user id": "{session}", "stream": False}
+    service = ["--url=http://127.0.0.1:1/chat", "--body", json.dumps(body), "--reply=data.answer"]
+    assert main([*CASES.replace("--model m", "--api-key-env BOT_KEY").split(), *service]) == 0
+    bot = Suite.load(team / "sway").config.models["prod"]
+    assert (bot.api, bot.body, bot.reply, bot.api_key_env) == (
+        "http",
+        body,
+        "data.answer",
+        "BOT_KEY",
+    )
+    assert "my kettle is fine" in capsys.readouterr().out
+    assert "# version_url" in (team / "sway/unswayed.toml").read_text()
+
+
 def test_a_callable_with_a_judge(here, capsys):
     put(here, {"app/bot.py": "", "app/data.md": ""})
     options = "--callable app.bot:reply --depends-on app --judge big --api-key-env JUDGE_KEY"
@@ -349,8 +364,13 @@ def test_a_callable_with_a_judge(here, capsys):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--judge big", "--judge needs --model or --callable"),
+        ("--judge big", "--judge needs --model, --callable or --url"),
         ("--model=", "--model: "),
+        ("--model m --reply a", "--reply needs --url"),
+        ("--url http://127.0.0.1:1", '--body: must hold "{text}"'),
+        ("--url http://127.0.0.1:1 --body {text}", "--body must be a JSON object"),
+        ('--url http://127.0.0.1:1 --body {"a":"{text}","b":[null]}', "cannot hold a null"),
+        ('--url chat --body {"a":"{text}"}', "--url: must be a URL"),
         ("--model m --base-url localhost:80", "--base-url: must be a URL"),
         ("--model m --api-key-env sk-planted", "--api-key-env: give the name"),
         ("--model m --system-file absent.txt", "absent.txt: cannot be read"),

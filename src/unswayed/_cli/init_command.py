@@ -73,6 +73,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     target = own.add_mutually_exclusive_group()
     target.add_argument("--model", help="the provider's name for the model to test")
     target.add_argument("--callable", metavar="MODULE:FUNCTION", help="your own function to test")
+    target.add_argument("--url", help="your own HTTP service to test")
+    for name, (form, text) in {
+        "--body": ("JSON", "what to send it, holding {text} or {messages}, and any {session}"),
+        "--reply": ("PATH", "where its reply is in the JSON, such as data.answer"),
+        "--version-url": ("URL", "where it tells its version"),
+        "--version-env": ("NAME", "the variable that holds its version"),
+    }.items():
+        own.add_argument(name, metavar=form, help=text)
     own.add_argument(
         "--depends-on",
         action="extend",
@@ -168,7 +176,7 @@ def _write_suite(root: Path, target: InitOptions, given: CaseOptions | None) -> 
         config, own = _with_experiment(config, given, root)
         wanted = ["conftest.py"]
     elif given:
-        raise UnswayedError("--cases needs --model or --callable, or a folder that holds a suite.")
+        raise UnswayedError("--cases needs --model, --callable or --url, or a folder with a suite.")
     else:
         wanted, own = built_in_files(demo=not config), for_real_models() if config else {}
     with new_suite(root, wanted, own | {CONFIG_FILE: config} if config else {}) as left:

@@ -1,6 +1,7 @@
 """The unswayed.toml of a suite for the user's own model or app."""
 
 import glob
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,9 +10,11 @@ from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
+from tomlkit.exceptions import ConvertError
 
 from ..._calls.prices import CAP_PARAMETERS
 from ..._calls.providers import provider
+from ..._suite.config import CONFIG_FILE
 from ..._suite.models import ModelConfig, load_tools
 from ..._suite.prompts import read_prompt
 from ..._suite.validation import explain
@@ -43,6 +46,11 @@ _PRICE = """\
 # Dollars for a million tokens, if `unswayed plan` says that the price is unknown:
 # price = { input = 2.5, output = 10 }
 """
+_VERSION = """\
+# Without this, or version_env, every --sway-record asks everything again:
+# version_url = "https://..."
+"""
+_OF_A_SERVICE = ("url", "body", "reply", "version_url", "version_env")
 _SAMPLE = """\
 # Fewer scenarios cost less, and catch only larger regressions:
 # sample = { cot = 60, debate = 60 }
@@ -56,6 +64,11 @@ class InitOptions:
     model: str | None
     callable: str | None
     depends_on: list[str] | None
+    url: str | None
+    body: str | None
+    reply: str | None
+    version_url: str | None
+    version_env: str | None
     judge: str | None
     user: str | None
     api: str | None
@@ -72,6 +85,8 @@ def own_config(options: InitOptions, root: Path, *, built_in: bool = True) -> st
         files = [from_suite(root, _existing(pattern)) for pattern in options.depends_on or ()]
         target: dict[str, Any] = {"api": "python", "callable": options.callable}
         target |= {"depends_on": files} if files else {}
+    elif options.url is not None:
+        target = _service(options)
     elif options.model is not None:
         target = _served(options.model, options, is_target=True)
     else:
@@ -84,7 +99,8 @@ def own_config(options: InitOptions, root: Path, *, built_in: bool = True) -> st
     text = 'target = "prod"\n' + "".join(f'{role} = "{role}"\n' for role in others)
     text += _NO_JUDGE * (built_in and not options.judge) + _EARLY_STOP
     text += _SKIP_UNUSED * built_in + _table("prod", target)
-    text += ("" if options.callable else _PRICE) + _SAMPLE * built_in
+    unversioned = "url" in target and not (options.version_url or options.version_env)
+    text += _PRICE * ("model" in target) + _VERSION * unversioned + _SAMPLE * built_in
     text += "".join(_table(role, _served(model, options)) for role, model in others.items())
     if built_in:
         text += f"\n# {_NOTES['repeats']}"
@@ -94,13 +110,38 @@ def own_config(options: InitOptions, root: Path, *, built_in: bool = True) -> st
 
 def _require_coherent(options: InitOptions) -> None:
     given = [name for name, value in vars(options).items() if value is not None]
-    if given and not {"model", "callable"} & {*given}:
-        raise UnswayedError(f"{flag(given[0])} needs --model or --callable.")
+    for name in given if options.url is None else ():
+        if name in _OF_A_SERVICE:
+            raise UnswayedError(f"{flag(name)} needs --url.")
+    if given and not {"model", "callable", "url"} & {*given}:
+        raise UnswayedError(f"{flag(given[0])} needs --model, --callable or --url.")
     if options.depends_on and not options.callable:
         raise UnswayedError("--depends-on needs --callable.")
     of_a_server = [name for name in given if name in ("api", "base_url", "api_key_env")]
-    if options.callable and of_a_server and not (options.judge or options.user):
-        raise UnswayedError(f"{flag(of_a_server[0])} is for --model or --judge, not --callable.")
+    for name in of_a_server if not {"model", "judge", "user"} & {*given} else ():
+        if not (options.url and name == "api_key_env"):
+            raise UnswayedError(f"{flag(name)} is for --model or --judge.")
+
+
+def _service(options: InitOptions) -> dict[str, Any]:
+    settings = {"api": "http"} | {name: getattr(options, name) for name in _OF_A_SERVICE}
+    if options.body is not None:
+        settings["body"] = _body(options.body)
+    if not (options.judge or options.user):  # Otherwise it is their key, which is not for it.
+        settings["api_key_env"] = options.api_key_env
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _body(typed: str) -> dict[str, Any]:
+    try:
+        body = json.loads(typed)
+        if isinstance(body, dict):
+            return dict(_inline(body).unwrap())
+    except ConvertError:
+        raise UnswayedError(f"--body: {CONFIG_FILE} cannot hold a null. Leave it out.") from None
+    except (ValueError, RecursionError):
+        pass
+    raise UnswayedError("""--body must be a JSON object, such as '{"message": "{text}"}'.""")
 
 
 def _served(model: str, options: InitOptions, *, is_target: bool = False) -> dict[str, Any]:
@@ -154,6 +195,8 @@ def toml_table(section: str, name: str, settings: Mapping[str, Any]) -> str:
 
 
 def _inline(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_inline(each) for each in value]
     if not isinstance(value, dict):
         return value
     table = tomlkit.inline_table()
