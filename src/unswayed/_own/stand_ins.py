@@ -18,7 +18,10 @@ _GAP = r"[-. \xa0\u2010-\u2015\u2212\u30fc]"
 _LETTER = r"0-9A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u052f"
 _ALONE = rf"(?<![{_LETTER}_#$€£¥])(?<![{_LETTER}][-./])(?<!\d,(?=\d{{3}}\D))"
 _ENDS = rf"(?![{_LETTER}_]|[-./:]\d)"
-_MAY_HOLD_ONE = re.compile(r"[@\uff20]|%40|\\u0040|\d(?:\D{0,3}\d){6}")
+_AT_SIGNS = ("@", "\uff20", "%40", "\\u0040")
+_DAY_OR_SEVEN_DIGITS = re.compile(
+    r"\d(?:(\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?(?![-\d]))|(?:\D{0,3}\d){6})"
+)
 _EMAIL = re.compile(
     rf"(?<![{_LETTER}_])[{_LETTER}_][{_LETTER}_.+'-]{{0,63}}(?:@|%40)"
     rf"(?:[{_LETTER}][{_LETTER}-]{{0,62}}\.){{1,8}}[A-Za-z]{{2,24}}"
@@ -92,7 +95,7 @@ class StandIns:
 
     def hide(self, text: str, name: str = "") -> str:
         """`name` is that of the text's column or key. JSON stays JSON."""
-        if not _MAY_HOLD_ONE.search(text):
+        if not (_has_an_at_sign(text) or _has_a_long_number(text)):
             return text
         if _is_json(text):
             return _in_json(text, self.hide, name)
@@ -132,10 +135,6 @@ class StandIns:
         return self._by_value[kind, key]
 
 
-def holds_one(text: str) -> bool:
-    return StandIns().hide(text) != text
-
-
 def _key(kind: str, value: str) -> str:
     """A phone number goes by its last digits, since it may come with or without its country."""
     value = unicodedata.normalize("NFKC", value).casefold().replace("%40", "@")
@@ -154,6 +153,15 @@ _STAND_INS: dict[str, Callable[[int], str]] = {
     PHONE: lambda n: f"{202 + n // 100}-555-01{n % 100:02}",
     CARD: _card,
 }
+
+
+def _has_an_at_sign(text: str) -> bool:
+    return any(sign in text for sign in _AT_SIGNS)
+
+
+def _has_a_long_number(text: str) -> bool:
+    """Other than a day, as logs write it. Most texts have none, and need no slower search."""
+    return "" in _DAY_OR_SEVEN_DIGITS.findall(text)
 
 
 def _is_json(text: str) -> bool:
@@ -195,8 +203,10 @@ def _candidates(text: str, label: str) -> Iterator[_Found]:
             words.search((label + text[max(0, match.start() - 40) : match.start()]).lower())
         )
 
-    if "@" in text or "%40" in text:
+    if _has_an_at_sign(text):
         yield from (_Found(*match.span(), EMAIL) for match in _EMAIL.finditer(text))
+    if not _has_a_long_number(text):
+        return
     for match in _CARD.finditer(text):
         digits = _digits(match[0])
         valid = _ISSUED.fullmatch(digits) and _passes_luhn(digits)
