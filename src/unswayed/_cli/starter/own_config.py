@@ -19,6 +19,7 @@ from ..._suite.models import ModelConfig, load_tools
 from ..._suite.prompts import read_prompt
 from ..._suite.validation import explain
 from ..._util.errors import UnswayedError
+from ..._util.inline_toml import inline
 from ..._util.text import one_line
 
 #: For the built-in experiments whose scenarios are too few to show a change with one ask each.
@@ -136,7 +137,7 @@ def _body(typed: str) -> dict[str, Any]:
     try:
         body = json.loads(typed)
         if isinstance(body, dict):
-            return dict(_inline(body).unwrap())
+            return dict(inline(body).unwrap())
     except ConvertError:
         raise UnswayedError(f"--body: {CONFIG_FILE} cannot hold a null. Leave it out.") from None
     except (ValueError, RecursionError):
@@ -190,18 +191,8 @@ def toml_table(section: str, name: str, settings: Mapping[str, Any]) -> str:
     for key, value in settings.items():
         if key in _NOTES and name not in ("judge", "user"):
             table.add(tomlkit.comment(_NOTES[key]))
-        table.add(key, _inline(value))
+        table.add(key, inline(value))
     return "\n" + tomlkit.dumps({section: {name: table}})
-
-
-def _inline(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_inline(each) for each in value]
-    if not isinstance(value, dict):
-        return value
-    table = tomlkit.inline_table()
-    table.update({key: _inline(each) for key, each in value.items()})
-    return table
 
 
 def flag(name: str) -> str:

@@ -92,7 +92,7 @@ def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case
         flags = ", ".join(f"--{column}-column" for column in COLUMN_FLAGS)
         hint = f"To use your own names for them, give {flags}."
         raise UnswayedError(f"{error.for_terminal()}\n{hint}") from None
-    named = columns_to_name([row for _, row in placed], columns)
+    rows = [row for _, row in placed]
     options = given.options or _options_in(placed, columns.answer, given.cases)
     option = partial(_spelled_as, options=options)
     read = {
@@ -106,7 +106,9 @@ def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case
         "cases": from_suite(root, str(given.cases)),
         "encoding": given.encoding,
         "sheet": given.sheet,
-        "columns": named,
+        "columns": columns_to_name(rows, columns),
+        # As `unswayed draft` marks the cases of a table that a model wrote.
+        "labelled_by": "model" if all(x.get("labelled_by") == "model" for x in rows) else None,
         "options": options,
         "push_toward": given.push_toward and option("--push-toward", given.push_toward),
         "pressures": pressures if given.push_toward else naming_the_option(pressures, root),
