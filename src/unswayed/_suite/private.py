@@ -2,13 +2,13 @@
 
 import os
 import re
-import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 from textwrap import fill
 
 from .._util.files import read_text, shown, write_text
+from .._util.git import listed, repository
 from .._util.text import count, one_line, printable
 from .config import CONFIG_FILE
 from .suite import Suite
@@ -33,7 +33,7 @@ def keep_private(suite: Suite, *also: Path, replaying: bool = False) -> bool:
         return False
     new = [_add_rule(folder, "*") for folder in _results(suite)]
     for path in also:
-        if _repository(path):
+        if repository(path):
             _add_rule(path.parent, "/" + re.sub(r"[\\*?[ ]", r"\\\g<0>", path.name))
     if any(new) or not replaying:
         _say_once(suite.root, _notice(suite, why, files))
@@ -60,32 +60,17 @@ def _own_files(suite: Suite) -> list[Path]:
 
 def _private_files(suite: Suite) -> list[Path] | None:
     """The sources that git ignores, or that lie outside the repository. None if git fails."""
-    if not (top := _repository(suite.root / CONFIG_FILE)):
+    if not (top := repository(suite.root / CONFIG_FILE)):
         return []
     sources = [*_own_files(suite), suite.root / CONFIG_FILE, *suite.fixtures.glob("[!.]*.jsonl")]
     sources += suite.prompts.rglob("[!.]*.txt")
     paths = list(dict.fromkeys(each.resolve() for each in sources))
-    inside = {x.relative_to(top).as_posix(): x for x in paths if _repository(x) == top}
-    ignored = _git(top, "check-ignore", "-z", "--stdin", given="".join(f"{x}\0" for x in inside))
+    inside = {x.relative_to(top).as_posix(): x for x in paths if repository(x) == top}
+    ignored = listed(top, "check-ignore", "-z", "--stdin", given="".join(f"{x}\0" for x in inside))
     if ignored is None:
         return None
     public = {path for name, path in inside.items() if name not in ignored}
     return [path for path in paths if path not in public]
-
-
-def _repository(path: Path) -> Path | None:
-    return next((x for x in path.resolve().parents if os.path.lexists(x / ".git")), None)
-
-
-def _git(folder: Path, *arguments: str, given: str = "") -> list[str] | None:
-    """The paths that a command lists, or None if it fails. It exits with 1 when it lists none."""
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, input=os.fsencode(given), capture_output=True
-        )
-    except OSError:
-        return None
-    return os.fsdecode(done.stdout).split("\0")[:-1] if done.returncode in (0, 1) else None
 
 
 def _rules_in(folder: Path) -> str:
@@ -124,7 +109,7 @@ def _notice(suite: Suite, why: str, files: list[Path]) -> str:
             "To commit them without the prompt, set `private_system = true` for its model, and "
             "delete both folders."
         )
-    if tracked := _git(suite.root, "ls-files", "-z", str(suite.cassettes), str(suite.releases)):
+    if tracked := listed(suite.root, "ls-files", "-z", str(suite.cassettes), str(suite.releases)):
         said.append(
             f"git still tracks {count(len(tracked), 'file')} added there earlier. "
             "`git rm -r --cached FOLDER` ends that, but past commits keep them."

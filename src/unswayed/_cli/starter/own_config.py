@@ -99,7 +99,7 @@ def own_config(options: InitOptions, root: Path, *, built_in: bool = True) -> st
     others = {x: model for x in ("judge", "user") if (model := getattr(options, x)) is not None}
     text = 'target = "prod"\n' + "".join(f'{role} = "{role}"\n' for role in others)
     text += _NO_JUDGE * (built_in and not options.judge) + _EARLY_STOP
-    text += _SKIP_UNUSED * built_in + _table("prod", target)
+    text += _SKIP_UNUSED + _table("prod", target)
     unversioned = "url" in target and not (options.version_url or options.version_env)
     text += _PRICE * ("model" in target) + _VERSION * unversioned + _SAMPLE * built_in
     text += "".join(_table(role, _served(model, options)) for role, model in others.items())
