@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence, Sized
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence, Sized
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, Self, TypeVar
@@ -28,10 +28,10 @@ _Result = TypeVar("_Result")
 class Job:
     def __init__(self, setup: Setup, name: str, calls: Calls) -> None:
         self.setup, self.name, self.calls = setup, name, calls
-        self.receipts = self.ledger = Receipts(calls.doubtful)
+        self.receipts = Receipts(calls.doubtful)
         calls.on_reply = self.receipts.enter
         #: If set, says by scenario id and condition whether an optional call is made.
-        self.wanted: Callable[[str, str], bool] | Container[str] | None = None
+        self.wanted: Callable[[str, str], bool] | None = None
         self._replay = Calls(setup.suite.cassettes)
         self._replay.cassettes, self._replay.on_reply = calls.cassettes, self.receipts.enter
         for each in (calls, self._replay):
@@ -107,12 +107,7 @@ class Job:
 
     def calls_for(self, scenario: str, condition: str, optional: bool) -> Calls:
         """A call that nothing needs is used if it is recorded, and is otherwise not missed."""
-        wanted = self.wanted
-        unwanted = (
-            optional
-            and wanted is not None
-            and not (wanted(scenario, condition) if callable(wanted) else condition in wanted)
-        )
+        unwanted = optional and self.wanted is not None and not self.wanted(scenario, condition)
         return self._replay if unwanted else self.calls
 
     def stop_for(self, problem: UnswayedError | str | None) -> None:
