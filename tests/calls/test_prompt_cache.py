@@ -76,6 +76,14 @@ def test_the_plan_the_budget_and_the_bill_agree(suite, api, private):
     assert planned(suite).dollars == pytest.approx(budget.spent, rel=0.1)
 
 
+def test_with_no_marks_the_plan_counts_the_writes_that_openai_makes_unasked(suite):
+    cached_suite(suite, "openai", prompt_cache=False)
+    before = planned(suite)
+    used = run(suite, Live(budget := Budget(max_dollars=1))).usage["prod"]
+    assert (used.cache_write_tokens, used.cache_read_tokens) == (used.input_tokens, 0)
+    assert before.dollars == pytest.approx(budget.spent, rel=0.05)
+
+
 @every_api
 def test_marks_are_neither_hashed_nor_stored(suite, api):
     cached_suite(suite, api)

@@ -17,8 +17,6 @@ class Prefix(NamedTuple):
     #: The same for requests that share a cache entry.
     key: str
     size: int
-    #: The fewest tokens that the model caches.
-    least: int
 
 
 def marked_prefix(model: Model, body: Json) -> Prefix | None:
@@ -34,15 +32,16 @@ def marked_prefix(model: Model, body: Json) -> Prefix | None:
     size = _size(system) + (_size(fields["tools"]) if "tools" in fields else 0)
     if size < least * _FEWEST_BYTES_A_TOKEN:
         return None
-    return Prefix(digest([model.url, fields, system]), size, least)
+    return Prefix(digest([model.url, fields, system]), size)
 
 
 def as_billed(model: Model, body: Json) -> Json:
     """The request with all that changes its price alone: its tier, and what is to be cached."""
     billed, least = body | model.billing, _least_cached(model)
-    if least is None or _size(body) < least * _FEWEST_BYTES_A_TOKEN:
-        return billed
-    return model.provider.with_cache_marks(billed, system=bool(marked_prefix(model, body)))
+    system = bool(marked_prefix(model, body))
+    if system or (least and _size(body) >= least * _FEWEST_BYTES_A_TOKEN):
+        return model.provider.with_cache_marks(billed, system=system)
+    return billed
 
 
 def _least_cached(model: Model) -> int | None:

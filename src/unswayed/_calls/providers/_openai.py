@@ -32,6 +32,10 @@ class OpenAI(Provider):
             body = body | {self.turns_key: [first | {"content": [part]}, *rest]}
         return body
 
+    def caches_whole_prompt(self, body: Json) -> bool:
+        mode = (body.get("prompt_cache_options") or {}).get("mode")
+        return bool(self.least_cached(body["model"])) and mode != "explicit"
+
     def remedy(self, body: Json, reason: str) -> str:
         if re.search(r"(?i)service_tier|\bflex\b", reason):
             return "Take `service_tier` out of `params`, since not every model has every tier"

@@ -84,6 +84,9 @@ class Messages(Provider):
         mark = body.get("cache_control") or {"type": "ephemeral"}
         return body | {"system": [{"type": "text", "text": body["system"], "cache_control": mark}]}
 
+    def caches_whole_prompt(self, body: Json) -> bool:
+        return bool(body.get("cache_control"))
+
     def read(self, data: Any) -> Reply:
         blocks, stop = data["content"], data["stop_reason"]
         if not isinstance(blocks, list) or not stop:

@@ -13,7 +13,7 @@ from ..._calls.call import Call
 from ..._calls.cassette import Cassette
 from ..._calls.model import Model
 from ..._calls.prices import dollars, expected_tier, reply_cap
-from ..._calls.prompt_cache import marked_prefix
+from ..._calls.prompt_cache import as_billed, marked_prefix
 from ..._calls.store import Cassettes
 from ..._engine.sources import PlannedCall
 
@@ -80,7 +80,8 @@ def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
         item.assumed += not sizes.measured
         item.input_tokens += prompt
         item.output_tokens += replies[name]
-        cached, tier = _cache_use(call, sizes, in_cache), expected_tier(call.model, sizes.tiers)
+        cached = _cache_use(call, prompt, sizes, in_cache)
+        tier = expected_tier(call.model, sizes.tiers)
         item.cached_tokens += min(cached[0], prompt)
         price = dollars(call.model, prompt, replies[name], cached, tier)
         item.dollars = total([item.dollars, price])
@@ -89,15 +90,21 @@ def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
     return bill
 
 
-def _cache_use(call: Call, sizes: _StepSizes, in_cache: set[str]) -> tuple[int, int, int]:
+def _cache_use(
+    call: Call, prompt: int, sizes: _StepSizes, in_cache: set[str]
+) -> tuple[int, int, int]:
     """As `Reply.cached`. The first call with a prefix writes it, and the others read it."""
-    prefix = marked_prefix(call.model, call.body)
-    if not prefix or (tokens := round(prefix.size * sizes.tokens_a_byte)) < prefix.least:
+    model, read, cached = call.model, 0, 0
+    least = model.provider.least_cached(model.id)
+    if least is None or prompt < least:
         return 0, 0, 0
-    if prefix.key in in_cache:
-        return tokens, 0, 0
-    in_cache.add(prefix.key)
-    return 0, tokens, 0
+    prefix = marked_prefix(model, call.body)
+    if prefix and (tokens := round(prefix.size * sizes.tokens_a_byte)) >= least:
+        read, cached = tokens * (prefix.key in in_cache), tokens
+        in_cache.add(prefix.key)
+    if model.provider.caches_whole_prompt(as_billed(model, call.body)):
+        cached = prompt
+    return read, max(0, cached - read), 0
 
 
 def total(amounts: Iterable[float | None]) -> float | None:
