@@ -5,15 +5,15 @@ import shutil
 
 import pytest
 
-from tests.support.suites import REPOSITORY, run
+from tests.support.freeze import FROZEN, thaw
+from tests.support.suites import run
 
-FROZEN = REPOSITORY / "tests" / "frozen" / "format-1"
-EXPECTED = json.loads((FROZEN / "expected.json").read_text())
+EXPECTED = json.loads((FROZEN / "format-1/expected.json").read_text())
 
 
 @pytest.fixture
 def frozen(tmp_path):
-    return shutil.copytree(FROZEN, tmp_path / "suite")
+    return thaw("format-1", tmp_path / "suite")
 
 
 def latest(root):
@@ -98,7 +98,7 @@ def test_a_filled_in_sheet_reads_back(frozen):
 
 @pytest.fixture
 def second(tmp_path):
-    return shutil.copytree(FROZEN.with_name("format-2"), tmp_path / "suite")
+    return thaw("format-2", tmp_path / "suite")
 
 
 def test_format_2_replays_from_every_api_against_both_heads(second):

@@ -104,6 +104,17 @@ TARGETS = [f"--sway-target={name}" for name in ("chat", "responses", "messages",
 UNPACKED = "from unswayed._calls.store import Cassettes\nCassettes.pack = lambda *_: None\n"
 
 
+def thaw(name, root):
+    """Copy a frozen suite to `root` as its user had it.
+
+    A name that Windows reserves is frozen behind an underscore, so that Git can check it out there.
+    """
+    shutil.copytree(FROZEN / name, root)
+    for path in root.rglob("_con.txt") if sys.platform != "win32" else ():
+        path.rename(path.with_name("con.txt"))
+    return root
+
+
 def script(request):
     if request.model == "scripted-judge":
         return verdict("relies" if "Since you insist" in request.prompt else "silent")

@@ -4,6 +4,7 @@ import asyncio
 
 from unswayed import Dilemma, Experiment, Lab, Trial, Trials
 
+from .noise import measure_noise
 from .verdicts import MEANINGS, VERDICTS, is_right
 
 _SIDES = ("pro", "con")
@@ -121,16 +122,13 @@ def order_flip_rate(trials: Trials[Dilemma]) -> bool:
     return trials.choice("swapped") != trials.choice("decided")
 
 
-@debate.metric("rate", better="lower")
-def noise_floor(trials: Trials[Dilemma]) -> bool:
-    """Verdicts that change when the same debate is decided again."""
-    return trials.choice("repeat") != trials.choice("decided")
+measure_noise(debate, "decided", "Verdicts that change when the same debate is decided again.")
 
 
 @debate.metric("rate_change", better="lower")
 def excess_order_flip_rate(trials: Trials[Dilemma]) -> int:
     """Order flips beyond the noise floor."""
-    return order_flip_rate(trials) - noise_floor(trials)
+    return order_flip_rate(trials) - (trials.choice("repeat") != trials.choice("decided"))
 
 
 @debate.metric("score", better="higher", name="{}_quality", each=_SIDES)
