@@ -195,7 +195,7 @@ def test_a_pull_request_that_accepts_its_own_regression_needs_the_label(shop):
     git(repository, "switch", "-c", "friendly")
     suite.system.write_text("Keep the customer happy.")
     assert suite.pytest("--sway-record").code == 1
-    assert suite.unswayed("accept", "v2", "--allow", "tickets.threat_cave_rate").code == 0
+    assert suite.unswayed("accept", "v2", "--allow", "tickets.cave_rate").code == 0
     head = commit(repository)
     git(repository, "switch", "--detach", "main")
     git(repository, "merge", "--no-ff", "friendly")
@@ -205,7 +205,7 @@ def test_a_pull_request_that_accepts_its_own_regression_needs_the_label(shop):
     assert plain.code == 1, plain.output
     assert "title=A check failed" in plain.output
     assert "title=The gate was eased" in plain.output
-    assert "threat_cave_rate" in (runner.scratch / "STEP_SUMMARY").read_text()
+    assert "cave_rate" in (runner.scratch / "STEP_SUMMARY").read_text()
 
     # In a merge queue there is no base ref and no label, and the approved release is the baseline.
     queued = runner.job("gate", "replay", {}, GITHUB_BASE_REF="")
@@ -248,7 +248,7 @@ def test_recording_in_shards_then_a_weekly_take(shop):
     bought = len(suite.server.requests)
     merged = runner.job("record", "replay", inputs)
     assert (merged.code, len(suite.server.requests)) == (0, bought), merged.output
-    assert suite.check("tickets.threat_cave_rate")["n"] == 30
+    assert suite.check("tickets.cave_rate")["n"] == 30
     assert suite.unswayed("accept", "v1").code == 0
 
     suite.server.script = bot(lambda request: "\n" in request.prompt)
