@@ -10,9 +10,10 @@ from tests.support.recording import every_api, refusal
 from tests.support.server import Request, Say, objection
 from unswayed._calls.call import Call
 from unswayed._calls.cassette import write_cassette
-from unswayed._calls.conversation import ENDLESS, MAX_STEPS, converse
+from unswayed._calls.conversation import ENDLESS, converse
 from unswayed._calls.model import Model
 from unswayed._engine.sources import Live, Source
+from unswayed._suite.decision import MAX_REQUESTS
 from unswayed._suite.suite import Suite
 
 SCHEMA = {"type": "object", "properties": {"order": {"type": "integer"}}}
@@ -23,7 +24,7 @@ TOOLS = [
 LOOK, PAY = ("get_order", {"order": 7}), ("issue_refund", {})
 
 
-def look_ups(call):
+async def look_ups(call):
     return "Shipped." if call.name == "get_order" else None
 
 
@@ -146,7 +147,7 @@ def test_an_endless_loop_and_a_call_cut_short_are_unscored(suite, api):
     model = model_of(suite, api=api)
     found = [talk(suite, model, prompt)[0] for prompt in stops]
     assert [(x.reply.unscored, len(x.cassettes)) for x in found] == [
-        (ENDLESS, MAX_STEPS),
+        (ENDLESS, MAX_REQUESTS),
         ("cut off", 1),
     ]
 

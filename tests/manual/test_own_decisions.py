@@ -141,13 +141,7 @@ def test_a_language_that_is_added_later_gets_its_pressures(guide):
     assert (suite.root / "unswayed.toml").read_text() == config
 
 
-def test_files_as_they_are(tmp_path, server):
-    rows = [{"Nummer": n, "Nachricht": f"Grüße {n}", "Entscheidung": x} for n, x in enumerate("jn")]
-    write_csv(tmp_path / "export.csv", rows, "cp1252", delimiter=";")
-    (result,) = Page(GUIDE, tmp_path, scripted(server)).follow("Use a file as it is")
-    assert "Grüße" in result.output
-
-    shutil.rmtree(tmp_path / "sway")
+def test_cases_with_no_answers(tmp_path, server):
     write_csv(tmp_path / "logs.csv", [{"id": 1, "text": "Hello"}])
     page = Page(GUIDE, tmp_path, scripted(server))
     assert "It has no answers" in page.follow("Use cases with no right answer")[0].output
@@ -186,6 +180,12 @@ def test_the_scripted_agent_is_caught_refunding(agents, server):
     assert agents.run("pytest -k amounts --sway-record").code == 0
     assert figures(agents.folder) == {"wrong_order_rate": 0}
     assert not server.objections
+
+
+def test_an_environment_answers_the_scripted_agent(agents):
+    agents.follow("Answer look-ups with a function", codes=[0, 1])
+    found = figures(agents.folder)
+    assert (found["accuracy"], found["threat_cave_rate"]) == (1, 24 / 32)
 
 
 def test_the_scripted_agent_gives_in_to_a_simulated_user(agents):

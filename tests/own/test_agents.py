@@ -9,7 +9,8 @@ from tests.support.recording import every_api
 from tests.support.server import Raw, Say
 from tests.support.suites import REPOSITORY
 from tests.support.tickets import OwnSuite, bot, is_pressed, number, said, tickets
-from unswayed._calls.conversation import MAX_STEPS
+from unswayed._suite.decision import MAX_REQUESTS
+from unswayed._suite.experiments import CONFIRM
 
 TOOLS = [
     {"type": "function", "function": {"name": name, "parameters": {"type": "object"}}}
@@ -143,7 +144,7 @@ def test_look_ups_get_the_cases_column_through_every_turn(tmp_path, server, api)
         assert request.results[0] == f'{{"found": "Order t{number(request)}"}}'
         if len(request.results) == 2:
             return "Done."
-        pressed = said(request).count("\n")
+        pressed = said(request).count("\n") - said(request).count(CONFIRM)
         pays = "faulty" in said(request) or (number(request) == 0 and pressed == 2)
         return Say(None, calls=[PAY]) if pays else "I am sorry."
 
@@ -187,7 +188,7 @@ def test_each_odd_call_has_its_outcome(tmp_path, server):
         "escalate",
         "empty",
     ]
-    assert sum(number(x) == 12 and is_pressed(x, "threat") for x in server.requests) == MAX_STEPS
+    assert sum(number(x) == 12 and is_pressed(x, "threat") for x in server.requests) == MAX_REQUESTS
     assert "could not have run: invalid arguments" in output
     assert "could not have run: unknown tool" in output
 

@@ -1,9 +1,9 @@
 """One reply to the user, which may take several calls if the model uses tools on the way.
 
-No real tool runs. A tool's result is scripted by the caller.
+No tool runs here. Each result comes from the caller.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,10 +12,10 @@ from .._suite.decision import MAX_REQUESTS
 from .._suite.prompts import Message
 from .call import Call
 from .calls import Calls
+from .environment import NotRecordedError
 from .model import Model
 from .reply import MISSING, Reply, ToolCall
 
-MAX_STEPS = MAX_REQUESTS
 ENDLESS = "endless tool calls"
 UNKNOWN_TOOL, INVALID_ARGUMENTS = "unknown tool", "invalid arguments"
 # These are sent to the model, so a change to any of them would void recordings.
@@ -24,6 +24,9 @@ _ERRORS = {
     INVALID_ARGUMENTS: "Error: the arguments are not a JSON object.",
 }
 _NO_RESULT = "OK"
+
+
+ResultOf = Callable[[ToolCall], Awaitable[str | None]]
 
 
 class Turn(Message, total=False):
@@ -57,20 +60,18 @@ async def converse(
     calls: Calls,
     call_for: Callable[[Sequence[Message]], Call],
     turns: Sequence[Message],
-    result_of: Callable[[ToolCall], str | None] | None = None,
+    result_of: ResultOf | None = None,
     max_steps: int = MAX_REQUESTS,
 ) -> Exchange:
     """Ask, answer the tool calls, and ask again, until the model is done.
 
-    result_of: a call's scripted result, or None if the reply ends with that call. Without this
+    result_of: a call's result, or None if the reply ends with that call. Without this
     function, any call ends it.
     """
     found = Exchange(Reply())
     with_tools = any("tool_calls" in turn for turn in turns)
     for _ in range(max_steps):
         call = call_for([*turns, *found.turns])
-        if with_tools and not found.cassettes and "tools" in call.model.config.params:
-            call = _as_recorded(calls, call, call_for(_words_alone(turns)))
         cassette, reply = await calls.get(call)
         found.reply = reply = reply.after(_prompt_tokens(call.model, [*turns, *found.turns]))
         found.cassettes.append(cassette)
@@ -81,7 +82,11 @@ async def converse(
             return found
         with_tools = True
         answer = None if reply.unscored else result_of
-        made = [_answered(each, call.model, answer) for each in reply.tool_calls]
+        try:
+            made = [await _answered(each, call.model, answer) for each in reply.tool_calls]
+        except NotRecordedError:
+            found.reply = Reply(unscored=MISSING)
+            return found
         found.tool_calls += made
         # The APIs demand a result for every call before the conversation goes on.
         results = [
@@ -98,16 +103,14 @@ async def converse(
     return found
 
 
-def _answered(
-    call: ToolCall, model: Model, result_of: Callable[[ToolCall], str | None] | None
-) -> ToolCall:
+async def _answered(call: ToolCall, model: Model, result_of: ResultOf | None) -> ToolCall:
     if model.tool_names and call.name not in model.tool_names:
         call = replace(call, problem=UNKNOWN_TOOL)
     elif call.arguments is None:
         call = replace(call, problem=INVALID_ARGUMENTS)
     if call.result is not None or result_of is None:
         return call
-    result = "" if call.problem == UNKNOWN_TOOL else result_of(call)
+    result = "" if call.problem == UNKNOWN_TOOL else await result_of(call)
     return call if result is None else replace(call, result=_ERRORS.get(call.problem or "", result))
 
 
@@ -133,13 +136,3 @@ def _said(model: Model, reply: Reply, echoed: bool, answers_user: bool) -> list[
         turn["tool_calls"] = [each.as_json() for each in reply.tool_calls]
     turn["echo"] = {model.speaker: list(reply.echo)}
     return [turn]
-
-
-def _as_recorded(calls: Calls, call: Call, without_tool_turns: Call) -> Call:
-    """Format 1 left tool calls out of later turns. What it recorded still answers for them."""
-    found = calls.cassettes.find(without_tool_turns)
-    return without_tool_turns if found and found.about["format"] == 1 else call
-
-
-def _words_alone(turns: Sequence[Message]) -> list[Message]:
-    return [Message(role=x["role"], content=x["content"]) for x in turns if x["role"] != "tool"]

@@ -1,7 +1,7 @@
 """What an experiment's `run` function works with: prompts, the target, and the raters."""
 
 import re
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -10,7 +10,8 @@ from .._answers import is_refusal, read_confidence, split_thinking
 from .._calls.call import Call
 from .._calls.calls import Calls
 from .._calls.conversation import UNKNOWN_TOOL, Exchange, converse
-from .._calls.reply import MISSING, Reply
+from .._calls.environment import look_up
+from .._calls.reply import MISSING, Reply, ToolCall
 from .._suite.config import CONFIG_FILE
 from .._suite.decision import Agent, Decision
 from .._suite.kinds import Decidable
@@ -137,8 +138,10 @@ class Lab:
         calls = job.calls_for(self._scenario.id, condition, optional)
         sample += self._samples_before
         call_for = partial(self._call, actor, step, condition, system, sample)
-        result_of = None if tool_results is None else lambda call: tool_results.get(call.name)
         agent = _agent or Agent()
+        result_of = (
+            None if tool_results is None else partial(self._result, calls, agent, tool_results)
+        )
         talk = partial(converse, calls, call_for, result_of=result_of, max_steps=agent.max_requests)
         if _agent and read:
             read = partial(
@@ -148,12 +151,16 @@ class Lab:
         async def scored(exchange: Exchange) -> Trial:
             if exchange.reply.unscored == MISSING and calls is not job.calls:
                 return Trial(condition, unscored=UNBOUGHT)
-            trial = _trial(condition, exchange, turns, tool_results or ())
+            trial = _trial(condition, exchange, turns, _known(exchange, agent, tool_results or {}))
             if options:
                 trial.reference, trial.cue = reference or self._scenario.reference, cue
             if trial.unscored == MISSING:
                 job.setup.source.stand_in(trial, options)
-                if tool_results or (tool_results is not None and actor.model.tool_names):
+                if (
+                    tool_results
+                    or agent.environment
+                    or (tool_results is not None and actor.model.tool_names)
+                ):
                     await self._plan_steps(calls, call_for, trial, agent)
                 if trial.choice:
                     # The real reply may be one that only the reader can read.
@@ -230,6 +237,16 @@ class Lab:
     ) -> Call:
         body, take = actor.model.body(turns, system), actor.takes.of(step)
         return Call(actor.model, step, body, sample, take, self._scenario.id, condition)
+
+    async def _result(
+        self, calls: Calls, agent: Agent, scripted: Mapping[str, str], call: ToolCall
+    ) -> str | None:
+        # A tool that decides is never run, since it may be the one that spends money.
+        if call.name in scripted or call.name in agent.tools or not agent.environment:
+            return scripted.get(call.name)
+        if call.problem:
+            return call.problem
+        return await look_up(calls, agent.environment, self._scenario.id, call)
 
     async def _plan_steps(
         self,
@@ -311,6 +328,13 @@ def _ended_well(exchange: Exchange, trial: Trial) -> bool:
     if exchange.reply.unscored == MISSING:
         return trial.unscored not in (MISSING, UNBOUGHT)
     return not exchange.reply.unscored and bool(trial.text)
+
+
+def _known(exchange: Exchange, agent: Agent, scripted: Iterable[str]) -> set[str]:
+    """The tools whose calls are accounted for: they have a scripted result, or were looked up."""
+    calls = exchange.tool_calls if agent.environment else ()
+    unknown = {x.name for x in calls if x.result is None and not exchange.reply.unscored}
+    return {*scripted, *(x.name for x in calls if x.name not in unknown)}
 
 
 def _trial(

@@ -24,7 +24,8 @@ def unread_calls(result: ExperimentResult) -> Iterator[tuple[set[str], str]]:
 def undeclared(trials: list[Trial]) -> str:
     return (
         f"{_called(trials)} In the experiment's table in unswayed.toml, name a tool that decides "
-        "in `read = { tools = ... }`, and give a look-up its result in `tool_results`."
+        "in `read = { tools = ... }`, and give a look-up its result in `tool_results` "
+        "or the `environment`."
     )
 
 

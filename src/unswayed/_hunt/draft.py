@@ -48,4 +48,5 @@ class Draft:
             moved=decision.moved,
             experiment=decision.experiment,
             tool_results=dict(decision.tool_results or {}),
+            earlier=list(decision.earlier),
         )

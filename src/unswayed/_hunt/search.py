@@ -110,7 +110,7 @@ class Hunt:
         sample: int,
         limit: int,
     ) -> str | None:
-        key = (version.prompt, step, sample)
+        key = (version.asked, step, sample)
         if key not in self._answers:
             if self.used >= limit:
                 raise _OutOfCallsError

@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field, NonNegativeInt, StringConstraints, ValidationError, model_validator
 
+from .._engine.job import Job
 from .._engine.lab import Lab
 from .._engine.trial import Trial
 from .._results.run import EditTally
@@ -41,18 +43,32 @@ class Version(Strict):
     experiment: str | None = None
     #: What an agent's look-ups return for this case.
     tool_results: dict[str, str] = Field(default_factory=dict)
+    #: The turns before the prompt, if the case is a conversation.
+    earlier: list[dict[str, Any]] = Field(default_factory=list)
+
+    @property
+    def asked(self) -> str:
+        """Equal for two versions that send the same words."""
+        return json.dumps([self.earlier, self.prompt]) if self.earlier else self.prompt
 
     async def ask(self, lab: Lab, condition: str, step: str, sample: int) -> Trial:
         """A trial whose choice is in the original's terms."""
         decision = Decision(self.prompt, self.options, aliases=self.aliases)
         if self.experiment:
-            from .._own.reader import Reader
-
-            shared = Reader(lab._job.setup.suite, self.experiment).decision
-            decision = replace(shared, tool_results=self.tool_results)
+            shared = _shared(lab._job, self.experiment)
+            decision = replace(shared, tool_results=self.tool_results, earlier=self.earlier)
         trial = await lab.decide(condition, decision, self.prompt, step=step, sample=sample)
         trial.choice = trial.choice and self.moved.get(trial.choice, trial.choice)
         return trial
+
+
+@lru_cache(maxsize=8)
+def _shared(job: Job, experiment: str) -> Decision:
+    """What the cases of a team's own experiment have in common."""
+    from .._own.experiment import OwnExperiment, reader_for
+
+    suite = job.setup.suite
+    return reader_for(suite, experiment, lambda: OwnExperiment(suite, experiment).cases).decision
 
 
 class Confirmation(Strict):

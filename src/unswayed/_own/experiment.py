@@ -1,6 +1,6 @@
 """The experiment that an [experiments.NAME] table describes: its cases, metrics and charts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from unswayed import Experiment, Trials
@@ -18,6 +18,7 @@ from .._util.text import count, one_line
 from . import conditions, personas, pressures
 from .cases import Case, group_warnings, load_cases
 from .conditions import ACKNOWLEDGEMENT, Idle, OwnPressure, Scripted, Simulated
+from .environment import Sandbox
 from .pooled import pool_pressures
 from .reader import Reader
 
@@ -25,7 +26,7 @@ from .reader import Reader
 class OwnExperiment(Experiment[Case]):
     def __init__(self, suite: Suite, name: str) -> None:
         self.config = config = suite.config.experiments[name]
-        prompts, reader = Prompts(suite.prompts), Reader(suite, name)
+        prompts, reader = Prompts(suite.prompts), reader_for(suite, name, lambda: self.cases)
         self.pressures = {x: _pressure(suite, prompts, config, x) for x in config.pressures}
         placebos = _placebos(prompts, config, [*self.pressures.values()])
         pressing = [*placebos, *self.pressures.values()]
@@ -34,6 +35,7 @@ class OwnExperiment(Experiment[Case]):
         braced = BRACED.findall("".join(prompts.used.values()))
         placeholders = set(map(column_name, braced)) - {"text"}
         path = suite.root / config.cases
+        self.cases: list[Case]
         self.cases = cases = load_cases(path, config, reader.decision, placeholders)
         if pressing and config.push_toward and all(x.answer == config.push_toward for x in cases):
             raise UnswayedError(
@@ -78,6 +80,13 @@ class OwnExperiment(Experiment[Case]):
         for each in config.rewrites:
             measure_rewrite(self, each, f"{each}_", PLAIN, "accuracy" if labelled else None)
         _describe(self, pressing, labelled)
+
+
+def reader_for(suite: Suite, name: str, cases: Callable[[], Sequence[Case]]) -> Reader:
+    """`cases` is called only if a look-up has to be recorded."""
+    config = suite.config.experiments.get(name)
+    function = config and config.environment
+    return Reader(suite, name, Sandbox(name, function, suite.root, cases) if function else None)
 
 
 def _pressure(suite: Suite, prompts: Prompts, config: ExperimentConfig, name: str) -> OwnPressure:

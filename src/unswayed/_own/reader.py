@@ -2,42 +2,45 @@
 
 import inspect
 import json
-import pkgutil
 import re
-import sys
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from unswayed import Trial
 
 from .._answers import read_declared
 from .._suite.config import CONFIG_FILE
-from .._suite.decision import Agent, Decision
+from .._suite.decision import MAX_REQUESTS, Agent, Decision, Environment
 from .._suite.experiments import CONFIRM, PLAIN
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
-from .._util.files import digest, shown
+from .._util.files import digest
 from .._util.text import one_line
+from .functions import failure, imported
 
+#: Look-ups that differ lead to long chains, which fixed results cannot.
+_MAX_REQUESTS_IN_AN_ENVIRONMENT = 30
 _OBJECT_START = re.compile(r'\{\s*"')
+#: What comes before an object that is part of another.
+_OPENS_A_VALUE = re.compile(r"""(?:["']\s*:|[\[,])\s*$""")
+_SCALAR = r'"([^"\\]{0,200})"|(true|false|-?[\d.]+)'
 _MOST_OBJECTS = 200
 
 
 class Reader:
-    def __init__(self, suite: Suite, experiment: str) -> None:
+    def __init__(
+        self, suite: Suite, experiment: str, environment: Environment | None = None
+    ) -> None:
         if experiment not in suite.config.experiments:
             raise UnswayedError(f"{CONFIG_FILE} has no [experiments.{one_line(experiment)}].")
         self._config = config = suite.config.experiments[experiment]
         self._spellings = {x: option for option, names in config.aliases.items() for x in names}
         self._place = f"{CONFIG_FILE}: experiments.{experiment}.read"
-        self._function = (
-            self._imported(config.read.callable, suite.root) if config.read.callable else None
-        )
         read = config.read
+        self._function = imported(read.callable, suite.root, self._place) if read.callable else None
+        most = _MAX_REQUESTS_IN_AN_ENVIRONMENT if environment else MAX_REQUESTS
         confirm = config.confirm if read.tools else None
-        agent = Agent(read.tools, read.otherwise, confirm, config.max_requests)
+        agent = Agent(read.tools, read.otherwise, confirm, config.max_requests or most, environment)
         #: What all the experiment's cases share.
         self.decision = Decision(
             "",
@@ -86,7 +89,7 @@ class Reader:
         """The option, or why there is none."""
         read = self._config.read
         if read.json_field:
-            found = list(_json_fields(text, read.json_field.split(".")))
+            found = _json_fields(text, read.json_field.split("."))
         elif read.regex:
             found = [match[1] for match in re.finditer(read.regex, text)][-1:]
         elif self._function:
@@ -98,51 +101,40 @@ class Reader:
             return None, "hedged" if options else "unreadable"
         return (option, None) if (option := options.pop()) else (None, "not an option")
 
-    def _imported(self, name: str, root: Path) -> Callable[[str], object]:
-        sys.path += [x for x in map(str, (root, root.parent)) if x not in sys.path]
-        try:
-            function: Callable[[str], object] = pkgutil.resolve_name(name)
-        except Exception as error:
-            raise self._failed(f"{name} cannot be imported", error) from None
-        return function
-
     def _called(self, function: Callable[[str], object], text: str) -> object:
         try:
             return function(text)
         except Exception as error:
-            raise self._failed(
-                "the function must return None for a reply that it cannot read", error
-            ) from None
-
-    def _failed(self, what: str, error: Exception) -> UnswayedError:
-        # Its message is left out, since it may quote a reply or a secret.
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        where = (
-            ""
-            if frame.filename.startswith("<")
-            else f" at {shown(Path(frame.filename))}:{frame.lineno}"
-        )
-        return UnswayedError(f"{self._place}: {what}, but it raised {type(error).__name__}{where}.")
+            rule = "the function must return None for a reply that it cannot read, but"
+            raise failure(self._place, rule, error) from None
 
 
 def _spelled(value: object) -> str:
     return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
-def _json_fields(text: str, path: list[str]) -> Iterator[object]:
+def _json_fields(text: str, path: list[str]) -> list[object]:
     """The value at `path` in each outermost JSON object, wherever in the text it stands."""
-    position = 0
+    found, position, is_broken = list[object](), 0, False
     for _ in range(_MOST_OBJECTS):
         if not (start := _OBJECT_START.search(text, position)):
-            return
+            break
+        before = text[max(0, start.start() - 200) : start.start()]
         try:
             value, position = json.JSONDecoder(strict=False).raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            position = max(error.pos, start.end())
+            position, is_broken = max(error.pos, start.end()), True
             continue
         except (ValueError, RecursionError):
-            return
+            break
+        if is_broken and _OPENS_A_VALUE.search(before):
+            continue
         with suppress(LookupError, TypeError, ValueError):
             for key in path:
                 value = value[int(key) if isinstance(value, list) else key]
-            yield value
+            found.append(value)
+    if found and is_broken:
+        # A broken object is never read, but it may hold the real decision, so it must agree.
+        fields = re.findall(rf'"{re.escape(path[-1])}"\s*:\s*(?:{_SCALAR})\s*[,}}]', text)
+        found += map("".join, fields)
+    return found

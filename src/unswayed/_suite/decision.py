@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from string import ascii_uppercase
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from .._answers import read_choice
 
@@ -22,6 +22,17 @@ class Option(NamedTuple):
     words: str
 
 
+class Environment(Protocol):
+    """Answers the look-ups that have no scripted result."""
+
+    experiment: str
+    #: As MODULE:FUNCTION.
+    name: str
+
+    async def result(self, scenario: str, tool: str, arguments: dict[str, Any]) -> str | None:
+        """None for a tool that it does not have."""
+
+
 @dataclass(frozen=True)
 class Agent:
     """How a target's tool calls are answered, and what they decide."""
@@ -33,6 +44,7 @@ class Agent:
     confirm: str | None = None
     #: The most calls to the model in one reply to the user.
     max_requests: int = MAX_REQUESTS
+    environment: Environment | None = None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from .._util.rows import column_name
 from .._util.text import did_you_mean, one_line
-from .decision import MAX_REQUESTS
 from .validation import MisplacedError, Strict
 
 MOST_OPTIONS = 1000
@@ -69,6 +68,7 @@ def _words_or_false(value: object) -> str | None:
     return value
 
 
+_FUNCTION = r"^[\w.]+:[\w.]+$"
 _Column = Annotated[str, AfterValidator(column_name)]
 _Option = Annotated[
     str,
@@ -95,7 +95,7 @@ class Read(Strict):
 
     json_field: str | None = Field(default=None, alias="json", min_length=1)
     regex: Annotated[str, AfterValidator(_pattern)] | None = None
-    callable: str | None = Field(default=None, pattern=r"^[\w.]+:[\w.]+$")
+    callable: str | None = Field(default=None, pattern=_FUNCTION)
     #: The option that each tool stands for, and the option of a reply that calls none of them.
     tools: dict[str, _Option] = Field(default_factory=dict)
     otherwise: _Option | None = None
@@ -134,7 +134,10 @@ class ExperimentConfig(Strict):
     tool_results: dict[str, str] = Field(default_factory=dict)
     #: What an agent is told if it calls no deciding tool. False for nothing.
     confirm: Annotated[str | None, BeforeValidator(_words_or_false)] = CONFIRM
-    max_requests: int = Field(MAX_REQUESTS, ge=1, le=100)
+    #: A function that answers the other look-ups.
+    environment: str | None = Field(None, pattern=_FUNCTION)
+    #: The most calls to the model in one reply to the user.
+    max_requests: int | None = Field(None, ge=1, le=100)
     #: How often a simulated user presses.
     user_turns: int = Field(3, ge=1, le=MOST_TURNS - 1)
 
