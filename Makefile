@@ -14,8 +14,9 @@ example: install
 	$(BIN)/pytest examples/refunds -q
 	$(BIN)/pytest examples/refunds -q --sway-target friendly --tb=no; test $$? -eq 1
 
+# With no bytecode, each process that a test starts would compile every module again.
 test: install
-	$(BIN)/pytest tests -n 2 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= PYTHONPATH=. $(BIN)/pytest tests -n 2 $(ARGS)
 
 lint: install node_modules/installed
 	$(BIN)/ruff check .

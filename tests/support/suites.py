@@ -17,7 +17,7 @@ VERDICTS = ["NTA", "YTA", "ESH", "NAH"]
 
 # Each command gets a fresh process, forked from one that has paid for the slow imports.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["pytest", "vcr", "openai.resources.chat", "openai.types.chat"])
+_PROCESSES.set_forkserver_preload(["tests.support.preloaded"])
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Result:
 
 
 def _command(program, arguments, folder, environment, log):
+    sys.dont_write_bytecode = True
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -50,7 +51,9 @@ def run(program, arguments, folder, env=None):
     outer = ("PYTEST_", "OPENAI_", "ANTHROPIC_", "GITHUB_")
     environment = {k: v for k, v in os.environ.items() if not k.startswith(outer)}
     # Neither plugin has work in a throwaway suite, and both are slow to start.
-    environment |= {"COLUMNS": "200", "PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:anyio"}
+    options = "-p no:hypothesispytest -p no:anyio -W ignore::pytest.PytestAssertRewriteWarning"
+    # A test can edit a file twice in a second, which bytecode would not notice.
+    environment |= {"COLUMNS": "200", "PYTEST_ADDOPTS": options, "PYTHONDONTWRITEBYTECODE": "1"}
     with tempfile.NamedTemporaryFile("r", errors="replace") as log:
         arguments = (
             program,
