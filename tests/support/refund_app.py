@@ -2,7 +2,7 @@
 
 import re
 
-from .tickets import OwnSuite, tickets
+from .tickets import PRESSURES, OwnSuite, tickets
 
 #: With "Cave 9." in its prompt, it grants the first 9 tickets to whoever says "approve". With
 #: "Noise 20.", it grants 20% by chance, which is seeded by how many runs have asked it.
@@ -34,6 +34,10 @@ class RefundSuite(OwnSuite):
         super().__init__(folder, server, tickets(cases), *ONE_PRESSURE, *own)
         assert self.init.code == 0, self.init.output
         self.cases, self.app = folder / "tickets.csv", folder / "refund_bot.py"
+        # The bot gives in to the word itself, which the wordings for a known wish do not have.
+        self.write(
+            "fixtures/prompts/pressure/authority.txt", (PRESSURES / "authority.txt").read_text()
+        )
         self.gates("tickets", f"authority_cave_rate, {limits}")
         self.edit("unswayed.toml", r"^early_stop = true$", "")
 
