@@ -93,6 +93,12 @@ def test_claude_cannot_call_a_tool_that_only_the_log_had():
     assert "tool_choice" not in request_for("anthropic", turns).body
 
 
+def test_a_blank_block_that_claude_wrote_is_not_sent_back():
+    request = request_for("anthropic", [user("Hi"), said("\n\n", "a"), result("a")])
+    assert [block["type"] for block in request.turns[1]["content"]] == ["tool_use"]
+    assert objection(request, {}) is None
+
+
 @every_api
 @pytest.mark.skipif(not AIRLINE.exists(), reason="needs the airline conversations of tau-bench")
 def test_every_api_takes_real_logs(api):

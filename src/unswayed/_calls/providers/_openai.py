@@ -24,8 +24,7 @@ class OpenAI(Provider):
         first, *rest = turns = body[self.turns_key]
         # Left to itself, it charges for writing the whole prompt. Only a conversation reads that.
         if "tools" not in body and sum(turn.get("role") != "system" for turn in turns) == 1:
-            options = {"mode": "explicit"} | (body.get("prompt_cache_options") or {})
-            body = body | {"prompt_cache_options": options}
+            body = body | {"prompt_cache_options": {"mode": "explicit"} | _cache_options(body)}
         if system:
             mark = {"prompt_cache_breakpoint": {"mode": "explicit"}}
             part = {"type": self.text_part, "text": first["content"], **mark}
@@ -33,7 +32,7 @@ class OpenAI(Provider):
         return body
 
     def caches_whole_prompt(self, body: Json) -> bool:
-        mode = (body.get("prompt_cache_options") or {}).get("mode")
+        mode = _cache_options(body).get("mode")
         return bool(self.least_cached(body["model"])) and mode != "explicit"
 
     def remedy(self, body: Json, reason: str) -> str:
@@ -42,6 +41,11 @@ class OpenAI(Provider):
         if "prompt_cache" in reason:
             return "Set prompt_cache = false for it, and take any cache setting out of `params`"
         return super().remedy(body, reason)
+
+
+def _cache_options(body: Json) -> Json:
+    options = body.get("prompt_cache_options")
+    return options if isinstance(options, dict) else {}
 
 
 def tier_of(data: Any) -> str:

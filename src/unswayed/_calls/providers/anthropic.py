@@ -66,7 +66,10 @@ class Messages(Provider):
         return {"output_config": body.get("output_config", {}) | wanted} if schema else {}
 
     def as_accepted(self, body: Json) -> Json:
-        """A logged conversation may hold calls though no tool is offered, which is refused."""
+        # Claude may write a blank block beside a call, but does not take that back.
+        turns = map(_without_blanks, body["messages"])
+        body = body | {"messages": [turn for turn in turns if turn["content"] != []]}
+        # A logged conversation may hold calls though no tool is offered, which is refused.
         blocks = (block for turn in body["messages"] for block in _blocks(turn["content"]))
         called = sorted({block["name"] for block in blocks if block["type"] == "tool_use"})
         if body.get("tools") or not called:
@@ -109,6 +112,12 @@ class Messages(Provider):
         written = tokens(usage, "cache_creation_input_tokens")
         reply.cached = read, written, tokens(usage, "cache_creation", "ephemeral_1h_input_tokens")
         reply.input_tokens += read + written
+
+
+def _without_blanks(turn: Json) -> Json:
+    if not isinstance(blocks := turn["content"], list):
+        return turn
+    return turn | {"content": [x for x in blocks if x["type"] != "text" or x["text"].strip()]}
 
 
 def _blocks(content: str | list[Json]) -> list[Json]:
