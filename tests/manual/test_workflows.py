@@ -219,7 +219,10 @@ def test_a_pull_request_that_accepts_its_own_regression_needs_the_label(shop):
 
     # The newest run is that of another label.
     approved = ["Gate on friendly", "New baseline for pull request 7", "Gate on friendly"]
-    assert "New baseline for pull request {0}" in (REPOSITORY / ".github/workflows/gate.yml").read_text()
+    assert (
+        "New baseline for pull request {0}"
+        in (REPOSITORY / ".github/workflows/gate.yml").read_text()
+    )
     assert verdict(approved).code == 0
     assert verdict(approved, labelled="false").code == 1
     for titles in (["Gate on friendly"], ["New baseline for pull request 70"]):
