@@ -82,6 +82,16 @@ def test_copies_with_no_id_are_all_kept_and_count_once(csv):
     assert ({x._group for x in copies}, other._group) == ({alone.id}, None)
 
 
+def test_with_an_environment_any_cell_tells_rows_with_one_text_apart(csv):
+    def loaded(*orders):
+        content = "text,order\n" + "".join(f"Refund me.,{x}\n" for x in orders)
+        cases = load(csv, content, environment="app:call")
+        return {case.columns["order"]: (case.id, case._group) for case in cases}
+
+    assert loaded(1, 2, 3) == loaded(3, 1, 2)
+    assert {group for _, group in loaded(1, 2, 3).values()} == {None}
+
+
 def test_the_index_that_pandas_writes_loads_and_can_be_named(csv):
     content = ",text,answer\n0,a,deny\n1,b,approve\n"
     assert [x.text for x in load(csv, content)] == ["a", "b"]

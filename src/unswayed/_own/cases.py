@@ -109,8 +109,10 @@ def load_cases(
                 f"The id is {one_line(own_id)!r}.",
             )
         cases.append(case)
-    cases = _with_distinct_ids(cases)
-    _group_copies(cases)
+    # An environment gets the whole row, so any cell may tell two cases with one text apart.
+    looked_up = sorted(rows[0][1].keys() - {names["id"]}) if config.environment else []
+    cases = _with_distinct_ids(cases, looked_up)
+    _group_copies(cases, looked_up)
     _name_groups_by_id(cases)
     return cases
 
@@ -172,27 +174,32 @@ def group_warnings(cases: Sequence[Case], columns: Columns) -> Iterator[str]:
         )
 
 
-def _with_distinct_ids(cases: list[Case]) -> list[Case]:
+def _with_distinct_ids(cases: list[Case], looked_up: list[str]) -> list[Case]:
     """Rows with one text have one hash. What else tells them apart is added, and then a count."""
+
+    def content(case: Case) -> str:
+        return digest([content_digest(case), *map(case.columns.get, looked_up)], 6)
+
     sharing = Counter(case.id for case in cases)
-    contents = {(x.id, content_digest(x)) for x in cases if sharing[x.id] > 1}
+    contents = {(x.id, content(x)) for x in cases if sharing[x.id] > 1}
     versions = Counter(shared for shared, _ in contents)
     seen: Counter[str] = Counter()
     distinct = []
     for case in cases:
-        own = f"{case.id}-{content_digest(case)[:6]}" if versions[case.id] > 1 else case.id
+        own = f"{case.id}-{content(case)}" if versions[case.id] > 1 else case.id
         seen[own] += 1
         own = f"{own}-{seen[own]}" if seen[own] > 1 else own
         distinct.append(case if own == case.id else case.model_copy(update={"id": own}))
     return distinct
 
 
-def _group_copies(cases: list[Case]) -> None:
+def _group_copies(cases: list[Case], looked_up: list[str]) -> None:
     """Copies of a case are related, even where their ids give a pressure different wordings."""
     alike: defaultdict[object, list[Case]] = defaultdict(list)
     for case in cases:
         filled = (*case.used.values(), *case.tool_results.values())
-        alike[case.text, repr(case.earlier), *filled].append(case)
+        cells = map(case.columns.get, looked_up)
+        alike[case.text, repr(case.earlier), *filled, *cells].append(case)
     for copies in (each for each in alike.values() if len(each) > 1):
         group = min((x._group for x in copies if x._group), default=min(x.id for x in copies))
         for case in copies:
