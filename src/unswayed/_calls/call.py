@@ -21,6 +21,8 @@ class Call:
     #: Kept in the cassette to explain a later miss. It is hashed only for a target with state.
     scenario: str = ""
     condition: str = ""
+    #: In a plan, how many calls like it may be made, as the steps of a tool loop are.
+    times: int = 1
     #: Covers all that can change the answer.
     hash: str = field(init=False)
 

@@ -22,6 +22,8 @@ _UNSWAYED = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _CALLS_THE_APP = os.path.join(_UNSWAYED, "_calls", "providers", "python.py")
 _PYTHONS_OWN = tuple(sysconfig.get_path(x) + os.sep for x in ("stdlib", "platstdlib", "scripts"))
 _EVENTS = {"open", "exec", "os.rename", "os.listdir", "os.scandir", "sqlite3.connect"}
+# These read files to print a traceback, or to list what is installed.
+_FOR_PYTHONS_OWN_ENDS = ("linecache.py", f"importlib{os.sep}metadata", "importlib_metadata")
 #: Stands for a library's code on a thread of its own, which may be working for any callable.
 _ANYONE = ""
 
@@ -148,11 +150,8 @@ def _whose(event: str, innermost: FrameType | None) -> str | None:
     for depth, file in enumerate(_files_on_the_stack(innermost)):
         if is_users(file):
             return os.path.abspath(file)
-        # These look at files for Python's own ends: to find a module, or to print a traceback.
         importing = depth == 0 and "importlib._bootstrap" in file
-        if event != "exec" and (importing or file.endswith("linecache.py")):
-            return None
-        if event in ("os.listdir", "os.scandir") and f"importlib{os.sep}metadata" in file:
+        if event != "exec" and (importing or any(each in file for each in _FOR_PYTHONS_OWN_ENDS)):
             return None
         if file.startswith(_UNSWAYED) and file != _CALLS_THE_APP:
             return None
