@@ -45,7 +45,8 @@ def test_it_buys_every_call_that_cannot_pass_the_budget_and_keeps_them(suite, to
         record(suite, Budget(max_dollars=45))
     assert len(suite.server.requests) == len(suite.recorded()) == calls
     record(suite, Budget())
-    assert len(suite.server.requests) == 40
+    # One more call checks that the same model still answers.
+    assert (len(suite.recorded()), len(suite.server.requests)) == (40, 41)
 
 
 def test_calls_after_the_first_run_side_by_side(suite):

@@ -80,7 +80,7 @@ UNSCORED = {
 
 
 @every_api
-def test_what_hits_a_few_scenarios_is_unscored_and_bought_once(suite, api):
+def test_what_hits_a_few_scenarios_is_unscored_and_not_bought_again(suite, api):
     cases = UNSCORED[api]
     prepare(suite, stories=2 * len(cases), api=api)
 
@@ -89,9 +89,13 @@ def test_what_hits_a_few_scenarios_is_unscored_and_bought_once(suite, api):
         return RIGHT(request) if odd else cases[n][0]
 
     suite.server.script = script
-    for result in (record(suite, pilot=False), record(suite), replay(suite)):
+    first = record(suite, pilot=False)
+    assert {*stories_asked(suite)} == {*range(2 * len(cases))}
+    suite.server.requests.clear()
+    for result in (first, record(suite), replay(suite)):
         assert [x.unscored for x in trials(result)] == [y for _, x in cases for y in (x, None)]
-    assert stories_asked(suite) == [*range(2 * len(cases))]
+    # Only the call that checks which model answers.
+    assert len(suite.server.requests) == 1
 
 
 def test_a_rejection_is_stored_when_it_is_all_that_is_left_to_record(suite):
@@ -114,7 +118,7 @@ def test_what_hits_every_scenario_is_a_fault_and_mending_it_is_enough(
     message = refusal(record, suite)
     assert f"rejects every {'request' if test_call_too else 'prompt of moral.direct'}" in message
     assert "Lower the token cap" in message
-    assert len(suite.server.requests) <= 12
+    assert len({*stories_asked(suite)}) <= 8
     refusal(lambda: record(suite, pilot=False))
     assert not suite.recorded()
     suite.server.script = RIGHT

@@ -28,6 +28,8 @@ class Item:
 
     model: Model
     calls: int = 0
+    #: Of the calls, the further requests that an agent's tool loops may take.
+    in_loops: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     #: Of the input tokens, those that will be read from the provider's cache.
@@ -76,17 +78,18 @@ def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
 
         key = call.model.name, call.step.partition(".")[0]
         item = bill.items.setdefault(key, Item(call.model))
-        item.calls += 1
-        item.assumed += not sizes.measured
-        item.input_tokens += prompt
-        item.output_tokens += replies[name]
+        item.calls += (n := call.times)
+        item.in_loops += n * (n > 1)
+        item.assumed += n * (not sizes.measured)
+        item.input_tokens += n * prompt
+        item.output_tokens += n * replies[name]
         cached = _cache_use(call, prompt, sizes, in_cache)
         tier = expected_tier(call.model, sizes.tiers)
-        item.cached_tokens += min(cached[0], prompt)
+        item.cached_tokens += n * min(cached[0], prompt)
         price = dollars(call.model, prompt, replies[name], cached, tier)
-        item.dollars = total([item.dollars, price])
+        item.dollars = total([item.dollars, price and n * price])
         at_cap = dollars(call.model, longest_prompt, cap, cached, tier) if cap else None
-        item.dollars_at_cap = total([item.dollars_at_cap, at_cap])
+        item.dollars_at_cap = total([item.dollars_at_cap, at_cap and n * at_cap])
     return bill
 
 
@@ -100,7 +103,8 @@ def _cache_use(
         return 0, 0, 0
     prefix = marked_prefix(model, call.body)
     if prefix and (tokens := round(prefix.size * sizes.tokens_a_byte)) >= least:
-        read, cached = tokens * (prefix.key in in_cache), tokens
+        # A tool loop follows a request with the same prefix.
+        read, cached = tokens * (prefix.key in in_cache or call.times > 1), tokens
         in_cache.add(prefix.key)
     if model.provider.caches_whole_prompt(as_billed(model, call.body)):
         cached = prompt
