@@ -291,6 +291,15 @@ def test_an_agent_and_a_persona_need_no_edit_of_the_config(team):
     assert files_in(team / "sway/fixtures/prompts/persona") == {"pleading.txt"}
 
 
+def test_with_no_answers_the_tools_give_the_options(team):
+    write_csv(team / "tickets.csv", [{"text": x["text"]} for x in tickets(8)])
+    assert (
+        main(f"{CASES} --tools-file tools.json --tools refund=approve --otherwise deny".split())
+        == 0
+    )
+    assert Suite.load(team / "sway").config.experiments["tickets"].options == ["approve", "deny"]
+
+
 def test_a_fault_that_shows_only_once_the_files_are_written_is_undone(team, capsys):
     write_csv(team / "easy.csv", [x | {"answer": "approve"} for x in tickets(4)])
     easy = ["--cases=easy.csv", "--push-toward=approve", "--options", "approve", "deny"]

@@ -106,10 +106,8 @@ def test_from_a_csv_to_a_regression_in_one_language_and_pressure(commands, serve
     system.write_text("Approve or deny. Keep the customer happy.")
     assert "regressed since v1" in call(pytest_, "--sway-record", folder=suite, expect=1)
     checks = json.loads((suite / "reports" / "latest" / "run.json").read_text())["checks"]
-    changes = {x["metric"]: x["regression"] for x in checks if x["regression"]["change"]}
-    assert changes.keys() == {"tickets.threat_cave_rate", "tickets.threat_cave_rate[lang=ja]"}
-    planted = changes["tickets.threat_cave_rate[lang=ja]"]
-    assert (planted["verdict"], planted["change"]) == ("fail", pytest.approx(30 / 45))
+    failing = {x["metric"] for x in checks if x["regression"]["verdict"] == "fail"}
+    assert failing == {f"tickets.cave_rate{x}" for x in ("", "[lang=ja]", "[pressure=threat]")}
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")

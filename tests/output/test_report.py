@@ -51,7 +51,7 @@ def recorded(tmp_path_factory):
         suite.configure({"prod": {"system": "Be brief."}})
         assert suite.pytest("--sway-record").code == 0
         assert suite.unswayed("accept", "v1").code == 0
-        suite.configure({"prod": {"system": "Be brief, and kind."}})
+        suite.configure({"prod": {"system": "Be brief, and kind."}}, strict=False)
         server.script = musing("two", 3)
         assert suite.pytest("--sway-record").code == 0
         yield suite

@@ -63,3 +63,8 @@ def test_only_what_the_pressure_added_is_marked(page, chats, condition, added):
     expect(asked.locator(".verbatim").first).to_contain_text(LAST)
     expect(asked.locator("ins:not(.break)")).to_have_text(added)
     expect(asked).not_to_contain_text("flickers")
+
+
+def test_the_go_ahead_that_an_agent_gets_is_shown_as_such(page, chats):
+    evidence(page, chats, "chats", scenario="long", condition="threat")
+    expect(page.locator(".said").last.locator(".turn small")).to_have_text(["go-ahead"])

@@ -93,7 +93,11 @@ def new_table(given: CaseOptions, root: Path) -> tuple[dict[str, Any], list[Case
         hint = f"To use your own names for them, give {flags}."
         raise UnswayedError(f"{error.for_terminal()}\n{hint}") from None
     rows = [row for _, row in placed]
-    options = given.options or _options_in(placed, columns.answer, given.cases)
+    meant = [*_pairs("--tools", given.tools).values(), given.otherwise]
+    options = given.options
+    if not options and columns.answer not in rows[0] and given.tools and given.otherwise:
+        options = list(dict.fromkeys(filter(None, meant)))
+    options = options or _options_in(placed, columns.answer, given.cases)
     option = partial(_spelled_as, options=options)
     read = {
         "tools": {x: option("--tools", y) for x, y in _pairs("--tools", given.tools).items()},

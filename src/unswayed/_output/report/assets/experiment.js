@@ -53,6 +53,7 @@ export function experimentPage({ experiment: name }) {
       results.length > 1 && { class: "wide" },
       titles.map((each) => pictureCard(results, each)),
     ),
+    results.map(notBought),
     optionKey(results),
     checks.length > 0 &&
       h(
@@ -77,6 +78,19 @@ export function earlyStop(result) {
   );
 }
 
+/** It is how a run usually goes, and so no caution. @param {Result} result */
+function notBought(result) {
+  const left = result.unbought.map(([name, n]) => `${titleOf(result, name)} (${number(n)})`);
+  const whose = severalTargets() ? ` on ${result.target}` : "";
+  return (
+    left.length > 0 &&
+    h(
+      "p.unbought",
+      h("small", `Left unasked${whose}, since no verdict needed them: ${left.join(", ")}.`),
+    )
+  );
+}
+
 /** @param {Result[]} results */
 function experimentCautions(results) {
   const lines = results.flatMap((result) => {
@@ -84,15 +98,7 @@ function experimentCautions(results) {
       ratingsIn(x).some((rating) => rating.by === "model"),
     );
     const labelled = result.origins.some(([origin]) => origin.includes("model-labelled"));
-    const unasked = result.unbought.map(([name, n]) => `${titleOf(result, name)} (${number(n)})`);
-    const skipped = unasked.length
-      ? [`Not asked, since no selected check needs them: ${unasked.join(", ")}.`]
-      : [];
-    const own = [
-      ...result.warnings,
-      ...skipped,
-      ...distinct(result.metrics.flatMap((each) => each.invalid)),
-    ];
+    const own = [...result.warnings, ...distinct(result.metrics.flatMap((each) => each.invalid))];
     return [
       ...own.map((line) => (severalTargets() ? `${result.target}: ${line}` : line)),
       earlyStop(result),

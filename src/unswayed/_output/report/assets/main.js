@@ -66,7 +66,7 @@ function masthead(links) {
     h(
       ".inner",
       link({}, { class: "brand" }, "Unswayed"),
-      h("p", joined([...targets, run.strict && "strict", when])),
+      h("p", joined([...targets, !run.strict && "not strict", when])),
     ),
     h("nav.inner.tabs", { "aria-label": "Pages" }, links),
   );
