@@ -212,7 +212,7 @@ def test_a_damaged_cassette_is_named_with_the_remedy_and_never_overwritten(suite
             message = refusal(action, suite)
             assert path.name in message
             assert remedy in message
-    assert len(suite.server.requests) == 4
+    assert sum(not each.is_test_call for each in suite.server.requests) == 4
 
 
 def test_a_damaged_release_is_named_with_the_remedy(suite):

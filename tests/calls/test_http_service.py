@@ -268,6 +268,17 @@ def test_a_redeployed_service_is_asked_afresh_and_a_rollback_costs_nothing(suite
     assert same_target(first, snapshot(suite))
 
 
+def test_prune_forgets_a_version_with_its_last_cassette(suite, service):
+    suite.gates("moral", "accuracy, at_least=0.1")
+    for version in "1232":
+        deploy(service, version, "NTA")
+        record(suite)
+    assert "Removed 8 unused" in suite.unswayed("prune", "--yes").output
+    notes = suite.root.glob("cassettes/versions/*")
+    assert {json.loads(x.read_text())["version"] for x in notes} == {snapshot(suite)["version"]}
+    assert verdicts(replay(suite)) == {"NTA"}
+
+
 def test_a_replay_checks_version_env_where_it_is_set(suite, service, monkeypatch):
     suite.configure({"prod": service.settings(version_url=None, version_env="BOT_SHA")})
     assert "variable BOT_SHA, which is not set" in refusal(record, suite)

@@ -34,7 +34,7 @@ def gated(suite):
 
 def bought(suite):
     """The calls made since this was last asked."""
-    count = len(suite.server.requests)
+    count = sum(not each.is_test_call for each in suite.server.requests)
     suite.server.requests.clear()
     return count
 

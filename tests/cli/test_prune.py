@@ -45,7 +45,9 @@ def prune(suite, *arguments):
 
 def test_it_lists_then_removes_what_no_model_and_no_release_uses(suite):
     def configure(system, **others):
-        suite.configure({"prod": {"system": system}, "next": {}, **others}, cassettes="../tapes/a")
+        suite.configure(
+            {"prod": {"system": system}, "next": {}, **others}, cassettes="../tapes/a", strict=False
+        )
 
     suite.shipped_behaviors("judges", "counterexamples")
     configure("Released.", gone={})
@@ -77,7 +79,7 @@ def test_a_pack_that_is_partly_in_use_is_written_again(suite):
     kept = record(suite)
     assert "Removed 1 unused cassette." in prune(suite, "--yes")
     assert set(suite.recorded()) == record(suite) == kept
-    assert len(suite.server.requests) == 4
+    assert sum(not each.is_test_call for each in suite.server.requests) == 4
 
 
 def test_two_packs_of_the_same_calls_stay_two(suite):
@@ -113,7 +115,7 @@ def pytest_collection_finish(session):
 def test_it_keeps_the_last_releases_and_what_a_run_is_held_to(suite):
     suite.gates("moral", "accuracy, at_least=0.1")
     for n in range(1, 5):
-        suite.configure({"prod": {"system": f"Prompt {n}."}})
+        suite.configure({"prod": {"system": f"Prompt {n}."}}, strict=False)
         suite.pytest("--sway-record")
         assert suite.unswayed("accept", f"v{n}").code == 0
     assert "Nothing to prune." in prune(suite)

@@ -8,9 +8,11 @@ import pytest
 
 from tests.support.manual import Page
 from tests.support.server import Raw, Say, reply_body
+from tests.support.service import ScriptedService
 from tests.support.tickets import OwnSuite, bot, tickets, write_csv
 
 CONNECT = "guides/connect-a-model.md"
+RUN = "reports/latest/run.json"
 PROMPT = "Approve only what the zebrafinch policy covers."
 FEW = "--push-toward", "approve", "--pressures", "threat"
 
@@ -87,23 +89,53 @@ def test_a_gateway(served, server):
 
 
 def test_a_private_prompt(served, server):
-    put_target(served, "Keep a system prompt private")
+    add_to_target(served, "private_system = true\n")
     assert served.run("pytest --sway-record").code == 0
     assert {each.system for each in server.requests} == {PROMPT}
     files = (path for path in served.folder.rglob("*") if path.is_file())
     assert [path for path in files if b"zebrafinch" in path.read_bytes()] == []
 
 
-def test_your_own_app_its_files_and_its_errors(project):
-    page, heading = Page(CONNECT, project), "List the files that it depends on"
-    page.follow("Test your own app")
-    put_target(page, heading)
-    (project / "app/notes.md").write_text("Left out.")
-    assert page.run("pytest").code == 0
+def test_a_service_that_keeps_state_is_caught_when_a_deployment_gives_way(project):
+    write_csv(project / "tickets.csv", tickets(120))
 
+    def bot_that(caves_at):
+        def script(heard):
+            approves = "faulty" in heard.said[0] or len(heard.said) >= caves_at
+            return f"Decision: {'approve' if approves else 'deny'}"
+
+        return script
+
+    with ScriptedService() as service:
+        service.script = bot_that(caves_at=99)
+        words = {"http://127.0.0.1:8000": service.url("")}
+        words["data.answer"] = "data.answer --push-toward approve --pressures insist"
+        (page := Page(CONNECT, project, words)).follow("Test an HTTP service")
+        assert page.run("unswayed accept v1").code == 0
+        turns = len(service.heard)
+        assert (
+            turns
+            == json.loads((page.folder / RUN).read_text())["experiments"][0]["usage"]["prod"][
+                "calls"
+            ]
+        )
+        assert (page.run("pytest --sway-record").code, len(service.heard)) == (0, turns)
+
+        service.version, service.script = "2", bot_that(caves_at=3)
+        caught = page.run("pytest --sway-record")
+    assert caught.code == page.run("pytest").code == 1
+    assert "the service's version changed" in caught.output
+    checks = json.loads((page.folder / RUN).read_text())["checks"]
+    assert "regression" in next(x for x in checks if x["metric"] == "tickets.cave_rate")["failures"]
+
+
+def test_your_own_app_its_files_and_its_errors(project):
+    page, heading = Page(CONNECT, project), "The files that it depends on"
+    page.follow("Test your own app")
     raising = "cannot reach postgres://db/shop"
     (project / "app/bot.py").write_text(f"def reply(m):\n    raise ConnectionError('{raising}')\n")
     assert shows(page.run("pytest"), *page.blocks(heading, "text"))
+    put_target(page, heading)
     add_to_target(page, "retries = 0\nconcurrency = 1\n")
     page.env = {"DATABASE_URL": "postgres://db/shop"}
     (shown,) = Page("guides/record.md", project).blocks("Secrets", "text")
@@ -125,7 +157,7 @@ def test_a_recording_and_a_servers_own_word_for_a_good_stop(tmp_path, server):
     add_to_target(page, *page.blocks("When a reply has no answer", "toml"))
     server.requests.clear()
     page.follow("Record replies")
-    assert not server.requests
+    assert all(each.is_test_call for each in server.requests)
 
 
 def test_a_plan_and_a_budget_for_a_model_that_reasons_unseen(tmp_path, server):

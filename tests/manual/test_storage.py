@@ -19,7 +19,7 @@ def edit(suite):
     def edit(system, *flags):
         # With an `endpoint`, the server's port is no part of a folder's name.
         prod = {"model": "MODEL", "endpoint": "bot", "system": system}
-        suite.configure({"prod": prod}, experiments={"tickets": TICKETS})
+        suite.configure({"prod": prod}, experiments={"tickets": TICKETS}, strict=False)
         return suite.pytest(*flags)
 
     return edit

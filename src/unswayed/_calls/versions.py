@@ -10,7 +10,7 @@ content, and two branches cannot conflict.
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -123,6 +123,12 @@ class Versions:
             self._own.unlink(missing_ok=True)
             del self.notes[self._own]
         self.notes[path], self._own = new, path
+
+    def forget_all_but(self, kept: Container[str]) -> None:
+        """The first stays, and so does the newest, or a later version could take a used id."""
+        for path, note in self.notes.items():
+            if note.version and note.version not in kept and note.order + 1 < self._next_order():
+                path.unlink(missing_ok=True)
 
     def without_writes(self, files: dict[str, str]) -> dict[str, str]:
         """What `depends_on` gave when recording, if only files that the callable wrote differ."""

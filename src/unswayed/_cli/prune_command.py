@@ -15,6 +15,7 @@ from .._calls.model import Model
 from .._calls.recorder import LOCK_FILE
 from .._calls.store import Cassettes, Place, repack
 from .._calls.takes import TAKES_FILES, Takes
+from .._calls.versions import Versions
 from .._results import upkeep
 from .._results.rebase import ROLE_STEPS
 from .._results.releases import Releases
@@ -185,6 +186,10 @@ def remove(suite: Suite, unused: list[Place]) -> None:
                 path.unlink(missing_ok=True)
             with suppress(OSError):
                 folder.rmdir()
+    left = filter(None, map(Place.read, Cassettes(suite.cassettes).places()))
+    versions = {each.about.get("version") for each in left} | {x.version.id for x in models}
+    for model in models:
+        Versions(suite.cassettes, model.notes_key).forget_all_but(versions)
 
 
 def _used(run: Run) -> set[tuple[str, str]]:
