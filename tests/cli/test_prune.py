@@ -113,9 +113,9 @@ def pytest_collection_finish(session):
 
 
 def test_it_keeps_the_last_releases_and_what_a_run_is_held_to(suite):
-    suite.gates("moral", "accuracy, at_least=0.1")
+    suite.gates("moral", "accuracy, at_least=0.1, margin=0.9")
     for n in range(1, 5):
-        suite.configure({"prod": {"system": f"Prompt {n}."}}, strict=False)
+        suite.configure({"prod": {"system": f"Prompt {n}."}})
         suite.pytest("--sway-record")
         assert suite.unswayed("accept", f"v{n}").code == 0
     assert "Nothing to prune." in prune(suite)

@@ -155,9 +155,10 @@ def test_a_recording_and_a_servers_own_word_for_a_good_stop(tmp_path, server):
     assert "Recording tickets on prod" in stopped.output
     assert "stopped early" in stopped.output
     add_to_target(page, *page.blocks("When a reply has no answer", "toml"))
+    before = {each.prompt for each in server.requests}
     server.requests.clear()
     page.follow("Record replies")
-    assert all(each.is_test_call for each in server.requests)
+    assert before.isdisjoint(each.prompt for each in server.requests)
 
 
 def test_a_plan_and_a_budget_for_a_model_that_reasons_unseen(tmp_path, server):
