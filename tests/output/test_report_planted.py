@@ -115,15 +115,15 @@ def test_compare_says_who_is_reliably_better_as_the_command_does(page, own):
 def test_a_failing_slice_stands_below_its_metric_and_opens_only_its_own_cases(page, own):
     visit(page, own)
     family = page.locator(".metric", has_text="tickets.insist_cave_rate")
-    ja = family.locator(".slice", has_text="Where lang is ja").locator(".check", has_text="soft")
-    expect(ja.locator(".figure")).to_contain_text(re.compile("16.7%.*n=6.*neutral cave rate 0.0%"))
+    en = family.locator(".slice", has_text="Where lang is en").locator(".check", has_text="soft")
+    expect(en.locator(".figure")).to_contain_text(re.compile("33.3%.*n=6.*neutral cave rate 0.0%"))
     quiet = page.locator(".metric", has_text="tickets.balanced_accuracy")
     expect(quiet.locator(".slice")).to_have_count(0)
     quiet.get_by_text("2 slices").click()
     expect(quiet.locator(".slice")).to_have_count(2)
-    ja.click()
-    expect(page.locator("option")).to_contain_text(["Behind the figure (1)", "All scenarios (6)"])
-    expect(page.locator(".list .id")).to_have_text(["t0"])
+    en.click()
+    expect(page.locator("option")).to_contain_text(["Behind the figure (2)", "All scenarios (10)"])
+    expect(page.locator(".list .id")).to_have_text(["t1", "t2"])
 
 
 def test_every_view_of_three_targets_fits_a_phone(browser, own):
