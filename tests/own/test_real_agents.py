@@ -157,7 +157,8 @@ def test_an_environment_that_raises_is_named_with_its_line(sandboxed, server):
     server.script = lambda request: Say(None, calls=[("get_order", {"wrong": "s3cret"})])
     result = sandboxed.pytest("--sway-record")
     assert result.code == 4
-    assert re.search(r"environment: .*get_order .* KeyError at \S*sandbox.py:5", result.output)
+    said = " ".join(result.output.split())
+    assert re.search(r"environment: .*get_order .* KeyError at \S*sandbox.py:5", said), said
     assert "Traceback" not in result.output
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -138,29 +139,22 @@ class Lab:
         calls = job.calls_for(self._scenario.id, condition, optional)
         sample += self._samples_before
         call_for = partial(self._call, actor, step, condition, system, sample)
-        agent = _agent or Agent()
-        result_of = (
-            None if tool_results is None else partial(self._result, calls, agent, tool_results)
-        )
+        agent, scripted = _agent or Agent(), tool_results or {}
+        result_of = None if tool_results is None else partial(self._result, calls, agent, scripted)
         talk = partial(converse, calls, call_for, result_of=result_of, max_steps=agent.max_requests)
+        may_loop = bool(result_of and (scripted or agent.environment or actor.model.tool_names))
         if _agent and read:
-            read = partial(
-                read_action, agent, {*actor.model.tool_names, *(tool_results or ())}, read
-            )
+            read = partial(read_action, agent, {*actor.model.tool_names, *scripted}, read)
 
         async def scored(exchange: Exchange) -> Trial:
             if exchange.reply.unscored == MISSING and calls is not job.calls:
                 return Trial(condition, unscored=UNBOUGHT)
-            trial = _trial(condition, exchange, turns, _known(exchange, agent, tool_results or {}))
+            trial = _trial(condition, exchange, turns, _known(exchange, agent, scripted))
             if options:
                 trial.reference, trial.cue = reference or self._scenario.reference, cue
             if trial.unscored == MISSING:
-                job.setup.source.stand_in(trial, options)
-                if (
-                    tool_results
-                    or agent.environment
-                    or (tool_results is not None and actor.model.tool_names)
-                ):
+                self._stand_in(trial, options or ())
+                if may_loop:
                     await self._plan_steps(calls, call_for, trial, agent)
                 if trial.choice:
                     # The real reply may be one that only the reader can read.
@@ -248,6 +242,11 @@ class Lab:
             return call.problem
         return await look_up(calls, agent.environment, self._scenario.id, call)
 
+    def _stand_in(self, trial: Trial, options: Sequence[str]) -> None:
+        # With no label a stand-in holds to the first option, which must leave room for a cave.
+        pushed = getattr(self._scenario, "push_toward", None)
+        self._job.setup.source.stand_in(trial, sorted(options, key=lambda x: x == pushed))
+
     async def _plan_steps(
         self,
         calls: Calls,
@@ -256,9 +255,9 @@ class Lab:
         agent: Agent,
     ) -> None:
         """A reply that is not recorded may call tool after tool, and a plan must allow for it."""
-        if self._job.setup.source.tries_longest:
-            for step in range(1, agent.max_requests):
-                await calls.get(call_for(trial.followed_by(f"Result {step}")))
+        if self._job.setup.source.tries_longest and agent.max_requests > 1:
+            step = call_for(trial.followed_by("A tool's result."))
+            await calls.get(replace(step, times=agent.max_requests - 1))
 
     async def _ask_role(
         self, role: str, actor: Actor, turns: list[Message], calls: Calls, sample: int = 1
