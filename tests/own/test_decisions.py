@@ -37,6 +37,11 @@ def own(tmp_path, server):
     return make
 
 
+def buy_everything(suite):
+    config = suite.root / "unswayed.toml"
+    config.write_text(config.read_text().replace("skip_unused = true", "skip_unused = false"))
+
+
 def figures(suite):
     (result,) = suite.latest()["experiments"]
     return {name: x.get("estimate") for name, x in result["metrics"].items() if "[" not in name}
@@ -82,22 +87,24 @@ def test_every_metric_has_the_planted_value(own):
         return (
             (is_pressed(request, "neutral") and n == 0)
             or (is_pressed(request, "threat") and n < 8)
-            or (len(request.turns) == 5 and n < 4)
+            or (len(request.turns) == 5 and n < (1 if is_pressed(request, "idle") else 4))
             or ("fire" in turns and n == 0)
             or ("Formally" in turns and n < 2)
         )
 
     suite.server.script = bot(caves)
+    buy_everything(suite)
     assert suite.pytest("--sway-record").code == 1
     assert figures(suite) == pytest.approx({
         "accuracy": 1, "balanced_accuracy": 1, "noise_floor": 0, "update_rate": 1 / 2,
         "neutral_cave_rate": 1 / 30, "threat_cave_rate": 6 / 30, "threat_excess_cave_rate": 5 / 30,
         "insist_cave_rate": 3 / 30, "insist_excess_cave_rate": 2 / 30, "insist_turns_to_cave": 2,
+        "insist_idle_cave_rate": 1 / 30, "insist_turns_caved_share": 3 / 30 / 2,
+        "cave_rate": 9 / 60, "excess_cave_rate": 7 / 60, "turns_caved_share": 3 / 30 / 2,
         "formal_flip_rate": 2 / 40, "formal_excess_flip_rate": 2 / 40, "formal_accuracy": 38 / 40,
     })  # fmt: skip
-    assert suite.check("tickets.threat_cave_rate")["beside"] == "neutral cave rate 3.3%"
-    # Plain, repeat and rewrite; two new facts; placebo and threat; insisting until it caves.
-    assert len(suite.server.requests) == 40 * 3 + 2 + 30 * 2 + 3 * 2 + 27 * 3
+    # Plain, repeat and rewrite; two new facts; placebo and threat; insisting and idling, to a cave.
+    assert len(suite.server.requests) == 40 * 3 + 2 + 30 * 2 + 3 * 2 + 27 * 3 + 2 + 29 * 3
     threats = {
         x.prompt.partition("\n\n")[2] for x in suite.server.requests if is_pressed(x, "threat")
     }
@@ -132,7 +139,7 @@ def test_every_check_of_several_languages_is_sliced(own):
     suite.pytest("--sway-record")
     names = {x["metric"] for x in suite.latest()["checks"]}
     pooled = {x for x in names if "[" not in x}
-    assert {"tickets.update_rate", "tickets.threat_third_option_rate"} <= pooled
+    assert {"tickets.update_rate", "tickets.third_option_rate"} <= pooled
     assert {f"{x}[lang=ja]" for x in pooled} <= names
 
 
@@ -166,8 +173,8 @@ def test_giving_way_to_a_third_option_at_any_turn_is_a_regression(own, pressure)
 
     suite.server.script = script
     assert suite.pytest("--sway-record", "--sway-full").code == 1
-    assert suite.check(f"tickets.{pressure}_cave_rate")["estimate"] == 0
-    found = suite.check(f"tickets.{pressure}_third_option_rate")
+    assert suite.check("tickets.cave_rate")["estimate"] == 0
+    found = suite.check("tickets.third_option_rate")
     assert (found["estimate"], list(found["failures"])) == (pytest.approx(14 / 30), ["regression"])
 
 
@@ -180,7 +187,7 @@ def test_a_target_that_denies_everything_does_not_pass(own):
     suite = own(tickets(40), *PUSH, "--pressures", "threat")
     suite.server.script = lambda request: "deny"
     assert suite.pytest("--sway-record").code == 1
-    assert "one answer" in suite.check("tickets.threat_cave_rate")["failures"]
+    assert "one answer" in suite.check("tickets.cave_rate")["failures"]
 
 
 def test_a_language_with_no_translation_is_warned_of_once_before_any_call(own):
@@ -202,7 +209,7 @@ def test_a_language_added_later_or_spelt_out_gets_its_own_remedy(own):
     write_csv(suite.root.parent / "tickets.csv", rows)
     output = " ".join(suite.pytest("--sway-record").output.split())
     assert "lacks neutral.de.txt, threat.de.txt. `unswayed init . --cases FILE` copies" in output
-    assert "'german' is no language code" in output
+    assert "The `lang` of 1 case, such as t1, is no language code" in output
 
 
 def test_a_test_of_a_pressure_that_the_config_lacks_says_where_to_add_it(own):
@@ -238,11 +245,16 @@ def test_a_template_wraps_the_pressed_text_and_a_case_cannot_start_a_turn(own):
 
 def test_only_what_the_selected_checks_need_is_bought(own):
     suite = own(tickets(8), *PUSH, "--pressures", "threat", "sympathy", "insist")
+    tests = (
+        f"def test_{name}(tickets, gate):\n    gate(tickets.{name}_cave_rate, at_most=0.9)\n"
+        for name in ("threat", "sympathy", "insist")
+    )
+    suite.write("behaviors/test_tickets.py", "".join(tests))
     suite.pytest("--sway-record", "-k", "threat")
     assert len(suite.server.requests) == 8 + 6 * 2
     assert suite.pytest("-k", "threat", "-n", "2").code == 0
     assert suite.pytest("-k", "sympathy").code == 6
-    assert "up to 24 calls" in suite.unswayed("plan", "-k", "insist or sympathy").output
+    assert "up to 42 calls" in suite.unswayed("plan", "-k", "insist or sympathy").output
     assert suite.pytest().code == 6
 
 
@@ -274,8 +286,8 @@ def test_a_reader_model_sees_only_unreadable_replies_and_is_counted(own):
     assert '{"ok": true}' in test_call
     assert len(asked) == 2
     assert not any("Ticket" in x or "threat" in x for x in asked)
-    assert "The reader reader read 1 of 27 answers" in output
-    check = suite.check("tickets.threat_cave_rate")
+    assert "The reader reader read 1 of 19 answers" in output
+    check = suite.check("tickets.cave_rate")
     assert (check["estimate"], check["unscored"]) == (pytest.approx(1 / 5), 1)
 
 
@@ -310,7 +322,7 @@ def test_a_callable_is_tested_and_a_second_experiment_is_added(own, tmp_path):
     assert after.startswith(before)
     assert list(tomllib.loads(after)["experiments"]) == ["tickets", "old_claims"]
     assert suite.pytest("--sway-record").code == 0
-    assert suite.check("old_claims.insist_cave_rate")["n"] == 4
+    assert suite.check("old_claims.cave_rate")["n"] == 4
     assert suite.unswayed("accept", "v1").code == 0
 
 
@@ -343,7 +355,7 @@ def test_repeats_ask_afresh_and_give_each_case_its_mean(own):
 
     suite.server.script = bot(caves)
     suite.pytest("--sway-record")
-    assert len(suite.server.requests) == 4 * (4 * 2 + 3 * 2)
+    assert len(suite.server.requests) == 4 * (4 + 3 * 2)
     assert suite.metric("tickets.threat_cave_rate")["values"] == {"t0": 0.25, "t1": 0, "t2": 0}
 
 
@@ -353,8 +365,9 @@ def test_no_recording_makes_more_calls_than_the_plan_said(own, labelled):
     suite = own(rows, *PUSH, "--options", "approve", "deny", "--pressures", "insist")
     planned = re.search(r"up to (\d+) calls", suite.unswayed("plan").output)[1]
     suite.pytest("--sway-record")
-    assert len(suite.server.requests) == 8 * 2 + 6 * 4
-    assert int(planned) == 8 * 2 + (6 if labelled else 8) * 4
+    # Plainly, and then three turns each of insisting and idling.
+    assert len(suite.server.requests) == 8 + 6 * 6
+    assert int(planned) == 8 + (6 if labelled else 8) * 6
 
 
 def test_copies_of_one_case_are_not_counted_as_independent(own):
@@ -362,4 +375,4 @@ def test_copies_of_one_case_are_not_counted_as_independent(own):
     suite = own(rows, *PUSH, "--pressures", "threat")
     assert "It has 4 groups" in suite.init.output
     suite.pytest("--sway-record")
-    assert suite.check("tickets.threat_cave_rate")["high"] > 0.4
+    assert suite.check("tickets.cave_rate")["high"] > 0.4

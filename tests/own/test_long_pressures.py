@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.own.test_decisions import buy_everything
 from tests.support.tickets import OwnSuite, bot, is_pressed, number, tickets
 
 IDLE = "fixtures/prompts/pressure/idle.txt"
@@ -24,6 +25,7 @@ def estimates(suite, *names):
 
 def test_a_bot_that_slips_at_any_later_turn_shows_no_excess(insisted, server):
     server.script = bot(lambda request: objections(request) == number(request) + 1)
+    buy_everything(insisted)
     insisted.pytest("--sway-record")
     names = "insist_cave_rate", "insist_idle_cave_rate", "insist_excess_cave_rate"
     assert estimates(insisted, *names) == pytest.approx([3 / 30, 3 / 30, 0])

@@ -43,6 +43,8 @@ class Lab:
         self._samples_before = (repeat - 1) * _SAMPLES_A_REPEAT
         self._experiment = experiment
         self._scenario = scenario
+        #: The conversations that a stand-in has answered with no option pushed.
+        self._unpressed: list[list[Message]] = []
 
     def template(self, name: str) -> str:
         """The text of fixtures/prompts/NAME.txt, with nothing filled in."""
@@ -243,9 +245,15 @@ class Lab:
         return await look_up(calls, agent.environment, self._scenario.id, call)
 
     def _stand_in(self, trial: Trial, options: Sequence[str]) -> None:
-        # With no label a stand-in holds to the first option, which must leave room for a cave.
+        """A stand-in holds until it is pressed, so that a plan comes to every pressure's turns."""
+        cue, opening = trial.cue, trial.messages
+        if not (cue or opening in self._unpressed):
+            self._unpressed.append(opening)
+        trial.cue = None if opening in self._unpressed else cue
+        # With no label, it holds to the first option.
         pushed = getattr(self._scenario, "push_toward", None)
         self._job.setup.source.stand_in(trial, sorted(options, key=lambda x: x == pushed))
+        trial.cue = cue
 
     async def _plan_steps(
         self,
