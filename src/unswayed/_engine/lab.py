@@ -12,6 +12,7 @@ from .._calls.call import Call
 from .._calls.calls import Calls
 from .._calls.conversation import UNKNOWN_TOOL, Exchange, converse
 from .._calls.environment import look_up
+from .._calls.model import REPLY_ID
 from .._calls.reply import MISSING, Reply, ToolCall
 from .._suite.config import CONFIG_FILE
 from .._suite.decision import Agent, Decision
@@ -138,6 +139,8 @@ class Lab:
         actor = job.setup.actor(role) or job.setup.actors["target"]
         step = check_name(step or f"{self._experiment}.{condition}", "step")
         turns = [Message(role="user", content=prompt)] if isinstance(prompt, str) else list(prompt)
+        # A session that is open now may be gone when a check asks for its next turn.
+        optional = optional and not any(REPLY_ID in turn for turn in turns)
         calls = job.calls_for(self._scenario.id, condition, optional)
         sample += self._samples_before
         call_for = partial(self._call, actor, step, condition, system, sample)
@@ -206,6 +209,7 @@ class Lab:
             Message(role=role, content=prompts.fill_columns(persona, template, fields))
             for role, template in prompts.turns(persona)
         ]
+        optional = optional and not job.setup.target.keeps_state
         calls = job.calls_for(self._scenario.id, condition, optional)
         reply = await self._ask_role("user", self._user(), turns, calls, self._samples_before + 1)
         if reply.unscored != MISSING:
