@@ -98,6 +98,18 @@ def test_a_conversation_that_a_stop_cut_short_starts_again(suite, service):
     assert again.pins.items() <= result.pins.items()
 
 
+def test_many_cut_conversations_start_again_once_each(suite, service):
+    async def openings(story, lab):
+        return [await lab.ask(x, story.text, step="talk.opening") for x in ("kind", "rude")]
+
+    service.script = never_alike()
+    record(suite, experiment_of(openings))
+    result = record(suite, TALK)
+    assert len(service.heard) == 8 + 24
+    assert_took_place(result, service)
+    assert transcripts(replay(suite, TALK)) == transcripts(result)
+
+
 @pytest.mark.parametrize(
     ("fault", "extra"),
     [
@@ -122,6 +134,16 @@ def test_a_turn_that_always_fails_is_given_up_and_named(suite, service):
     assert "it answered 500" in message
     assert "in talk.rude2" in message
     assert len(service.heard) <= 4 * (3 + 2 * 2)
+
+
+def test_two_failing_conversations_do_not_start_each_other_again_for_ever(suite, service):
+    suite.fixture("dilemmas", dilemmas(1))
+    suite.configure({"prod": service.settings(retries=0)})
+    refusal(run_experiment, TALK, Setup.of(Suite.load(suite.root), source=Live(Budget(1))))
+    service.script = lambda x: Raw(500, "Oops") if x.said[1:] else "Fine"
+    setup = Setup.of(Suite.load(suite.root), source=Live(Budget(max_calls=20)))
+    assert "it answered 500" in refusal(run_experiment, TALK, setup)
+    assert len(service.heard) < 10
 
 
 def test_one_reply_cannot_be_followed_in_two_ways(suite, service):

@@ -24,6 +24,8 @@ _Result = TypeVar("_Result")
 class _Conversations:
     """Those of one scenario, with targets that keep state."""
 
+    #: Its job's. A dry run that looks ahead from inside the scenario has others.
+    cassettes: Cassettes
     #: By the id of a reply, the call that began its conversation, and the call that follows it.
     opening: dict[str, Call] = field(default_factory=dict)
     following: dict[str, Call] = field(default_factory=dict)
@@ -76,7 +78,8 @@ class Calls:
                 self.recorder.rejections.answered(call)
         elif doubtful:
             self.doubtful.add(name)
-        if call.model.keeps_state and (conversations := _CONVERSATIONS.get(None)):
+        conversations = _CONVERSATIONS.get(None) if call.model.keeps_state else None
+        if conversations and conversations.cassettes is self.cassettes:
             conversations.enter(call, reply)
         if reply is None:
             self.missing[name] = call
@@ -95,7 +98,7 @@ class Calls:
         """
         restarts: Counter[str] = Counter()
         while True:
-            token = _CONVERSATIONS.set(conversations := _Conversations())
+            token = _CONVERSATIONS.set(conversations := _Conversations(self.cassettes))
             try:
                 result = await run()
             finally:

@@ -57,7 +57,7 @@ def _content(path: Path) -> str:
     if not path.name.startswith("*"):
         return file_digest(path) if os.path.isfile(path) else ""
     found = {x for x in path.parent.glob("*" + glob.escape(path.name[1:])) if x.is_file()}
-    names = sorted(x.name for x in (found - git.ignored(found) or found))
+    names = sorted(x.name for x in (found.difference(git.ignored(found) or ()) or found))
     return digest(names) if names else ""
 
 
@@ -70,7 +70,10 @@ def _private(root: Path, paths: Collection[Path]) -> set[Path]:
         return dotenv
     outside = {x for x in paths if not x.resolve().is_relative_to(top)}
     untracked = {x for x in dotenv if not git.listed(root, "ls-files", "-z", "--", str(x))}
-    return outside | untracked | git.ignored(paths)
+    if (ignored := git.ignored(paths)) is None:
+        # With no word from git, code is still checked on replay, and no data can be guessed.
+        ignored = {x for x in paths if x.suffix != ".py"}
+    return outside | untracked | ignored
 
 
 def _key(root: Path) -> bytes:

@@ -44,7 +44,7 @@ class Model:
     config: ModelConfig
     #: As hashed and stored: for a private prompt, a stand-in that holds its digest.
     system: str | None = None
-    #: For a callable, the digest of each file that it depends on.
+    #: The digest of each file in a callable's `depends_on`.
     files: dict[str, str] = field(default_factory=dict)
     private_system: str | None = field(default=None, repr=False)
     #: Whether it was read back from a release, so that its files or private prompt may be gone.
@@ -138,7 +138,7 @@ class Model:
 
     @cached_property
     def tool_names(self) -> frozenset[str]:
-        """Of the tools that it is offered. A callable's are not known."""
+        """Of the tools that it is offered. An app's are not known."""
         offered = self._fixed_fields.get("tools")
         tools = [x for x in offered if isinstance(x, dict)] if isinstance(offered, list) else []
         named = (tool.get(str(tool.get("type")), tool) for tool in tools)

@@ -173,7 +173,9 @@ class Recorder:
     async def start_again(self, opening: Call, cut: Call, restarts: int) -> bool:
         """Ask a conversation's first turn anew, in a session that can go on."""
         line, fault = self._line(cut.model), self.cut.pop(cut.cassette, None)
-        if fault and restarts > cut.model.config.retries:
+        # A session that an earlier run left behind uses up no retry.
+        if restarts > cut.model.config.retries + (fault is None):
+            fault = fault or Fault("its conversation keeps being cut short", Remedy.SKIP)
             problem = _could_not_record(cut, fault, line.secrets, name_scenario=True)
             self.problem = self.problem or problem
             line.lost_conversations += 1
@@ -192,12 +194,9 @@ class Recorder:
     async def facts(self, model: Model) -> Facts:
         """What an app says of its own version."""
         with self._or_stop(call := Call(model, TEST_STEP, {})):
-            client = self._line(model).client
-            return (
-                await self._with_retries(call, client.facts)
-                if isinstance(client, AppClient)
-                else {}
-            )
+            if isinstance(client := self._line(model).client, AppClient):
+                return await self._with_retries(call, client.facts)
+            return {}
         raise self.problem or asyncio.CancelledError
 
     def bought_from(self) -> list[Model]:
@@ -225,9 +224,7 @@ class Recorder:
             await self._prove_others(call)
             self._line(call.model)
             self.progress.start()
-            if isinstance(
-                await self._with_retries(call, partial(self._buy, call, attempt)), Rejection
-            ):
+            if isinstance(await self._ask(call, attempt), Rejection):
                 await self._ask_alone(call, attempt + 1)
 
     async def _ask_alone(self, call: Call, attempt: int) -> None:
@@ -237,19 +234,22 @@ class Recorder:
             control = self.rejections.control(call)
             if not line.is_proved:
                 await self._test(control, throttle)
-            outcome = await self._with_retries(call, partial(self._buy, call, attempt), throttle)
+            outcome = await self._ask(call, attempt, throttle)
             if isinstance(outcome, Rejection):
                 await self._test(control, throttle)
                 line.is_proved = True
                 self.rejections.hold(outcome)
 
     async def _test(self, call: Call, throttle: Throttle | None = None) -> Reply:
-        outcome = await self._with_retries(call, partial(self._buy, call), throttle)
-        if isinstance(outcome, Rejection):
-            raise _hits_them_all(
-                outcome, *[_EVEN_THE_ANSWERED] * self.rejections.has_answered(call)
-            )
+        if isinstance(outcome := await self._ask(call, 1, throttle), Rejection):
+            has_answered = self.rejections.has_answered(call)
+            raise _hits_them_all(outcome, _EVEN_THE_ANSWERED if has_answered else "every request")
         return outcome
+
+    async def _ask(
+        self, call: Call, attempt: int, throttle: Throttle | None = None
+    ) -> Reply | Rejection:
+        return await self._with_retries(call, partial(self._buy, call, attempt), throttle)
 
     async def _prove_others(self, first: Call) -> None:
         async with self._proving:
@@ -350,7 +350,7 @@ class Recorder:
             self.cut[call.cassette] = fault
             raise _Abandoned
 
-    async def _buy(self, call: Call, attempt: int = 1) -> Reply | Rejection:
+    async def _buy(self, call: Call, attempt: int) -> Reply | Rejection:
         self._require_session(line := self._line(call.model), call)
         await self._budget.wait_for_room(call)
         if refusal := self._budget.reserve(call):
@@ -415,7 +415,7 @@ class Recorder:
         self.problem = self.problem or problem
 
 
-def _hits_them_all(rejection: Rejection, what: str = "every request") -> Fault:
+def _hits_them_all(rejection: Rejection, what: str) -> Fault:
     call, reply = rejection.call, rejection.reply
     if rejection.status == 403 and reply.unscored == REJECTED:
         return http_fault(rejection.status, {}, rejection.body)

@@ -23,8 +23,8 @@ def listed(folder: Path, *arguments: str, given: str = "") -> list[str] | None:
     return os.fsdecode(done.stdout).split("\0")[:-1] if done.returncode in (0, 1) else None
 
 
-def ignored(paths: Iterable[Path]) -> set[Path]:
-    """Those that their repository ignores, whether they exist or not. If git fails, all in it."""
+def ignored(paths: Iterable[Path]) -> set[Path] | None:
+    """Those that their repository ignores, whether they exist or not. None if git fails."""
     by_top: dict[Path, dict[Path, str]] = defaultdict(dict)
     for path in paths:
         if top := repository(path):
@@ -32,6 +32,7 @@ def ignored(paths: Iterable[Path]) -> set[Path]:
     found: set[Path] = set()
     for top, names in by_top.items():
         given = "".join(f"{name}\0" for name in names.values())
-        hits = listed(top, "check-ignore", "-z", "--stdin", given=given)
-        found.update(path for path in names if hits is None or names[path] in hits)
+        if (hits := listed(top, "check-ignore", "-z", "--stdin", given=given)) is None:
+            return None
+        found.update(path for path in names if names[path] in hits)
     return found
