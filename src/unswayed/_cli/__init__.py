@@ -17,6 +17,7 @@ COMMANDS = {
     "plan": "show the calls still missing, their price, and what each check could catch",
     "accept": "store the latest run as a release",
     "settle": "ask both sides enough to settle an undecided run, showing the price first",
+    "blame": "find which change to the target made a check regress, showing the price first",
     "rebase": "score the baseline's replies again with today's scorer, judge and scenarios",
     "history": "show each metric over the releases",
     "compare": "set any number of targets or releases side by side",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from .._gate import figures
 from .._gate.check import RUN_FALSE_ALARMS, Check
-from .._results.run import Run
+from .._results.run import Changed, Run
 from .._util.text import count, one_line
 from .headline import notable, outcome, status
 
@@ -28,6 +28,7 @@ def brief(run: Run) -> list[str]:
     for place, check in enumerate(moved[:2]):
         said = f"{'Also' if place else 'Worst'}: {_what_happened(run, check)}"
         lines[-1:] = [*lines[-1:], said] if place or not lines else [f"{lines[-1]} {said}"]
+    lines += _where(run, checks)
     if compared and all(x.regression and x.regression.same_replies for x in compared):
         lines.append("Every reply that was compared is the baseline's own.")
     elif unseen := _unseen([x for x in compared if status(x) != "regressed"]):
@@ -46,6 +47,23 @@ def _what_happened(run: Run, check: Check) -> str:
     change = f"{figures.change(found.change, check.kind)} on the same cases"
     doubt = ", which could be chance" if status(check) == "undecided" else ""
     return f"{name} went from {was} in {found.release} to {now}: {change}{doubt}."
+
+
+def _where(run: Run, checks: list[Check]) -> list[str]:
+    """For the worst check whose worsening lies somewhere."""
+    found = {(x.target, x.metric): x for x in run.where}
+    for check in checks:
+        if where := found.get((check.target, check.metric)):
+            on = f" on {check.target}" if len(run.targets) > 1 else ""
+            which = "" if check is checks[0] else one_line(f"In {check.metric}{on}") + ": "
+            return [f"{which}{where.words}"]
+    return []
+
+
+def what_changed(run: Run, changed: Changed) -> str:
+    """The title of a list of changes."""
+    whose = f" in {changed.target}" if len(run.targets) > 1 else ""
+    return one_line(f"What changed{whose} since {changed.release}")
 
 
 def _unseen(checks: list[Check]) -> str:

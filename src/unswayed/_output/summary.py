@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
 from .._gate import figures
@@ -10,7 +10,7 @@ from .._gate.audit_verdict import audit_words
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.text import count, one_line, printable
-from .brief import brief
+from .brief import brief, what_changed
 from .headline import (
     cautions,
     decision,
@@ -28,6 +28,7 @@ SUMMARY_FILE = "summary.md"
 _MOST_CHARS = 60_000
 _MOST_LIST_CHARS = 15_000
 _MOST_ERROR_CHARS = 4_000
+_MOST_CHANGES, _LONGEST_QUOTE = 25, 200
 _OWN_CODE = re.compile(r"`((?:unswayed|pytest) [^`]*)`")
 
 
@@ -53,6 +54,7 @@ def summary(run: Run) -> str:
         *opening,
         *_since_base_ref(run),
         *_listed("Failing", [*(_failure(run, x) for x in failing), *others]),
+        *_what_changed(run),
         *_listed("Undecided", said_once(undecided)),
         *(block(printable(way)[:_MOST_ERROR_CHARS]) for way in run.ways_out),
         *_listed("Worse, within the margin", [_moved(run, check) for check in worse]),
@@ -81,6 +83,16 @@ def _since_base_ref(run: Run) -> list[str]:
         sections = [f"No limit, check or scenario was eased since {ref}."]
     title = f"Read the diff: these files changed since {ref}, and can decide the verdict"
     return sections + _listed(title, run.to_review)
+
+
+def _what_changed(run: Run) -> Iterator[str]:
+    for changed in run.changed:
+        # A prompt's own words could pass for the summary's, so they stand apart as code.
+        lines = [x.in_words(_LONGEST_QUOTE) for x in changed.changes[:_MOST_CHANGES]]
+        if more := len(changed.changes[_MOST_CHANGES:]):
+            lines.append(f"And {more:,} more, which are in run.json.")
+        if text := "\n\n".join(filter(None, ["\n".join(lines), one_line(changed.offer, 1000)])):
+            yield f"#### {inert(what_changed(run, changed))}\n\n{block(text)}"
 
 
 def _listed(title: str, items: Sequence[str]) -> list[str]:

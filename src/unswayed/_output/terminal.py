@@ -14,7 +14,7 @@ from .._gate.audit_verdict import audit_words
 from .._gate.check import Check
 from .._results.run import Run
 from .._util.text import aligned, one_line, printable
-from .brief import brief
+from .brief import brief, what_changed
 from .headline import cautions, decision, is_undecided, notable, outcome, said_once, status, tally
 
 WIDTH = pytest.StashKey[int]()
@@ -22,6 +22,7 @@ WIDTH = pytest.StashKey[int]()
 _COLOURS = {"passed": "green", "known weakness": "yellow", "undecided": "yellow"}
 _OUTCOME_COLOURS = {"no worse": "green", "undecided": "yellow"}
 _LAST_COMMAND = re.compile(r": +((?:unswayed|pytest) .+)")
+_MOST_CHANGES, _LONGEST_QUOTE = 12, 120
 _HEADINGS = ("check", "figure", "95% interval", "n", "limit", "change", "verdict")
 
 
@@ -75,6 +76,14 @@ def write_summary(terminal: pytest.TerminalReporter, run: Run, closing: str) -> 
         if items:
             line(f"{title} since {one_line(run.base_ref or '')}:", bold=True, yellow=True)
             line("\n".join(f"  {item}" for item in items), yellow=True)
+    for changed in run.changed:
+        if changed.changes:
+            line(f"{what_changed(run, changed)}:", bold=True)
+        for change in changed.changes[:_MOST_CHANGES]:
+            line(f"  {change.in_words(_LONGEST_QUOTE)}")
+        if more := len(changed.changes[_MOST_CHANGES:]):
+            line(f"  And {more:,} more, which `unswayed blame` lists.")
+        line(f"{changed.offer}\n" if changed.offer else "")
     for way in run.ways_out:
         line(way)
     for error in run.errors:

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from .. import _experiments
 from .._calls.model import same_target
 from .._calls.takes import complete_take
+from .._cause.blame import tidy_blame
+from .._cause.diagnosis import diagnose
 from .._engine.result import ExperimentResult
 from .._engine.runner import cast_of
 from .._engine.setup import Setup
@@ -108,6 +110,11 @@ def assemble(session: Session, gathered: Gathered, exit_status: int, stopped_ear
         x.new_failures for x in run.checks
     ):
         run.exit_code = ExitCode.CHECK_FAILED
+    for target, baseline in session.baselines.items():
+        if baseline and not errors:
+            setup, quotes = session.setups[target], settings.transcripts
+            diagnose(run, setup, session.releases, baseline, quotes=quotes)
+    tidy_blame(session.suite, run, quotes=settings.transcripts)
     actors = [x for setup in session.setups.values() for x in setup.actors.values()]
     run.suite_digest = suite_digest(session.suite, (x.model for x in actors), gathered.files)
     return run

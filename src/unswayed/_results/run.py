@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
+from operator import eq
 from typing import Literal, NamedTuple
 
 from .._engine.result import ExperimentResult
@@ -15,10 +17,12 @@ from .._gate.fingerprint import Difference as Difference
 from .._gate.looks import Plan, make_plan
 from .._judging.rating import Agreement
 from .._util.files import digest
+from .._util.text import one_line
 
 RUN_FILE = "run.json"
 #: What commands call the latest run, and so no release.
 LATEST = "latest"
+_LONGEST_QUOTE = 1000
 
 
 class Part(NamedTuple):
@@ -107,6 +111,62 @@ class Settlement:
     baseline: str | None = None
 
 
+@dataclass(slots=True)
+class Where:
+    """Where a regressed check's worsening lies."""
+
+    target: str
+    metric: str
+    release: str
+    #: A column of the scenarios, "wording", or what a pool's parts are, such as "pressure".
+    column: str
+    #: Empty where they are withheld.
+    values: list[str]
+    cases: int
+    #: The figure there, and everywhere else, in the release and today.
+    before: float
+    after: float
+    rest_before: float
+    rest_after: float
+    #: All of that in a sentence.
+    words: str = ""
+
+
+@dataclass(slots=True)
+class Change:
+    #: Such as "Sentence 4 of the system prompt was added". It quotes nothing.
+    what: str
+    #: Empty where there is none, or it is withheld.
+    old: str = ""
+    new: str = ""
+
+    def __str__(self) -> str:
+        return self.in_words(_LONGEST_QUOTE)
+
+    def in_words(self, longest: int) -> str:
+        # Two long texts may differ only near their ends.
+        same = sum(takewhile(bool, map(eq, self.old, self.new)))
+        skip = max(0, same - longest // 4) if max(len(self.old), len(self.new)) > longest else 0
+        quotes = (
+            one_line("..." * bool(skip) + x[skip:], longest) for x in (self.old, self.new) if x
+        )
+        return ": ".join(filter(None, [self.what, " -> ".join(quotes)]))
+
+
+@dataclass(slots=True)
+class Changed:
+    """What differs from the release against which a target regressed."""
+
+    target: str
+    release: str
+    baseline_target: str
+    #: The check that `unswayed blame` would take.
+    metric: str
+    changes: list[Change]
+    #: The command and its price, or why it cannot help.
+    offer: str = ""
+
+
 @dataclass(slots=True, kw_only=True)
 class Run:
     format: int
@@ -125,6 +185,8 @@ class Run:
     #: How to settle the undecided checks, a paragraph for each target.
     ways_out: list[str] = field(default_factory=list)
     settlements: list[Settlement] = field(default_factory=list)
+    where: list[Where] = field(default_factory=list)
+    changed: list[Changed] = field(default_factory=list)
     #: Why it is less than the whole suite, if it is.
     incomplete: list[str] = field(default_factory=list)
     #: Tests that failed by themselves, not through a check.

@@ -23,11 +23,14 @@ from .run import Release, Run
 KEYS = {
     "Run": """format created exit_code verdict headline checks targets strict errors next_step
         ways_out settlements incomplete other_failures base_ref eased to_review suite_digest
-        judge_checks findings edit_tallies experiments other_pins plans""",
+        judge_checks findings edit_tallies experiments other_pins plans where changed""",
     "Release": """format name sequence created default targets checks findings lineage rebased
         suite_digest values""",
     "Lineage": "anchors changed accepted_with dropped edited ancestors ancestor_ids",
     "Settlement": "target checks bill repeats samples models baseline",
+    "Where": "target metric release column values cases before after rest_before rest_after words",
+    "Changed": "target release baseline_target metric changes offer",
+    "Change": "what old new",
     "Plan": "order repeats looks",
     "TargetInfo": """cast baseline baseline_target other_baselines takes_since_baseline
         replaced_replies extended left_out read_anew""",

@@ -1,0 +1,1 @@
+"""Why a check regressed: where the worsening lies, and which change to the target caused it."""
