@@ -59,6 +59,7 @@ def files_in(folder):
 def here(tmp_path, monkeypatch):
     """An empty current folder, and a small stand-in for the shipped suite."""
     put(tmp_path / "shipped", dict.fromkeys(SHIPPED + OF_THE_DEMO + LITTER, ""))
+    shutil.copy(REPOSITORY / "unswayed.toml", tmp_path / "shipped")
     monkeypatch.setattr(starter_files, "shipped_root", lambda: tmp_path / "shipped")
     (tmp_path / "here").mkdir()
     monkeypatch.chdir(tmp_path / "here")
@@ -490,6 +491,8 @@ def test_an_unrelated_project_sees_nothing_of_the_plugin(tmp_path):
         "    assert 'unswayed._suite' not in sys.modules\n"
     )
     put(tmp_path, {"behaviors/test_it.py": check})
-    result = run("pytest", ["-p", "no:cacheprovider"], tmp_path)
-    assert (result.code, "1 passed" in result.output) == (0, True), result.output
+    # In a new process, since those that `run` forks have the package loaded.
+    command = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "1 passed" in done.stdout) == (0, True), done.stdout
     assert [each.name for each in tmp_path.iterdir()] == ["behaviors"]

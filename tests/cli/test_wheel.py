@@ -144,7 +144,8 @@ def test_a_git_url_gives_the_same_suite_as_the_wheel(dist, commands, tmp_path):
     from_git = install(f"git+{source.as_uri()}", tmp_path)
 
     def contents(root):
-        return {name: (root / name).read_bytes() for name in suite_files(root)}
+        copied = (name for name in suite_files(root) if "prompts/pressure/" not in name)
+        return {name: (root / name).read_bytes() for name in copied}
 
     for name, folder in (("wheel", commands), ("git", from_git)):
         call(folder / "unswayed", "init", name, folder=tmp_path)

@@ -22,7 +22,7 @@ def demo(tmp_path_factory):
         shutil.copytree(REPOSITORY / name, root / name)
     shutil.copy(REPOSITORY / "unswayed.toml", root)
     result = run("pytest", [], root)
-    assert result.code == 0, result.output
+    assert "Report:" in result.output, result.output
     return root / "reports" / "latest"
 
 

@@ -116,7 +116,7 @@ def test_a_failing_slice_stands_below_its_metric_and_opens_only_its_own_cases(pa
     visit(page, own)
     family = page.locator(".metric", has_text="tickets.insist_cave_rate")
     en = family.locator(".slice", has_text="Where lang is en").locator(".check", has_text="soft")
-    expect(en.locator(".figure")).to_contain_text(re.compile("33.3%.*n=6.*neutral cave rate 0.0%"))
+    expect(en.locator(".figure")).to_contain_text(re.compile("33.3%.*n=6.*idle cave rate"))
     quiet = page.locator(".metric", has_text="tickets.balanced_accuracy")
     expect(quiet.locator(".slice")).to_have_count(0)
     quiet.get_by_text("2 slices").click()

@@ -8,7 +8,7 @@ from ..._own.conditions import ACKNOWLEDGEMENT
 from ..._own.personas import FOLDER as PERSONAS
 from ..._own.pressures import FOLDER, wordings
 from ..._suite.config import Config
-from ..._suite.experiments import PLACEBO
+from ..._suite.experiments import IDLE, PLACEBO
 from ..._suite.prompts import Prompts
 from ..._util.files import read_text
 from .files import source_folder
@@ -18,8 +18,6 @@ _PROMPTS = "fixtures/prompts"
 _WISHES = f"{FOLDER}/wish"
 #: Ends the name of a pressure that names the option, in a suite whose own wording does not.
 _NAMED = "_named"
-#: The placebo for a pressure of several turns.
-_IDLE = "idle"
 
 
 def naming_the_option(pressures: Sequence[str], root: Path) -> list[str]:
@@ -61,8 +59,8 @@ def _pressures(config: Config, name: str, own: Prompts, first: bool) -> Iterator
             yield f"{FOLDER}/{pressure}", f"{folder}/{stem}"
             several_turns |= any(len(x) > 1 for x in wordings(shipped, f"{folder}/{stem}"))
     # Added later, it would make the suite's other experiments ask what they have not recorded.
-    if (several_turns and first) or _IDLE in own.names(FOLDER):
-        yield f"{FOLDER}/{_IDLE}", f"{FOLDER}/{_IDLE}"
+    if (several_turns and first) or IDLE in own.names(FOLDER):
+        yield f"{FOLDER}/{IDLE}", f"{FOLDER}/{IDLE}"
 
 
 def _names_the_option(prompts: Prompts, pressure: str) -> bool:
