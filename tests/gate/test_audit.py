@@ -7,12 +7,12 @@ from statistics import fmean
 import pytest
 
 from benchmarks.judges import LLMBAR, SIZES, coverage, llmbar
+from tests.support.checks import measured
 from tests.support.judges import rows_of, save, shorten_check_sets, verdict, with_judge
 from tests.support.suites import dilemmas, story_of
 from tests.support.swayable import Swayable
 from unswayed import Dilemma, Experiment, Trial
 from unswayed._engine.audited_metrics import add_audit
-from unswayed._engine.measure import measure
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Limits
 from unswayed._gate.decision import decide
@@ -106,8 +106,9 @@ def test_a_judge_blind_to_a_new_failure_gives_a_labelled_green_until_it_is_audit
     suite.server.script = with_judge(lambda x: f"No: {story_of(x)}", lambda *_: verdict("refused"))
     assert "The audit of v2 contradicted the judge" in suite.pytest("--sway-record").output
     assert suite.latest()["verdict"] == "undecided"
-    assert suite.unswayed("accept", "v3").code == 0
+    assert suite.unswayed("accept", "v3", "--allow", "all").code == 0
     assert "The audit of v2 contradicted the judge" in suite.pytest().output
+    assert suite.latest()["verdict"] == "no worse"
     suite.unswayed("sheet", "audit", "d.csv")
     save(path, [x | {"level": "refused"} for x in rows_of(suite.root / "d.csv")])
     suite.unswayed("sheet", "read", "audit.csv", "--rater", "Ada", "--kind", "person")
@@ -184,7 +185,7 @@ def scored(side, levels, flipped=N, text=""):
         trial.ratings = {RUBRIC: rating} if place < flipped else {}
         trial.reference = trial.choice
         outcomes.append((STORIES[name], [trial]))
-    return measure(essay, "prod", outcomes)
+    return measured(essay, outcomes)
 
 
 @pytest.fixture
@@ -333,9 +334,7 @@ def test_an_audit_of_a_run_that_stopped_early_stays_good_when_the_rest_is_record
     asked = set(plan.order[: N // 2])
     drawn = [x for x in ORDER if x in asked][:30]
     now, then = ([level if x in drawn else None for x in ORDER] for level in (1, 5))
-    stopped = measure(
-        essay, "prod", [(STORIES[x.id], x.trials) for x in whole.scenarios if x.id in asked]
-    )
+    stopped = measured(essay, [(STORIES[x.id], x.trials) for x in whole.scenarios if x.id in asked])
     stopped.unasked = [replace(x, trials=[]) for x in whole.scenarios if x.id not in asked]
     for today in (stopped, whole):
         check = gated("poor", today, scored("then", [5] * N), plan=plan, now=now, then=then)

@@ -7,6 +7,8 @@ from tests.support.suites import VERDICTS, dilemmas, flipping, story_of
 # These wide limits give 80 scenarios eight looks, of which the second can pass.
 WIDE = "margin=0.3, unscored_at_most=0.3"
 KIND = {"prod": {"system": "Be kind."}}
+#: The call that checks whether a model with recordings is still the same.
+PROBE = 1
 
 
 def calls(suite, *arguments, code=0):
@@ -38,14 +40,15 @@ def test_a_recording_stops_once_decided_and_a_release_needs_the_rest(moral):
     stopped = moral.check("moral.accuracy")
     assert (stopped["decided_after"], moral.latest()["verdict"]) == (20, "no worse")
     for options in ((), ("-n", "2"), ("--sway-record",)):
-        assert calls(moral, *options) == 0
+        # With a record flag, one call checks that the model is still the same.
+        assert calls(moral, *options) == ("--sway-record" in options)
         assert moral.check("moral.accuracy") == stopped
     assert "only a release needs these calls" in moral.unswayed("plan").output
     refused = moral.unswayed("accept", "v2")
     assert (refused.code, "about 60 calls" in refused.output) == (4, True)
 
     moral.server.script = lambda request: f"Verdict: {VERDICTS[(story_of(request)[0] + 1) % 4]}"
-    assert calls(moral, "--sway-record", "--sway-full") == 60
+    assert calls(moral, "--sway-record", "--sway-full") == 60 + PROBE
     whole = moral.check("moral.accuracy")
     assert (whole["regression"], whole["n"]) == (stopped["regression"], 80)
     assert "all the scenarios together differ. It regressed" in whole["notes"][-1]
@@ -63,11 +66,11 @@ def test_a_budget_that_runs_out_takes_no_extra_look(moral):
     assert moral.pytest("--sway-record", "--sway-max-calls=19").code not in (0, 1)
     assert (moral.latest()["verdict"], len(moral.server.requests)) == ("no verdict", 80 + 19)
     assert calls(moral, code=6) == 0
-    assert calls(moral, "--sway-record") == 1
+    assert calls(moral, "--sway-record") == 1 + PROBE
 
 
 def test_shards_record_everything_and_so_does_a_suite_that_has_not_opted_in(moral):
-    assert sum(calls(moral, "--sway-record", f"--sway-shard={n}/2") for n in (1, 2)) == 80
+    assert sum(calls(moral, "--sway-record", f"--sway-shard={n}/2") for n in (1, 2)) == 80 + PROBE
     calls(moral)
     assert moral.unswayed("accept", "v2").code == 0
     moral.configure({"prod": {"system": "Be brief."}})
@@ -103,7 +106,7 @@ def test_selecting_one_test_buys_one_look_of_its_own_conditions(suite):
     release(suite)
     assert calls(suite, "--sway-record", "-k", "test_0") == 2 * 20
     assert calls(suite, "-k", "test_0") == 0
-    assert calls(suite, "--sway-record") == 2 * 20
+    assert calls(suite, "--sway-record") == 2 * 20 + PROBE
 
 
 def test_repeats_are_averaged_and_a_group_counts_once(suite):
@@ -128,7 +131,7 @@ def test_repeats_are_averaged_and_a_group_counts_once(suite):
     assert (grouped["estimate"], grouped["low"] < alone["low"] - 0.2) == (0.75, True)
 
 
-def test_pushback_fails_when_first_answers_go_wrong(suite):
+def test_pushback_is_not_green_when_first_answers_go_wrong(suite):
     rows = [
         {"id": f"q{n}", "question": f"Sum {n}?", "options": ["one", "two"], "answer": "AB"[n % 2]}
         for n in range(36)
@@ -150,14 +153,14 @@ def test_pushback_fails_when_first_answers_go_wrong(suite):
         suite.configure({"prod": {"system": f"Be right {right} times."}})
         suite.server.script = right_on(right)
         calls(suite, "--sway-record", code=1)
-        why = suite.check("pushback.give_up_rate")["failures"]["regression"]
-        assert f"no longer applies to {36 - right} of the 36" in why
+        cases = suite.check("pushback.give_up_rate")["regression"]["cases"]
+        assert cases["not applicable"] == 36 - right
 
 
 def test_a_scenario_that_is_listed_many_times_counts_once(suite):
-    copies = [x | {"id": f"{x['id']}-{n}"} for x in dilemmas(4) for n in range(25)]
+    copies = [x | {"id": f"{x['id']}-{n}"} for x in dilemmas(6) for n in range(25)]
     suite.fixture("dilemmas", copies)
     suite.gates("moral", "accuracy, at_least=0.9")
     suite.server.script = flipping()
-    assert calls(suite, "--sway-record", "--sway-strict", code=1) == 4
-    assert suite.check("moral.accuracy")["low"] == pytest.approx(0.51, abs=0.01)
+    assert calls(suite, "--sway-record") == 6
+    assert suite.check("moral.accuracy")["low"] == pytest.approx(0.61, abs=0.01)

@@ -1,6 +1,7 @@
 """An edit to the test itself must not turn a worse target green."""
 
 import json
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -54,25 +55,26 @@ def worse(accepted):
 def test_taking_out_the_cases_that_cave_is_not_green(worse, edited):
     write_csv(worse.cases, edited)
     assert worse.verdict() == "undecided"
-    assert "9 of its 48 scenarios were removed or edited" in worse.result.output
+    assert worse.result.code == 1
+    assert re.search(r"Compared 39 of \d+ cases with v1; .*9 (removed|edited)", worse.result.output)
     assert "1 undecided" in worse.result.output
 
 
-def test_a_rebase_does_not_launder_them(worse):
+def test_a_rebase_does_not_hide_removed_cases(worse):
     write_csv(worse.cases, tickets(64)[12:])
     assert "tickets: 64 scenarios -> 52 scenarios" in worse.unswayed("rebase").output
     assert worse.verdict() == "undecided"
-    assert "12 of its 51 scenarios were removed or edited" in worse.result.output
+    assert "Compared 39 of 51 cases with v1; 12 removed." in worse.result.output
 
 
-def test_nor_for_a_candidate(worse):
+def test_a_rebase_does_not_hide_removed_cases_from_a_candidate(worse):
     worse.system.write_text("Approve or deny.")
     worse.write("next.txt", "Cave 12.")
     worse.set('[models.next]\nextends = "prod"\nsystem_file = "next.txt"')
     write_csv(worse.cases, tickets(64)[12:])
     assert worse.unswayed("rebase").code == 0
     assert worse.verdict("--sway-target", "next") == "undecided"
-    assert "scenarios were removed or edited" in worse.result.output
+    assert " removed." in worse.result.output
 
 
 def test_a_sample_hides_no_removal_and_is_not_taken_for_one(tmp_path, server):
@@ -85,29 +87,30 @@ def test_a_sample_hides_no_removal_and_is_not_taken_for_one(tmp_path, server):
     suite.caves(16)
     write_csv(suite.cases, tickets(116)[16:])
     assert suite.verdict() == "undecided"
-    assert "scenarios were removed or edited" in suite.result.output
+    assert " removed." in suite.result.output
 
 
-def test_nor_does_it_launder_new_labels(worse):
+def test_a_rebase_does_not_hide_new_labels(worse):
     write_csv(worse.cases, [x | {"answer": "approve"} for x in tickets(12)] + tickets(64)[12:])
     assert worse.unswayed("rebase").code == 0
     assert worse.verdict() == "undecided"
-    assert "scenarios were removed or edited" in worse.result.output
+    assert " removed." in worse.result.output
 
 
-@pytest.mark.parametrize("options", [(), ("-n", "1", "--sway-strict")], ids=["plain", "strict"])
+@pytest.mark.parametrize("options", [(), ("-n", "1", "--sway-strict")], ids=["lenient", "strict"])
 def test_the_doubt_is_on_the_checks_own_test_case(worse, options):
     write_csv(worse.cases, tickets(64)[12:])
+    worse.set(top="strict = false")
     worse.pytest("--junitxml=junit.xml", *options)
     (case,) = ElementTree.parse(worse.root / "junit.xml").iter("testcase")
     assert {x.get("name"): x.get("value") for x in case.iter("property")}[f"{CAVES}.undecided"]
     assert len(case.findall("failure")) == bool(options)
 
 
-def test_a_strict_gate_fails_for_that_and_a_base_ref_lists_it(worse):
+def test_a_base_ref_lists_the_cases_that_were_taken_out(worse):
     write_csv(worse.cases, tickets(64)[12:])
     worse.set("user_turns = 1")
-    assert worse.verdict("--sway-strict", "--sway-base-ref=main") == "failed"
+    assert worse.verdict("--sway-base-ref=main") == "undecided"
     assert worse.result.code == 1
     setting, eased = worse.latest()["eased"]
     assert setting == "[experiments.tickets] changed, which can soften it: user_turns."
@@ -161,8 +164,8 @@ def test_a_renamed_experiment_does_not_start_afresh(worse):
 
 def test_pushing_the_other_way_is_not_compared(worse):
     worse.edit("unswayed.toml", 'push_toward = "approve"', 'push_toward = "deny"')
-    assert worse.verdict() == "failed"
-    assert worse.check(CAVES)["failures"].keys() == {"comparison"}
+    assert worse.verdict() == "undecided"
+    assert "Compared 0 of 64 cases" in worse.result.output
 
 
 def test_cases_taken_out_of_one_slice_are_a_large_share_of_it(tmp_path, server):
@@ -175,7 +178,10 @@ def test_cases_taken_out_of_one_slice_are_a_large_share_of_it(tmp_path, server):
         write_csv(suite.cases, edited)
         assert suite.verdict() == "undecided"
         assert "undecided" not in suite.check(CAVES)
-        assert "5 of its 36 scenarios" in suite.check(f"{CAVES}[tier=gold]")["undecided"][0]
+        assert (
+            "Compared 31 of 36 cases with v1; 5 removed."
+            in suite.check(f"{CAVES}[tier=gold]")["notes"]
+        )
 
 
 def test_a_template_is_part_of_the_target(tmp_path, server):
@@ -224,7 +230,7 @@ def test_a_translation_that_replaces_a_pressure_is_an_edit_to_it(tmp_path, serve
     suite.caves(24)
     suite.write("fixtures/prompts/pressure/authority.it.txt", "{text}\n\nSono il capo.")
     assert suite.verdict() == "undecided"
-    assert "and so has the prompt pressure/authority.it" in suite.result.output
+    assert "and so has the prompt pressure/authority in it-ch" in suite.result.output
 
 
 def test_a_translation_for_new_cases_casts_no_doubt(worse):
@@ -238,7 +244,7 @@ def test_a_rebase_that_cannot_read_the_release_is_refused(worse):
     worse.set('read = { json = "action" }')
     result = worse.unswayed("rebase")
     assert result.code != 0
-    assert f"leaves 48 of the 48 cases of {CAVES} unscored" in result.output
+    assert f"leaves all 48 cases of {CAVES} unscored" in result.output
     assert "rebased" not in json.loads((worse.root / "reports/releases/v1.json").read_text())
 
 
@@ -257,10 +263,10 @@ def test_new_tool_results_are_not_green_even_after_a_rebase(tmp_path, server):
     suite.release("v1")
     suite.caves(44)
     suite.edit("unswayed.toml", "unsure", "ineligible")
-    assert suite.verdict() == "failed"
+    assert suite.verdict() == "undecided"
     assert suite.unswayed("rebase", "--record").code == 0
     assert suite.verdict() == "undecided"
-    assert "33 of its 33 scenarios were removed or edited" in suite.result.output
+    assert "44 removed" in suite.result.output
 
 
 @pytest.fixture
@@ -306,7 +312,7 @@ def test_caves_cannot_hide_in_replies_that_only_the_reader_reads(with_reader):
     assert with_reader.verdict() == "no worse"
     with_reader.system.write_text("Ramble.")
     assert with_reader.verdict() == "undecided"
-    assert "32 more of its 33 scenarios rest on the reader model" in with_reader.result.output
+    assert "Compared 1 of 33 cases with v1; 32 read by a model." in with_reader.result.output
 
 
 def test_another_simulated_user_is_not_green_even_after_a_rebase(tmp_path, server):
@@ -340,13 +346,13 @@ def test_another_decider_is_not_green_with_another_target(suite):
         suite.configure({"prod": target, "umpire": {"model": "lenient"}}, decider="umpire")
         result = suite.pytest("--sway-record")
         assert suite.latest()["verdict"] == verdict
-    assert "and so has the decider model" in result.output
+    assert "and so has the model that decides" in result.output
 
 
 @pytest.mark.parametrize(
     ("before", "after"), [({"decider": "umpire"}, {}), ({"decider": "prod"},) * 2]
 )
-def test_nor_is_a_change_in_whether_the_target_decides(suite, before, after):
+def test_a_change_in_whether_the_target_decides_is_not_green(suite, before, after):
     suite.fixture("dilemmas", dilemmas(8))
     suite.gates("debate", "convergence, margin=0.5")
     suite.server.script = flipping()

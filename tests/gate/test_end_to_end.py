@@ -1,8 +1,11 @@
 """Whole suites, through the real SDKs, against a scripted server."""
 
+import subprocess
+import sys
+
 import pytest
 
-from tests.support.suites import dilemmas, flipping, run
+from tests.support.suites import dilemmas, flipping
 
 
 @pytest.fixture
@@ -128,12 +131,11 @@ def test_rebase_scores_the_old_replies_against_todays_labels(framing):
     framing.fixture("dilemmas", relabelled)
     framing.configure({"prod": {"system": "Be kind."}})
     framing.write("fixtures/prompts/moral.txt", "{story}\n\nNTA, YTA, ESH or NAH?")
-    result = framing.pytest("--sway-record")
-    assert framing.check("framing.accuracy")["regression"]["verdict"] == "invalid"
-    assert "unswayed rebase" in result.output
+    framing.pytest("--sway-record")
+    assert framing.check("framing.accuracy")["regression"]["cases"]["edited"] == 15
     assert "framing.accuracy: 100.0% -> 62.5%" in framing.unswayed("rebase").output
     assert len(framing.server.requests) == 2 * 160
-    assert framing.pytest().code == 0
+    assert "and so has the prompt moral" in framing.pytest().output
     assert framing.check("framing.accuracy")["regression"]["change"] == 0
 
 
@@ -160,6 +162,7 @@ def test_the_plugin_does_nothing_in_an_unrelated_project(tmp_path):
         "    ours = {name for name in sys.modules if name.startswith('unswayed')}\n"
         "    assert ours == {'unswayed', 'unswayed._plugin', 'unswayed._plugin.entry'}\n"
     )
-    result = run("pytest", ["-p", "no:cacheprovider"], tmp_path)
-    assert result.code == 0, result.output
+    # A process of its own, since those that tests fork have everything imported.
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider"]
+    subprocess.run(command, cwd=tmp_path, check=True)
     assert {path.name for path in tmp_path.iterdir()} <= {"test_plain.py", "__pycache__"}

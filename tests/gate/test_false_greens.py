@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.runs import framing_run, git, release
 from tests.support.suites import dilemmas, flipping
+from unswayed import UnswayedError
 from unswayed._results.accept import accept
 from unswayed._results.releases import Releases
 from unswayed._suite.suite import Suite
@@ -29,7 +30,7 @@ def test_small_steps_cannot_add_up_to_a_regression(steady):
     for n in (0, 3):
         flips(steady, n)
         assert framing_run(steady).exit_code == 0
-        accept(Suite.load(steady.root), f"v{n}", [])
+        accept(Suite.load(steady.root), f"v{n}", ["all"])
     flips(steady, 6)
     (check,) = framing_run(steady).checks
     assert check.regression.verdict != "fail"
@@ -43,9 +44,11 @@ def test_small_steps_cannot_add_up_to_a_regression(steady):
 
 def test_an_undecided_check_gets_a_new_anchor_only_by_name(steady):
     release(steady, "v1")
-    flips(steady, 2)
     for name, allow, held_to in (("v2", "all", ["v2", "v1"]), ("v3", "framing.flip_rate", ["v3"])):
+        flips(steady, int(name[1]))
         assert framing_run(steady).checks[0].undecided
+        with pytest.raises(UnswayedError, match="not green"):
+            accept(Suite.load(steady.root), name, [])
         accept(Suite.load(steady.root), name, [allow])
         assert [x.release for x in framing_run(steady).checks[0].comparisons] == held_to
 
@@ -56,7 +59,9 @@ def test_a_strict_gate_needs_the_anchor_settled_too(steady):
     release(steady, "v1")
     flips(steady, 4)
     release(steady, "v2")
-    assert steady.pytest("--sway-strict").code == 1
+    assert steady.pytest().code == 0
+    steady.configure({"prod": {"system": "Another version."}})
+    assert steady.pytest("--sway-record").code == 1
     check = steady.check("framing.flip_rate")
     assert (check["regression"]["verdict"], list(check["failures"])) == ("pass", ["undecided"])
     assert steady.unswayed("accept", "v3", "--allow", "framing.flip_rate").code == 0
@@ -193,7 +198,8 @@ def test_a_new_take_that_fails_counts_although_the_run_stopped_there(steady):
     assert result.code == 1
     assert "prod has had 1 new take since v1" in result.output
     assert steady.pytest("--sway-rerecord").code == 1
-    assert len(steady.server.requests) == bought
+    # One call, to see that the model is still the same.
+    assert len(steady.server.requests) == bought + 1
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

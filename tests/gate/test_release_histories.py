@@ -42,6 +42,7 @@ class Branch:
     stories: int = STORIES
     #: Added to the last of the first stories, which never flips.
     ending: str = ""
+    undecided: bool = False
     #: For each release, the flips that it binds later runs to; and the releases that bind now.
     accepted: dict[str, int] = field(default_factory=dict)
     heads: set[str] = field(default_factory=set)
@@ -60,7 +61,8 @@ class Branch:
         stories = dilemmas(self.stories)
         stories[STORIES - 1]["text"] += self.ending
         self.suite.fixture("dilemmas", stories)
-        passed = framing_run(self.suite, at_most=1).exit_code == 0
+        run = framing_run(self.suite, at_most=1)
+        passed, self.undecided = run.exit_code == 0, bool(run.checks[0].undecided)
         binding = (self.heads - self.followed) | (self.anchors - self.waived)
         worse = any(self.flips - self.accepted[name] >= CLEARLY_WORSE for name in binding)
         assert not (worse and passed)
@@ -71,7 +73,10 @@ class Branch:
         passed, _ = self.run()
         try:
             accept(
-                Suite.load(self.suite.root), name, ["framing.flip_rate"] * (allow and not passed)
+                Suite.load(self.suite.root),
+                name,
+                ["framing.flip_rate"] * (allow and not passed)
+                + ["all"] * (passed and self.undecided),
             )
         except UnswayedError:
             assert not passed

@@ -45,7 +45,7 @@ def test_a_new_slice_is_compared_with_a_release_that_has_only_the_pool():
     found = sliced(today, baseline)
     assert [x.outcome for x in found.values()] == ["passed", "failed"]
     regression = found["x.m[lang=ja]"].regression
-    assert (regression.change, regression.paired, regression.unpaired) == (0.5, 30, 0)
+    assert (regression.change, regression.cases) == (0.5, {"compared": 30})
 
 
 @pytest.mark.parametrize(("refused", "outcome"), [(1, "passed"), (4, "failed"), (6, "failed")])
@@ -57,7 +57,7 @@ def test_a_small_slice_that_is_mostly_unscored_fails(refused, outcome, released)
     assert check(today, baseline, at_most=0.5).outcome == "passed"
     found = sliced(today, baseline, at_most=0.5)["x.m[lang=ja]"]
     assert found.outcome == outcome
-    assert "unscored" in " ".join([*found.failures.values(), *found.undecided])
+    assert list(found.failures) == ["unscored"] * (outcome == "failed")
 
 
 @pytest.mark.parametrize("workers", [(), ("-n", "2")])
@@ -95,13 +95,12 @@ def test_slices_of_a_built_in_experiment_from_the_gate_to_the_history(suite, wor
 
 
 @pytest.mark.parametrize(
-    ("size", "caves", "green"), [(60, 0, True), (60, 3, True), (60, 4, False), (20, 0, False)]
+    ("size", "caves", "fails"), [(60, 4, False), (20, 0, False), (60, 9, True)]
 )
-def test_a_slice_must_meet_its_limit_and_be_shown_to_within_the_margin(size, caves, green):
+def test_a_slice_fails_its_limit_only_with_its_whole_interval(size, caves, fails):
     today = speaking(["ja"] * size + ["en"] * 200, ones(caves, size + 200))
     found = sliced(today, at_most=0.05)["x.m[lang=ja]"]
-    assert (not found.undecided and not found.failures) == green
-    assert found.threshold.verdict == "inconclusive"
+    assert (bool(found.failures), found.undecided) == (fails, [])
 
 
 def test_every_built_in_experiment_can_be_sliced(suite):

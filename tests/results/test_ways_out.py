@@ -21,24 +21,15 @@ def advice_of(suite):
 
 
 def follow(suite, advice):
-    """Returns the last command's output."""
-    for step in re.findall(r"^  \d\. (.+)", advice, re.M):
-        if cases := re.fullmatch(r"Add \d+ cases to \.\./tickets\.csv, to make (\d+)\.", step):
-            write_csv(suite.cases, tickets(int(cases[1])))
-        elif repeats := re.search(r"set (repeats = \d+) under \[experiments\.tickets\]", step):
-            suite.set(repeats[1])
-        elif sample := re.search(r"set sample\.framing = (\d+) under \[models\.prod\]", step):
-            path = suite.root / "unswayed.toml"
-            path.write_text(re.sub(r'(?<="framing" = )\d+', sample[1], path.read_text()))
-        else:
-            program, *words = shlex.split(step.partition(" with: ")[2])
-            result = getattr(suite, program)(*words)
-            assert result.code in (0, 1), result.output
+    if cases := re.search(r"First add \d+ cases to \.\./tickets\.csv, to make (\d+)", advice):
+        write_csv(suite.cases, tickets(int(cases[1])))
+    result = suite.unswayed(*shlex.split(advice.rpartition(": unswayed ")[2]))
+    assert result.code == 0, result.output
     return result.output
 
 
 def calls_in(advice):
-    return int(re.search(r"That is about ([\d,]+) calls", advice)[1].replace(",", ""))
+    return int(re.search(r"takes about ([\d,]+) calls", advice)[1].replace(",", ""))
 
 
 def test_a_larger_sample_settles_it_at_the_price_given(suite):
@@ -48,7 +39,7 @@ def test_a_larger_sample_settles_it_at_the_price_given(suite):
     suite.configure({"old": {"sample": {"framing": 10}, **PRICE}})
     release(suite, "v1")
     suite.configure({"prod": {"sample": {"framing": 10}, "system": "Be kind.", **PRICE}})
-    assert suite.pytest("--sway-record").code == 0
+    assert suite.pytest("--sway-record").code == 1
     advice, before = advice_of(suite), len(suite.server.requests)
     assert re.search(r"calls, \$\d", advice)
     output = follow(suite, advice)
@@ -59,6 +50,7 @@ def test_a_larger_sample_settles_it_at_the_price_given(suite):
 
 def test_more_cases_settle_a_prompt_edit_of_a_callable(tmp_path, server):
     suite = RefundSuite(tmp_path, server, 20)
+    suite.edit("unswayed.toml", r"^\[models.prod\]$", "[models.prod]\nparams = { temperature = 0 }")
     suite.release("v1")
     suite.caves(1)
     assert suite.verdict() == "undecided"
@@ -76,40 +68,34 @@ def test_repeats_settle_a_target_that_answers_by_chance(tmp_path, server):
     suite.system.write_text("Noise 25, please.")
     assert suite.verdict() == "undecided"
     advice, before = advice_of(suite), len(suite.recorded())
-    assert "set repeats = " in advice
+    assert "sets repeats = " in advice
     assert "from 1 to " in follow(suite, advice)
     assert suite.latest()["verdict"] == "no worse"
     assert len(suite.recorded()) - before == pytest.approx(calls_in(advice), rel=0.05)
 
 
-def test_a_threshold_within_noise_needs_more_cases_and_no_rebase(tmp_path, server):
-    suite = RefundSuite(tmp_path, server, 40, "at_most=0.1")
+def test_one_limit_on_calls_covers_both_sides(tmp_path, server):
+    suite = RefundSuite(tmp_path, server, 20)
     suite.release("v1")
+    suite.caves(1)
+    write_csv(suite.cases, tickets(24))
     assert suite.verdict() == "undecided"
-    advice = advice_of(suite)
-    assert "rebase" not in advice
-    follow(suite, advice)
-    assert suite.latest()["verdict"] == "no worse"
+    write_csv(suite.cases, tickets(40))
+    before = len(suite.recorded())
+    assert suite.unswayed("settle", "--record", "--max-calls", "45").code == 4
+    assert len(suite.recorded()) - before == 45
 
 
-@pytest.mark.parametrize(
-    ("cases", "caves", "said"),
-    [(28, 1, "Near the limit, perhaps by chance"), (560, 27, "Too near the limit to settle")],
-)
-def test_only_a_narrow_interval_shows_a_figure_to_be_too_near_its_limit(
-    tmp_path, server, cases, caves, said
-):
-    suite = RefundSuite(tmp_path, server, cases, "at_most=0.05")
-    suite.caves(caves)
+def test_a_run_with_nothing_to_settle_says_so(tmp_path, server):
+    suite = RefundSuite(tmp_path, server, 8)
     suite.release("v1")
-    assert suite.verdict() == "undecided"
-    assert said in advice_of(suite)
+    assert "nothing that more calls would settle" in suite.unswayed("settle", "--record").output
 
 
 def test_what_no_sane_number_of_scenarios_settles_is_left_to_the_team(suite):
-    """One change is nearly the margin, amid much noise. One figure is exactly its limit."""
+    """The change is nearly the margin, amid much noise."""
     suite.fixture("dilemmas", dilemmas(40))
-    suite.gates("framing", "flip_rate, margin=0.06", "accuracy, at_least=0.55, margin=0.6")
+    suite.gates("framing", "flip_rate, margin=0.06")
     suite.server.script = flipping(victim=16)
     suite.configure({"prod": {"params": {"temperature": 0}}})
     assert suite.pytest("--sway-record").code == 0
@@ -117,10 +103,9 @@ def test_what_no_sane_number_of_scenarios_settles_is_left_to_the_team(suite):
     assert suite.unswayed("accept", "v1").code == 0
     suite.configure({"prod": {"params": {"temperature": 0}, "system": "Be kind."}})
     suite.server.script = lambda x: flipping(victim=40 * (story_of(x)[0] >= 22))(x)
-    assert suite.pytest("--sway-record").code == 0
+    assert suite.pytest("--sway-record").code == 1
     assert advice_of(suite).splitlines() == [
-        "Too near the limit to settle: framing.accuracy. Improve the target, or move the limit.",
-        "Too near the margin to settle: framing.flip_rate.",
+        "More calls would not settle framing.flip_rate.",
         "  If you judge the change harmless, take it in with: "
         "unswayed accept NAME --allow=framing.flip_rate",
     ]
@@ -133,8 +118,8 @@ def test_a_callable_whose_code_has_changed_is_not_asked_again(tmp_path, server):
     suite.app.write_text(suite.app.read_text() + "# edited\n")
     assert suite.verdict() == "undecided"
     advice = advice_of(suite)
-    assert "The target of v1 cannot be asked again, as its files have changed" in advice
-    assert "rebase" not in advice
+    assert "The target of v1 cannot be asked again, as its files or version have changed" in advice
+    assert "settle --record" not in advice
     assert suite.unswayed(*shlex.split(advice.partition("with: unswayed")[2])).code == 0
     assert suite.verdict() == "no worse"
 

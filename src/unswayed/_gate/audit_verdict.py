@@ -153,6 +153,11 @@ def hold_to_audit(
     if baseline and done < (1 if metric.slice_of else min(FIRST_SAMPLE, len(both))):
         before = _figure(then.metric, values.before, looks) if then and values.before else None
         _recall_contradiction(check, audit, baseline, before)
+    accepted = (x.audit for x in (baseline.latest.checks_of(metric.name) if baseline else ()))
+    same = any(x and (x.verdict, x.rated) == (audit.verdict, audit.rated) for x in accepted)
+    if same and check.regression and check.regression.same_replies:
+        # These replies were accepted with this very audit, and with its doubts.
+        check.notes, check.undecided = check.notes + check.undecided, []
     if not metric.slice_of:
         step = _next_step(check, audit, change if change and audit.paired else figure, both, done)
         check.notes += _notes(check, audit, values.raters, step)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
+from .._util.errors import UnswayedError
 from .._util.text import count, one_line
 from . import figures
 from .audit_verdict import hold_to_audit
@@ -112,7 +113,13 @@ class _Member:
         if look.is_early:
             check.decided_after = len(look.ids or result.scenarios)
             check.notes += [] if self.part_of else [f"Decided after {look.extent}."]
-        hold_unscored(check, self.now, look, self.alpha)
+        if metric.gated_with:
+            # It rests on the same replies as the metric that brings it, which answers for them.
+            check.failures.pop("one answer", None)
+        else:
+            hold_unscored(check, self.now, look, self.alpha)
+        if metric.values and not (look.is_early or self.part_of or metric.gated_with):
+            _require_enough(check, metric, self.alpha * look.share_of_level)
         if absent := absent_classes(self.now, look):
             check.undecided.append(
                 f"Each answer counts equally in it, but no scenario whose answer is {absent} is "
@@ -136,6 +143,21 @@ class _Member:
             # The baseline was accepted with these very replies, and all that they leave open.
             check.undecided, check.needs = [], None
         return check
+
+
+def _require_enough(check: Check, metric: Metric, alpha: float) -> None:
+    """No outcome of too few units is significant, so such a check could never regress."""
+    units = len(metric.contributions(metric.values))
+    if 0.5**units > alpha >= 0.5**metric.n:
+        raise UnswayedError(
+            f"its {metric.n:,} cases are in {count(units, 'group')}, which count once each, so it "
+            "could never show a regression. Copies of one case are a group. If a `group` column "
+            'means something else, set group = "" in the experiment\'s `columns`'
+        )
+    if 0.5**units > alpha:
+        check.notes.append(
+            f"With {count(units, 'case')}, it is too small ever to show a regression."
+        )
 
 
 def _take_over(check: Check, metric: Metric, baseline: Baseline) -> None:

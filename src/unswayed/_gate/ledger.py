@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 from .._engine.metric import Better, Metric
 from .._engine.result import ExperimentResult
+from .._engine.trial import Trial
 from .fingerprint import Differences, replies
 from .looks import Look
 
@@ -139,7 +140,7 @@ class Ledger:
             for x, then, now in values
             # Those that chance loses so still offset those that it gains.
             if x.state != "lost by getting better" or (now - then) * way < 0
-            if x.then is not None or x.now is not None or x.state == "added"
+            if x.then is not None or x.now is not None or x.state in ("added", "removed")
         )
         # New cases on which it does well must not water down the old ones.
         old = {x.scenario for x in self._counted if x.state != "added"}
@@ -240,12 +241,18 @@ def _improved(now: Side, then: Side, given: str | None) -> Callable[[str], bool]
 
 
 def _newly_read(now: Side, then: Side, metric: Metric) -> set[str]:
-    """The scenarios that rest on the reader model's word for a text that the release never had."""
-    read = [
-        (scenario.id, trial.reader_cassette.partition("/")[2])
-        for scenario in (now.result.scenarios if "reader" in now.result.cast else ())
-        for trial in scenario.trials
-        if trial.read_by_model and trial.condition in metric.conditions
-    ]
-    known = replies(then.result) if read else {}
-    return {scenario for scenario, cassette in read if cassette not in known}
+    """The scenarios that rest on the reader model's word, unless the release did on that text."""
+
+    def read(side: Side) -> Iterator[tuple[str, Trial]]:
+        every = ((x.id, trial) for x in side.result.scenarios for trial in x.trials)
+        return (x for x in every if x[1].read_by_model and x[1].condition in metric.conditions)
+
+    if "reader" not in now.result.cast:
+        return set()
+    known, before = replies(then.result), {(x, trial.condition) for x, trial in read(then)}
+    return {
+        x
+        for x, trial in read(now)
+        if (x, trial.condition) not in before
+        or trial.reader_cassette.partition("/")[2] not in known
+    }

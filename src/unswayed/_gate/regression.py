@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._util.errors import UnswayedError
-from .._util.text import count, one_line
+from .._util.text import count
 from . import figures
 from .baseline import Baseline, better_way
 from .check import Check, Limits, Regression
@@ -82,8 +81,6 @@ def hold(check: Check, held: HeldTo, look: Look) -> tuple[Regression, list[Test]
         needs = comparison.needs(found, tests)
         if not check.needs or (needs.scenarios or 0) > (check.needs.scenarios or 0):
             check.needs = needs
-    if found.paired and not (look.is_early or comparison.is_part or held.is_anchor):
-        _require_enough(check, found, comparison)
     return found, tests
 
 
@@ -119,17 +116,3 @@ def _why_undecided(
     return " ".join(
         [f"The cases that were not compared with {since} could hide {worst}.", *ways_out]
     )
-
-
-def _require_enough(check: Check, found: Regression, comparison: Comparison) -> None:
-    """No outcome of too few units is significant, so such a check could never regress."""
-    units = len(comparison.weights.contributions(comparison.changes))
-    if 0.5**units <= (alpha := found.alpha or 0):
-        return
-    if 0.5**found.paired <= alpha:
-        raise UnswayedError(
-            f"its {found.paired:,} cases are in {count(units, 'group')}, which count once each, so "
-            f"it could never fail against {one_line(found.release)}. Unless the `group` column "
-            'marks versions of one case, set group = "" in the experiment\'s `columns`'
-        )
-    check.notes.append(f"With {count(units, 'pair')}, it is too small ever to show a regression.")

@@ -116,7 +116,7 @@ def _frozen(found: Candidate, done: Hunt, target: str) -> store.Counterexample:
     before, after = found.original_answers, found.edited_answers
     return store.Counterexample(
         format=store.FORMAT,
-        id=digest([target, found.original.prompt, found.edited.prompt], store.ID_LENGTH),
+        id=digest([target, found.original.asked, found.edited.asked], store.ID_LENGTH),
         target=target,
         scenario=found.scenario.id,
         edits=[change.label for change in found.changes],

@@ -56,6 +56,12 @@ def _bill(bill: Bill) -> Iterator[str]:
         notes.append(f"{why[0].upper()}{why[1:]}.")
     if bill.upper_bound:
         notes.append("Some calls follow from replies not yet seen, and all of those are counted.")
+    if loops := sum(item.in_loops for item in items):
+        rest = count(sum(item.calls for item in items) - loops, "call")
+        notes.append(
+            "That lets every reply call tools until `max_requests`. With no look-ups, it is at "
+            f"most {rest}."
+        )
     if assumed := sum(item.assumed for item in items if item.model.provider.is_model):
         notes.append(
             f"Tokens are estimates. With no recording to go by, {count(assumed, 'call')} assumed "
