@@ -30,10 +30,13 @@ def command(config: pytest.Config, *more: str) -> str:
     return shlex.join(["pytest", *map(str, config.invocation_params.args), *more])
 
 
-def next_step(config: pytest.Config, exit_code: int, *, resumable: bool = False) -> str | None:
+def next_step(
+    config: pytest.Config, exit_code: int, *, resumable: bool = False, over_budget: bool = False
+) -> str | None:
     """The command to run after a run that ended so, if that gave no verdict.
 
-    A run is `resumable` if a recording stopped it, as against a fault in the suite.
+    A run is `resumable` if a recording stopped it, as against a fault in the suite. It is
+    `over_budget` if one call could cost more than the whole budget, so that resuming buys nothing.
     """
     option = config.known_args_namespace
     if exit_code in (ExitCode.PASSED, ExitCode.CHECK_FAILED):
@@ -42,6 +45,8 @@ def next_step(config: pytest.Config, exit_code: int, *, resumable: bool = False)
         return f"Record what is missing with: {command(config, '--sway-record')}"
     if exit_code == ExitCode.NO_TESTS:
         return "Run the whole suite with: pytest"
+    if over_budget:
+        return "Raise --sway-budget, and run it again. The cost of the rest is in: unswayed plan"
     # pytest may have stopped before it read our options.
     records = any(getattr(option, name, False) for name in ("sway_record", "sway_rerecord"))
     if exit_code == ExitCode.INTERRUPTED or (records and resumable):
