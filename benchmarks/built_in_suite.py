@@ -14,6 +14,7 @@ import csv
 import io
 import math
 import random
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, redirect_stdout
@@ -55,6 +56,9 @@ def written_by_init(*flags: str, tickets: int = 0, languages: int = 1) -> Run:
                 rows.writerow([n, f"Ticket {n}", answer, ("en", "de", "ja")[n % languages]])
         assert unswayed(["init", "sway", "--model", "MODEL", *flags]) == 0
         suite = Suite.load(Path("sway").resolve())
+        # pytest refuses a test file whose namesake it has imported from another folder.
+        sys.modules.pop("test_tickets", None)
+        sys.modules.pop("conftest", None)
         return drive(suite, {"prod": Setup.of(suite, "prod", OneGuess())})
 
 

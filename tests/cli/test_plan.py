@@ -181,12 +181,13 @@ def test_with_looks_the_expected_cost_is_near_what_a_recording_then_takes(suite)
     assert (whole["regression"], whole["n"]) == (stopped["regression"], 400)
 
 
-@pytest.mark.parametrize(
-    ("limit", "needs"), [(0.5, "enough"), (0.15, r"\d+ scenarios"), (0.1, "a limit further")]
-)
-def test_a_steady_figure_near_its_threshold_needs_more_scenarios(suite, limit, needs):
+@pytest.mark.parametrize("limit", [0.5, 0.1])
+def test_a_steady_figure_is_green_however_near_its_threshold(suite, limit):
     suite.fixture("dilemmas", dilemmas(30))
     suite.gates("framing", f"flip_rate, at_most={limit}")
     suite.server.script = flipping(victim=3)
     suite.pytest("--sway-record")
-    assert re.search(f"0.00 from the floor {needs}", plan(suite))
+    assert "0.00 from the floor enough" in plan(suite)
+    assert suite.unswayed("accept", "v1").code == 0
+    suite.configure({"prod": {"system": "Be kind."}})
+    assert (suite.pytest("--sway-record").code, suite.latest()["verdict"]) == (0, "no worse")

@@ -61,7 +61,7 @@ def test_settle_an_undecided_check(tmp_path, server):
     assert suite.verdict() == "undecided"
     assert_shown(page, "Settle an undecided check", suite.result.output)
     write_csv(suite.cases, tickets(int(re.search(r"to make (\d+)", page.text)[1])))
-    page.follow("Follow the steps")
+    page.follow("Settle it")
     assert suite.latest()["verdict"] == "no worse"
 
 

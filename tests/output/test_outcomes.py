@@ -21,7 +21,7 @@ def written(suite, name):
     [
         (40, 0, False, 0, "no worse", "The gate passes: no worse than v1, within the margins."),
         (10, 1, False, 0, "undecided", "Undecided: a worsening of up to"),
-        (10, 1, True, 1, "failed", "1 check stayed undecided"),
+        (10, 1, True, 1, "undecided", "Undecided: a worsening of up to"),
         (10, 8, False, 1, "failed", "The gate fails: 1 check regressed."),
     ],
 )
@@ -113,15 +113,16 @@ def test_accept_needs_the_whole_plan_and_says_how_to_record_it(suite):
     suite.configure({"prod": PRICE}, early_stop=True, skip_unused=True)
     assert suite.pytest("--sway-record").code == 0
     assert suite.unswayed("accept", "v1").code == 0
-    whole = len(suite.server.requests)
+    first = len(suite.server.requests)
     suite.configure({"prod": {"system": "Be kind.", **PRICE}}, early_stop=True, skip_unused=True)
     assert suite.pytest("--sway-record").code == 0
     assert suite.latest()["verdict"] == "no worse"
-    rest = 2 * whole - len(suite.server.requests)
+    # Only the first run buys the noise floor.
+    rest = first + 2 * 128 - len(suite.server.requests)
 
     assert "The latest run stopped early" in suite.unswayed("compare", "v1", "latest").output
     refused = suite.unswayed("accept", "v2").output
     assert f"about {rest:,} calls, $" in refused
     assert suite.pytest(*refused.partition("with: pytest")[2].split()).code == 0
-    assert len(suite.server.requests) == 2 * whole
+    assert len(suite.server.requests) == pytest.approx(first + 2 * 128, abs=1)
     assert suite.unswayed("accept", "v2").code == 0

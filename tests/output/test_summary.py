@@ -82,7 +82,8 @@ def test_failing_run_fits_the_screen_and_keeps_markup_as_text(suite, width):
     assert result.code == 1
     assert "\x1b" not in result.output
     assert "story-0\\x1b]0;<i>" in result.output
-    assert result.output.count("its whole interval misses") == 1
+    # In the test's failure, and in the closing lines.
+    assert " ".join(result.output.split()).count("its whole interval misses") == 2
     ours = result.output.partition(" FAILURES ")[2].splitlines()[1:]
     assert [x for x in ours if len(x) > width and "/" not in x] == []
     page = rendered(summary_of(suite))

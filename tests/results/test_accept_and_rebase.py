@@ -127,11 +127,11 @@ def test_a_renamed_target_keeps_its_baseline(small):
     assert "main is held to the results of prod in v1" in small.pytest("--sway-record").output
 
 
-def test_a_smaller_sample_than_the_defaults_is_named_and_no_rebase_is_offered(small):
+def test_a_smaller_sample_than_the_defaults_is_undecided_and_no_rebase_is_offered(small):
     release(small, "v1")
     small.configure({"prod": {}, "next": {"sample": {"framing": 2}}})
     output = small.pytest("--sway-record", "--sway-target", "next").output
-    assert "as today's `sample` is smaller" in output
+    assert "2 paired scenarios cannot rule out" in output
     assert "unswayed rebase" not in output
 
 

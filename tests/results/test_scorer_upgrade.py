@@ -95,7 +95,8 @@ def test_the_baseline_is_scored_again_with_no_call_and_no_file_changed(upgraded)
 
     assert "pytest --sway-record" in upgraded.unswayed("accept", "v2").output
     assert upgraded.pytest("--sway-record").code == 0
-    assert len(upgraded.server.requests) == 21
+    # The turn that was missing, and the call that checks that the model is still the same.
+    assert len(upgraded.server.requests) == 22
     assert upgraded.unswayed("accept", "v2").code == 0
 
 

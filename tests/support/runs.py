@@ -22,7 +22,7 @@ def framing_run(suite, *targets, at_most=0.9, margin=0.1, unscored=0.05):
     """Record framing, gate its flip rate, and store that as the latest run."""
     loaded = Suite.load(suite.root)
     created = "2030-01-01T00:{:02}:{:02}".format(*divmod(next(_SECONDS), 60))
-    run = Run(format=RUN_FORMAT, created=created, exit_code=0, checks=[], targets={})
+    run = Run(format=RUN_FORMAT, created=created, exit_code=0, checks=[], targets={}, strict=True)
     models = []
     for target in targets or [loaded.config.target]:
         setup = Setup.of(loaded, target)

@@ -17,6 +17,8 @@ from .reply import Reply
 # As much again is for its instructions on tools.
 _TOKENS_ADDED = 500
 
+OVER_BUDGET = "which is more than the whole budget"
+
 
 @dataclass
 class Budget:
@@ -59,6 +61,8 @@ class Budget:
                 return (
                     f"{money(self.spent)} of the budget of {money(self.max_dollars)} is spent, "
                     f"and the next call could cost {money(most)}"
+                    + f", {OVER_BUDGET}"
+                    * (most > self.max_dollars)
                 )
             self._reserved[id(call)] = call.model.name, most
         if prefix := marked_prefix(call.model, call.body):

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from .._engine.result import ExperimentResult
-from .._gate.slices import _BLANK, _folded
+from .._gate.slices import BLANK, cell_key
 from .._suite.prompts import Prompts
 from .._suite.suite import Suite
 
@@ -25,13 +25,13 @@ def columns_of(result: ExperimentResult) -> dict[str, dict[str, str]]:
             continue
         if any(len(str(x)) > _LONGEST_VALUE for x in cells.values()):
             continue
-        folded = {x: _folded(x) or _BLANK for x in set(cells.values())}
+        folded = {x: cell_key(x) or BLANK for x in set(cells.values())}
         sizes = Counter(folded[x] for x in cells.values())
         values = {
             k: folded[x] if sizes[folded[x]] >= FEWEST_CASES else RARE for k, x in cells.items()
         }
         if len(sizes) <= MOST_VALUES and len(set(values.values())) > 1:
-            found[_folded(column)] = values
+            found[cell_key(column)] = values
     return found
 
 

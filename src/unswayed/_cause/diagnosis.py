@@ -9,7 +9,7 @@ from .._engine.setup import Setup
 from .._engine.sources import Source
 from .._gate import figures
 from .._gate.baseline import Baseline
-from .._gate.slices import _folded
+from .._gate.slices import cell_key
 from .._results.bill import Bill
 from .._results.rebase import setup_as_it_was
 from .._results.releases import Releases, held_to
@@ -36,7 +36,7 @@ def diagnose(
     names = {x.check.metric for x in every}
     wholes = [x for x in every if not (x.check.by and x.check.part_of in names)]
     # With transcripts off, a cell is shown only where it names a slice already.
-    sliced = {_folded(x.by) for x in run.checks if x.by}
+    sliced = {cell_key(x.by) for x in run.checks if x.by}
     for each in wholes:
         level = LEVEL / len(wholes) / len(run.targets)
         if pattern := find_pattern(each.worsening, [*_splits(suite, each)], level):

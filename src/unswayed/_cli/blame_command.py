@@ -19,7 +19,7 @@ from .._engine.setup import Scope, Setup
 from .._engine.sources import Lenient, Live
 from .._plugin.driver import drive
 from .._plugin.session import SESSION
-from .._results.accept import _is_fresh, latest_run
+from .._results.accept import is_fresh, latest_run
 from .._results.releases import Releases, held_to
 from .._results.run import RUN_FILE, Run
 from .._results.schema import parse_run
@@ -95,7 +95,7 @@ def _chosen(
         raise UnswayedError(
             f"No check{whose} regressed in the latest run, so there is no cause to look for."
         )
-    if not _is_fresh(latest, suite, releases):
+    if not is_fresh(latest, suite, releases):
         raise UnswayedError("The suite has changed since the latest run. Run `pytest` again.")
     parts = [releases.named(changed.release).part(changed.baseline_target)]
     if baseline := releases.baseline(changed.target, suite.config.target):

@@ -200,7 +200,8 @@ def beside_words(metric: Metric, result: ExperimentResult) -> str | None:
     name = metric.beside.partition(".")[2]
     other = result.metrics[name]
     other = other.only(metric.members) if metric.slice_of else other
-    if other.estimate is None and any(map(other.is_unasked, other.unscored)):
+    # Of a condition that was not bought, only the scenarios that needed no call have values.
+    if any(x.is_unasked(k) for x in Side(result, other).parts.values() for k in x.unscored):
         return None
     return f"{name.replace('_', ' ')} {figures.figure(other.estimate, other.kind)}"
 

@@ -13,18 +13,18 @@ from .check import Check
 
 _MOST_SLICES = 50
 _LONGEST_VALUE = 60
-_BLANK = "(blank)"
+BLANK = "(blank)"
 
 
 def slices(metric: Metric, result: ExperimentResult, column: str) -> list[Metric]:
     """One for each value, also where only scenarios not yet asked have it."""
-    if metric.parts_by == _folded(column):
+    if metric.parts_by == cell_key(column):
         return [_part(metric, label, result) for label in metric.parts]
-    column, members, columns = _folded(column), defaultdict(list), dict[str, str]()
+    column, members, columns = cell_key(column), defaultdict(list), dict[str, str]()
     for scenario in (*result.scenarios, *result.unasked):
-        columns |= {key: _folded(key) for key in scenario.fields if key not in columns}
+        columns |= {key: cell_key(key) for key in scenario.fields if key not in columns}
         cells = (cell for key, cell in scenario.fields.items() if columns[key] == column)
-        members[_folded(next(cells, None)) or _BLANK].append(scenario.id)
+        members[cell_key(next(cells, None)) or BLANK].append(scenario.id)
     if column not in (known := sorted(set(columns.values()))):
         hint = did_you_mean(column, known) or f" They have: {one_line(', '.join(known))}"
         raise UnswayedError(f"no scenario has a value in the column {column!r}.{hint}")
@@ -68,7 +68,7 @@ def add_slices(result: ExperimentResult, checks: Iterable[Check]) -> None:
     result.metrics = metrics
 
 
-def _folded(cell: object) -> str:
+def cell_key(cell: object) -> str:
     """The same for `JA` and ` ja `, and safe to print."""
     text = one_line("" if cell is None else str(cell), _LONGEST_VALUE)
     return unicodedata.normalize("NFKC", text).casefold()

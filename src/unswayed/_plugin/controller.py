@@ -10,6 +10,7 @@ from typing import Any
 
 import pytest
 
+from .._calls.budget import OVER_BUDGET
 from .._output.headline import conclude
 from .._output.message import suite_properties
 from .._output.report import publish, stop
@@ -163,7 +164,10 @@ class Controller:
             run.errors = [PYTEST_STOPPED]
         conclude(run)
         resumable = session.recording_stopped and not self.gathered.broken
-        run.next_step = next_step(self._config, run.exit_code, resumable=resumable)
+        over = any(OVER_BUDGET in each for each in run.errors)
+        run.next_step = next_step(
+            self._config, run.exit_code, resumable=resumable, over_budget=over
+        )
         if not run.next_step:
             run.ways_out = ways_out(session.suite, run, session.releases, session.baselines)
         if not (transcripts := session.settings.transcripts):

@@ -87,7 +87,7 @@ def _require_whole_and_fresh(run: Run, suite: Suite, releases: Releases) -> None
             faults.append(f"it was held to {one_line(part.release)}, which this checkout lacks")
     if not faults and not run.checks:
         faults.append("it gated nothing")
-    if not faults and not _is_fresh(run, suite, releases):
+    if not faults and not is_fresh(run, suite, releases):
         faults.append("the suite's files have changed since")
     if not faults and (rest := rest_of_the_plan(suite, run)):
         raise UnswayedError(
@@ -101,7 +101,7 @@ def _require_whole_and_fresh(run: Run, suite: Suite, releases: Releases) -> None
         )
 
 
-def _is_fresh(run: Run, suite: Suite, releases: Releases) -> bool:
+def is_fresh(run: Run, suite: Suite, releases: Releases) -> bool:
     names = {model.name for info in run.targets.values() for model in info.cast.values()}
     if not names <= suite.config.models.keys():
         return False

@@ -151,8 +151,7 @@ def _sensitivity(
         passes = chance_to_pass(
             size, bound, variance, look.confidence, metric.reach, asks * repeats
         )
-        # Where the resolution is wider than the margin, a false alarm is the likelier loss.
-        return (passes if look.is_early else min(passes, 1 - alpha * (bound > margin))) ** held
+        return passes**held
 
     last = looks[-1]
     smallest = metric.estimator.detectable(
@@ -171,7 +170,8 @@ def _sensitivity(
         # A worsening that is shown to be inside the margin passes, however significant.
         smallest if smallest is None else max(smallest, margin),
         noise,
-        chance(last, total),
+        # Where the resolution is wider than the margin, a false alarm is the likelier loss.
+        min(chance(last, total), 1 - held * alpha * (resolution > margin)),
         chance(last, total) >= wanted,
         _least(lambda x: chance(last, x) >= wanted, total, _MOST_SCENARIOS),
         _least(lambda x: chance(last, total, x) >= wanted, result.repeats, _MOST_REPEATS),
