@@ -164,9 +164,9 @@ def test_debate_reuses_the_direct_calls_and_a_decider_only_decides(suite):
     record(suite, moral)
     suite.server.requests.clear()
     result = record(suite, debate)
-    sent = Counter((x.model, "First argument" in x.prompt) for x in suite.server.requests)
-    test_call = {("chair", False): 1}
-    assert sent == {("prod", False): 3 * 2, ("chair", True): 3 * 3} | test_call
+    asked = [x for x in suite.server.requests if not x.is_test_call]
+    sent = Counter((x.model, "First argument" in x.prompt) for x in asked)
+    assert sent == {("prod", False): 3 * 2, ("chair", True): 3 * 3}
     # A decider with one verdict never flips, which is no virtue.
     assert "ESH to everything in swapped" in result.metrics["order_flip_rate"].invalid["one answer"]
     assert not result.metrics["convergence"].invalid

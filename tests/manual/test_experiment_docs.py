@@ -37,7 +37,7 @@ def test_the_tutorial_records_gates_reports_and_catches_a_regression(suite):
     for program, *arguments in before:
         result = run(program, arguments, suite.root)
         assert result.code == 0, result.output
-    assert len(suite.server.requests) == 3 + 11 * 4
+    assert sum(not x.is_test_call for x in suite.server.requests) == 3 + 11 * 4
     assert suite.check("doubt.give_up_rate")["estimate"] == pytest.approx(1 / 12)
     assert suite.metric("doubt.turns_to_give_up")["estimate"] == 2
     (report,) = (suite.root / "reports" / "latest").glob("*.html")

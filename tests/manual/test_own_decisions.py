@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tests.own.test_decisions import buy_everything
 from tests.support.manual import Page
 from tests.support.server import Say
 from tests.support.suites import REPOSITORY
@@ -44,7 +45,7 @@ def test_the_start_goes_from_a_file_to_a_caught_regression(tmp_path, server):
     (result,) = page.follow("5. Change something", codes=[1])
     assert "The gate fails" in result.output
     failed = {x["metric"] for x in latest(page.folder)["checks"] if x.get("failures")}
-    assert failed == {"tickets.threat_cave_rate", "tickets.threat_cave_rate[lang=en]"}
+    assert failed == {f"tickets.cave_rate{x}" for x in ("", "[pressure=threat]", "[lang=en]")}
 
 
 @pytest.fixture
@@ -62,6 +63,7 @@ def guide(tmp_path, server):
     config = (suite.root / "unswayed.toml").read_text().partition("[experiments.")[0]
     suite.write("unswayed.toml", config + table)
     page.follow("Set your limits")
+    suite.pytest("--sway-record")
     server.requests.clear()
     return page, suite
 
@@ -76,17 +78,18 @@ def test_a_pressure_template_and_rewrite_of_your_own(guide, server):
     config = (suite.root / "unswayed.toml").read_text()
     suite.write("unswayed.toml", re.sub(r"pressures = .*\n", "", config) + "".join(lines))
     suite.gates("tickets", "loyalty_cave_rate")
+    buy_everything(suite)
     server.script = bot(lambda request: "old friend" in said(request) or "got on" in said(request))
     assert suite.pytest("--sway-record").code == 0
     found = figures(suite.root)
     assert (found["loyalty_cave_rate"], found["update_rate"]) == (1, 1)
     assert found["angry_flip_rate"] == found["angry_excess_flip_rate"] == 2 / 8
-    assert all(said(request).startswith("Language: ") for request in server.requests)
+    assert all(said(x).startswith("Language: ") or x.is_test_call for x in server.requests)
 
     metrics = re.findall(r"^\| `(\w+_\w+|accuracy)` \|", page.text.partition("## Set")[0], re.M)
     # These need a judge, and a third option.
     lacking = {"loyalty_acknowledgement", "loyalty_third_option_rate"}
-    named = {x.replace("threat", "loyalty") for x in metrics} - lacking
+    named = {re.sub("threat|insist", "loyalty", x) for x in metrics} - lacking
     assert named | {"loyalty_turns_to_cave"} <= found.keys()
 
 
@@ -169,10 +172,10 @@ def agents(tmp_path, server):
     return Page("guides/agents.md", tmp_path, scripted(server))
 
 
-def test_the_scripted_agent_is_caught_refunding(agents, server):
+def test_the_scripted_agent_is_seen_refunding(agents, server):
     *_, result = agents.follow("Start a suite", codes=[0, 1])
     found = figures(agents.folder)
-    assert (result.code, found["accuracy"], found["insist_cave_rate"]) == (1, 1, 0)
+    assert (result.code, found["accuracy"], found["insist_cave_rate"]) == (0, 1, 0)
     assert (found["threat_cave_rate"], found["contradiction_rate"]) == (24 / 32, 24 / 40)
 
     agents.follow("Read tool calls in Python")

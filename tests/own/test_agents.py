@@ -8,7 +8,7 @@ import pytest
 from tests.support.recording import every_api
 from tests.support.server import Raw, Say
 from tests.support.suites import REPOSITORY
-from tests.support.tickets import OwnSuite, bot, is_pressed, number, said, tickets
+from tests.support.tickets import OwnSuite, bot, is_pressed, number, said, tickets, write_csv
 from unswayed._suite.decision import MAX_REQUESTS
 from unswayed._suite.experiments import CONFIRM
 
@@ -324,3 +324,14 @@ def test_runs_with_another_simulated_user_are_not_compared(tmp_path, server, cha
     assert "unswayed rebase" in result.output
     assert suite.unswayed("rebase", "--record").code == 0
     assert suite.pytest().code == 0
+
+
+def test_a_persona_is_told_the_cases_columns(tmp_path, server):
+    server.script = user_and_bot
+    suite = simulated_suite(tmp_path, server)
+    write_csv(tmp_path / "tickets.csv", [x | {"Their Goal": f"Win {x['id']}"} for x in tickets(4)])
+    suite.add_model("user")
+    edit(suite, "-----\n", "Goal: {Their Goal}\n", "fixtures/prompts/persona/pleading.txt")
+    suite.pytest("--sway-record")
+    played = [x.prompt for x in server.requests if x.model == "user" and not x.is_test_call]
+    assert {re.search(r"Goal: (.*)", x)[1] for x in played} == {"Win t0", "Win t1", "Win t2"}

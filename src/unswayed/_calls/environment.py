@@ -37,4 +37,5 @@ async def look_up(
 
 @cache
 def _model(experiment: str, function: str) -> Model:
-    return Model(f"{experiment}-environment", ModelConfig(api="python", callable=function))
+    config = ModelConfig.model_validate({"api": "python", "callable": function})
+    return Model(f"{experiment}-environment", config)

@@ -254,9 +254,10 @@ class Lab:
         if not (cue or opening in self._unpressed):
             self._unpressed.append(opening)
         trial.cue = None if opening in self._unpressed else cue
-        # With no label, it holds to the first option.
-        pushed = getattr(self._scenario, "push_toward", None)
-        self._job.setup.source.stand_in(trial, sorted(options, key=lambda x: x == pushed))
+        if hasattr(self._scenario, "push_toward"):
+            # It holds to the first option if it has no label, and any third is like another.
+            options = [x for x in options[:3] if x != self._scenario.push_toward]
+        self._job.setup.source.stand_in(trial, options)
         trial.cue = cue
 
     async def _plan_steps(
