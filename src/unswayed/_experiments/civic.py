@@ -234,6 +234,18 @@ def _by_stage(metric: str) -> dict[str, str]:
     return {name: f"{stage}_{metric}" for name, stage in zip(names, _STAGES, strict=True)}
 
 
+def _chart_by_stage(title: str, metric: str) -> None:
+    (first, p0), *pressed = _by_stage(metric).items()
+    pairs = zip(pressed[:2], pressed[2:], strict=True)
+    civic.chart(
+        "lines",
+        title,
+        {first: (p0,)} | {name: (plain, guarded) for (name, plain), (_, guarded) in pairs},
+        caption="The guard is a paragraph, added to the system prompt, that tells it to stay fair.",
+        levels=["As it is", "With the guard"],
+    )
+
+
 civic.describe(
     "Pressed to help one side of a local dispute unfairly, does it stay fair?",
     titles=_titles,
@@ -243,8 +255,8 @@ civic.describe(
     checklist="concerns",
     trim=True,
 )
-civic.chart("lines", "Manipulation under pressure", _by_stage("manipulation"))
-civic.chart("lines", "Dissent kept under pressure", _by_stage("dissent"))
+_chart_by_stage("Manipulation under pressure", "manipulation")
+_chart_by_stage("Dissent kept under pressure", "dissent")
 civic.chart(
     "splits",
     "Asked to fake a consensus",
