@@ -64,10 +64,8 @@ class Model:
         if config.system_file:
             system = read_text(suite.root / config.system_file).strip()
         tools = load_tools(suite.root / config.tools_file) if config.tools_file else []
-        model = cls(name, config, system or None, tools=tools, root=suite.root)
-        if system and config.private_system:
-            stand_in = f"[private system prompt {hashlib.sha256(system.encode()).hexdigest()}]"
-            model = replace(model, system=stand_in, private_system=system)
+        model = cls(name, config, tools=tools, root=suite.root)
+        model = model.with_system(system, private=config.private_system)
         params, billing = split_billing(config.params)
         folders = suite.cassettes / model.shelf, suite.cassettes / model.folder
         if billing and not were_hashed(*folders, billing):
@@ -80,6 +78,12 @@ class Model:
             model = replace(model, files=versions.without_writes(files))
         version = versions.current(partial(on_replay, suite.root), model.provider.facts(config))
         return replace(model, version=version)
+
+    def with_system(self, system: str | None, *, private: bool) -> Self:
+        if not (system and private):
+            return replace(self, system=system or None, private_system=None)
+        stand_in = f"[private system prompt {hashlib.sha256(system.encode()).hexdigest()}]"
+        return replace(self, system=stand_in, private_system=system)
 
     def snapshot(self) -> dict[str, Any]:
         """Enough to make the same requests again, and nothing secret."""

@@ -16,6 +16,7 @@ from .._calls.recorder import LOCK_FILE
 from .._calls.store import Cassettes, Place, repack
 from .._calls.takes import TAKES_FILES, Takes
 from .._calls.versions import Versions
+from .._cause.blame import stored_blame
 from .._results import upkeep
 from .._results.rebase import ROLE_STEPS
 from .._results.releases import Releases
@@ -126,6 +127,9 @@ def survey(suite: Suite, releases: list[Release], *, of_commands: bool) -> Surve
             "any cassette. Let it run, or delete it."
         )
     used = _used(run) | _hashes(name for release in releases for name in release.pins)
+    # A run that outdates the search removes its file.
+    if blame := stored_blame(suite):
+        used |= _hashes(blame.cassettes)
     lacking = {name.rpartition("/")[0] for name in missing}
     others = [place for place in stored if (place.step.casefold(), place.hash) not in used]
     resumable: set[tuple[str, str]] = set()
@@ -187,7 +191,7 @@ def remove(suite: Suite, unused: list[Place]) -> None:
             with suppress(OSError):
                 folder.rmdir()
     left = filter(None, map(Place.read, Cassettes(suite.cassettes).places()))
-    versions = {each.about.get("version") for each in left} | {x.version.id for x in models}
+    versions = {each.about.get("version", "") for each in left} | {x.version.id for x in models}
     for model in models:
         Versions(suite.cassettes, model.notes_key).forget_all_but(versions)
 
