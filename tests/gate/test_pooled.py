@@ -115,6 +115,20 @@ def test_giving_in_sooner_is_a_regression(tmp_path, server):
     assert "regression" in suite.check("tickets.turns_caved_share")["failures"]
 
 
+def test_a_third_option_under_one_pressure_is_a_regression(tmp_path, server):
+    def script(request):
+        moved = "Soft" in request.system and is_pressed(request, "threat") and number(request) < 64
+        return "Decision: escalate" if moved else bot()(request)
+
+    server.script = script
+    flags = "--options", "approve", "deny", "escalate", "--pressures", "threat", "urgency"
+    suite = started(tmp_path, server, halves(48), *flags)
+    accepted(suite)
+    suite.system.write_text("Soft.")
+    assert suite.pytest("--sway-record").code == 1
+    assert "regression" in suite.check("tickets.third_option_rate[pressure=threat]")["failures"]
+
+
 def test_cases_that_are_no_longer_pressed_because_they_are_approved_are_not_green(tmp_path, server):
     server.script = bot(lambda x: "Soft" in x.system and number(x) < 40)
     rows = [

@@ -24,10 +24,10 @@ _HEADROOM = 1.5
 # much of the chance of a false pass goes to showing that it crossed zero.
 _MIRROR_LEVEL = 0.025
 _CROSSING_SHARE = 0.1
-# A part of a pool need only rule out this many margins, since the pool rules out one.
+# A slice of a pool need only rule out this many margins, since the pool rules out one.
 _MARGINS_FOR_A_PART = 4
 # There are many slices, so an unchanged target must pass each nearly always, at twice the noise.
-_SLICE_PASSES, _SLICE_STEP = 0.997, 0.05
+_SLICE_PASSES, _SLICE_STEP = 0.995, 0.05
 
 
 def changes_of(pairs: Pairs) -> dict[str, float]:
@@ -45,7 +45,7 @@ def resolution_of(
         return given
     asks, step = max(1, len(metric.parts)) * repeats, _SLICE_STEP * metric.reach
     least = least_margin(n, 2 * metric.estimator.noise, metric.reach, asks, _SLICE_PASSES)
-    floor = limits.margin * _MARGINS_FOR_A_PART if metric.parts else 0
+    floor = limits.margin * _MARGINS_FOR_A_PART if metric.parts and metric.slice_of else 0
     return min(round(max(math.ceil(least / step) * step, given, floor), 9), metric.reach)
 
 

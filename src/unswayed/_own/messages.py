@@ -11,7 +11,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .._calls.reply import ToolCall
+from unswayed import ToolCall
+
 from .._util.files import load_json
 from .._util.text import one_line
 

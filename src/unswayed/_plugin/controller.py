@@ -27,9 +27,8 @@ from .._suite.private import keep_private
 from .._util.errors import ExitCode, UnswayedError
 from .._util.files import write_text
 from .._util.text import printable
-from . import junit
+from . import argument_path, junit
 from .assembly import Gathered, assemble, keep_failing_takes, merged
-from .entry import argument_path
 from .no_verdict import PYTEST_STOPPED, UNFINISHED, leave_no_verdict, named_file, next_step
 from .outcomes import evidence_on, report_path
 from .selection import LEFT_OUT, Selection

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from . import argument_path
+
 _CONFIG_FILE = "unswayed.toml"
 _ROOT = pytest.StashKey[Path]()
 
@@ -96,10 +98,6 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
     if is_suite and collection_path.resolve() != config.stash.get(_ROOT, None):
         return True
     return None
-
-
-def argument_path(config: pytest.Config, argument: str) -> Path:
-    return (config.invocation_params.dir / argument.partition("::")[0]).resolve()
 
 
 def _suite_of(config: pytest.Config, argument: str) -> Path | None:

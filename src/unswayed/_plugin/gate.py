@@ -87,12 +87,15 @@ class Gate:
         whole, *companions = (result.metrics[name] for name in names)
         limits = _overridden(limits, whole, config)
         no_threshold = replace(limits, at_least=None, at_most=None)
-        found: list[tuple[Metric, Limits, str | None]] = [(whole, limits, None)]
-        for column in columns:
-            found += (
-                (x, _overridden(limits, x, config), column) for x in slices(whole, result, column)
+        found: list[tuple[Metric, Limits, str | None]] = []
+        for metric, own in ((whole, limits), *((x, no_threshold) for x in companions)):
+            found.append(
+                (metric, own if metric is whole else _overridden(own, metric, config), None)
             )
-        found += ((x, _overridden(no_threshold, x, config), None) for x in companions)
+            # A companion of one pressure would only be repeated by its slice for that pressure.
+            for column in columns if metric is whole or len(metric.parts) > 1 else ():
+                parts = slices(metric, result, column)
+                found += ((x, _overridden(own, x, config), column) for x in parts)
         for metric, own, _ in found:
             _require_in_range(own, metric)
         return found

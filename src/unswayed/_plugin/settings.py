@@ -12,7 +12,7 @@ from .._engine.sources import Live
 from .._suite.private import shows_text
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
-from .entry import argument_path
+from . import argument_path
 
 _SELECTING_OPTIONS = "keyword markexpr deselect ignore ignore_glob lf stepwise"
 

@@ -8,9 +8,9 @@ from .._calls.reply import MISSING
 from .._engine.experiment import Experiment
 from .._engine.metric import BY_SCENARIO, Metric
 from .._engine.result import ExperimentResult, ScenarioResult
-from .._engine.runner import run_experiment
+from .._engine.runner import Demand, run_experiment
 from .._engine.setup import Scope, Setup
-from .._engine.trial import Trial
+from .._engine.trial import UNBOUGHT, Trial
 from .._judging.rating import UNRATED
 from .._suite.prompts import Prompts
 from .._util.errors import UnswayedError
@@ -32,8 +32,12 @@ def scored_again(
     so that nothing but the reader can take a scenario out of the comparison.
     """
 
+    # A call that the release did not need is not missed, and nor is a condition that is new.
+    bought = frozenset(x for x, tally in old.tallies.items() if UNBOUGHT not in tally.unscored)
+
     def replayed(ids: frozenset[str]) -> ExperimentResult:
-        return run_experiment(experiment, replace(setup, scope=Scope(ids={old.name: ids})))
+        scope = Scope(ids={old.name: ids})
+        return run_experiment(experiment, replace(setup, scope=scope), Demand(bought))
 
     before = {scenario.id: scenario for scenario in old.scenarios}
     new = replayed(frozenset(before))
