@@ -453,6 +453,13 @@ def test_a_check_that_its_groups_would_never_let_fail_is_refused():
         check(today, accepted(before))
 
 
+def test_the_releases_groups_do_not_count_once_they_are_taken_away():
+    before = grouped(ones(12), lambda n: n % 3)
+    baseline = accepted(result_of(ones(12)))
+    baseline.latest.experiments["x"].metrics["m"] = before.metrics["m"]
+    assert "regression" in check(result_of(ones(120)), baseline).failures
+
+
 def test_a_large_group_keeps_its_weight_in_the_figure():
     before, today = (grouped(ones(k), lambda n: max(n, 59)) for k in (0, 60))
     found = check(today, accepted(before))

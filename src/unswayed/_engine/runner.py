@@ -76,7 +76,7 @@ def run_experiment(
         result.settings = {f"the setting {key}": digest(value, 8) for key, value in unclassed}
     if len(pool) < len(available):
         result.unsampled = sorted(set(available).difference(each.id for each in pool))
-    result.warnings += warnings + setup.target.warnings(setup.suite.root) + _warnings(result, setup)
+    result.warnings += warnings + _warnings(result, setup)
     return result
 
 

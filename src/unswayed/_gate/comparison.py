@@ -91,9 +91,10 @@ class Pairing:
     @cached_property
     def weights(self) -> Metric:
         """Today's metric, with the classes and groups of the cases that only the release has."""
-        parts = [*self.then.parts.values(), *self.now.parts.values()]
-        classes = {x: name for each in parts for x, name in each.classes.items()}
-        groups = {x: name for each in parts for x, name in each.groups.items()}
+        today = {x for part in self.now.parts.values() for x in part.values}
+        classes, groups = dict(self.now.metric.classes), dict(self.now.metric.groups)
+        for own, before in ((classes, self.then.metric.classes), (groups, self.then.metric.groups)):
+            own |= {x: name for x, name in before.items() if x not in today}
         return replace(self.now.metric, classes=classes, groups=groups)
 
     @cached_property

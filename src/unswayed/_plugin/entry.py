@@ -65,12 +65,29 @@ def _on_leaving(config: pytest.Config) -> None:
             could_not_start(config, root, error)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    # A conftest.py may import the app, which may read its prompts there and then.
+    options = early_config.known_args_namespace
+    if options.sway_record or options.sway_rerecord:
+        from .._calls.footprint import watch
+
+        watch()
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     # One process records, so that one limit governs rate and spending.
     if config.option.sway_record or config.option.sway_rerecord:
         config.option.numprocesses = 0
-    return (yield)
+    try:
+        return (yield)
+    except Exception as error:
+        if _ROOT not in config.stash:
+            raise
+        from .write_errors import exit_code_for
+
+        return exit_code_for(error)
 
 
 @pytest.hookimpl(tryfirst=True)

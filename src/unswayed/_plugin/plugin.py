@@ -14,7 +14,7 @@ from .._suite.suite import Suite
 from .._util.errors import ExitCode, UnswayedError
 from .._util.files import shown
 from .._util.text import printable
-from . import counterexamples, fixtures, neighbours, outcomes
+from . import counterexamples, fixtures, neighbours, outcomes, write_errors
 from .controller import SCREEN_WIDTH, SHARED_FOLDER, Controller
 from .no_verdict import as_shared, leave_no_verdict
 from .rescorer import Rescorer
@@ -58,6 +58,7 @@ def _start(config: pytest.Config, root: Path, driver: Driver | None) -> None:
     manager.register(fixtures, PLUGIN_NAME)
     manager.register(counterexamples, "unswayed-counterexamples")
     manager.register(outcomes, "unswayed-outcomes")
+    manager.register(write_errors, "unswayed-write-errors")
     manager.register(neighbours, "unswayed-neighbours")
     manager.register(selection := Selection(session), "unswayed-selection")
     if worker:

@@ -67,7 +67,9 @@ def _as_it_was(suite: Suite, stored: ModelSnapshot) -> Model:
             today = Model.load(suite, name)
             if today.snapshot() == stored.snapshot:
                 return replace(today, name=stored.name)
-            if today.files == old.files and (not private or today.system == old.system):
+            same_app = old.provider.is_model or today.version == old.version
+            same_files = today.files == old.files and same_app
+            if same_files and (not private or today.system == old.system):
                 prompt = today.private_system if private else None
                 return replace(old, restored=False, private_system=prompt)
     return replace(old, restored=private or not old.provider.is_model)
