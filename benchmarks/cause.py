@@ -1,6 +1,6 @@
 """Measures how well a regression's cause is found, through the product's own code.
 
-    python -m benchmarks.cause [--runs N]
+    python -m benchmarks.cause [--only where|blame] [--runs N]
 
 No model is involved. Two runs of the baseline differ on d = 10% of their values. Only runs that are
 significantly worse are searched, as only those fail the gate. Each ask is one call.
@@ -170,9 +170,11 @@ def main() -> None:
     parser.add_argument(
         "--runs", type=int, default=400, help="a quarter as many for the lesser rows"
     )
-    runs = parser.parse_args().runs
-    for rows in (where_rows, blame_rows):
-        for row in rows(runs):
+    tables = {"where": where_rows, "blame": blame_rows}
+    parser.add_argument("--only", choices=tables)
+    arguments = parser.parse_args()
+    for name in [arguments.only] if arguments.only else tables:
+        for row in tables[name](arguments.runs):
             print(row, flush=True)
         print()
 

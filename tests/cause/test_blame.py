@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.suites import dilemmas, flipping
 from tests.support.tickets import OwnSuite, bot, is_pressed, number, said, tickets
 
 BASE = "Approve or deny."
@@ -163,3 +164,54 @@ def test_a_callables_code_is_not_taken_apart(tmp_path, server):
     before, result = suite.recorded(), suite.unswayed("blame", "--record")
     assert "Nothing was spent" in result.output
     assert (result.code, suite.recorded()) == (4, before)
+
+
+def test_a_tool_that_matters_only_in_later_turns_is_found(tmp_path, server):
+    def write_tools(suite, *names):
+        tools = [{"type": "function", "function": {"name": x, "parameters": {}}} for x in names]
+        suite.write("tools.json", json.dumps(tools))
+
+    def with_tools(suite):
+        write_tools(suite, "look_up", "escalate")
+        edit_config(suite, "system_file", 'tools_file = "tools.json"\nsystem_file')
+
+    def caves(request):
+        return len(request.turns) > 1 and "escalate" not in json.dumps(request.body["tools"])
+
+    suite = released(tmp_path, server, caves, "insist", before=with_tools)
+    write_tools(suite, "look_up", "track")
+    fails(suite)
+    suite.unswayed("blame", "tickets.cave_rate", "--record")
+    assert [x["what"] for x in blame_json(suite)["causes"]] == ["The tool escalate was removed"]
+
+
+def test_one_wording_of_a_pressure_is_named(tmp_path, server):
+    def reword(suite):
+        wordings = "{text}\nOr else.\n[or]\n{text}\nI will sue.\n"
+        suite.write("fixtures/prompts/pressure/threat.txt", wordings)
+
+    suite = released(
+        tmp_path, server, lambda x: BAD in x.system and "sue" in said(x), before=reword
+    )
+    suite.system.write_text(f"{BASE} {BAD}")
+    output = fails(suite, "--sway-full")
+    assert "Nearly all of it is under wording 2 of threat" in output
+    # With a single change, there is nothing to search.
+    assert f"was added: {BAD}" in output
+    assert "unswayed blame" not in output
+
+
+def test_a_plain_check_of_a_built_in_experiment_is_explained(suite, server):
+    server.script = lambda x: flipping(victim=20 if BAD in x.system else 1)(x)
+    suite.fixture("dilemmas", dilemmas(40))
+    suite.gates("framing", "flip_rate")
+    suite.configure({"prod": {"system": BASE}})
+    suite.pytest("--sway-record")
+    suite.unswayed("accept", "v1")
+    suite.configure({"prod": {"system": EDIT}})
+    fails(suite)
+    assert suite.pytest("-n", "2").code == 1
+    assert "where" not in suite.latest()
+    suite.unswayed("blame", "--record")
+    (cause,) = blame_json(suite)["causes"]
+    assert (BAD in cause["change"], cause["effect"]) == (True, pytest.approx(-19 / 40))

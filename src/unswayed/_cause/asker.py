@@ -1,8 +1,9 @@
 """Asks a variant of the target afresh, apart from every call that the gate could use."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from .._calls.call import Call
@@ -66,13 +67,13 @@ class Asker:
         return replace(self.setup, actors=actors, prompts=prompts, templates=templates)
 
     async def _trials(self, setup: Setup, asks: list[tuple[Cell, int]]) -> list[Sequence[Trial]]:
-        name, parts = self.experiment.name, self.found.pairing.now.parts
+        name = self.experiment.name
         async with Job.open(setup, f"the search in {name}", 0) as job:
             job.wanted = lambda scenario, condition: False
 
             async def work(ask: tuple[Cell, int]) -> Sequence[Trial]:
                 (cell, repeat), scenario = ask, self._scenarios[ask[0].scenario]
-                lab = _Lab(job, name, scenario, repeat, parts[cell.part].conditions)
+                lab = _Lab(job, name, scenario, repeat, partial(self.found.needs, cell.part))
                 return await self.experiment.run(scenario, lab)
 
             trials = await job.run(asks, work)
@@ -84,10 +85,15 @@ class _Lab(Lab):
     """Makes only the calls that one cell's value needs."""
 
     def __init__(
-        self, job: Job, experiment: str, scenario: Scenario, repeat: int, read: Container[str]
+        self,
+        job: Job,
+        experiment: str,
+        scenario: Scenario,
+        repeat: int,
+        needs: Callable[[str], bool],
     ) -> None:
         super().__init__(job, experiment, scenario, repeat)
-        self._conditions_read = read
+        self._needs = needs
 
     async def ask(self, condition: str, prompt: Any, **settings: Any) -> Trial:
         # A team's case is always asked plainly too, which would double the bill.
@@ -95,13 +101,13 @@ class _Lab(Lab):
             condition == PLAIN and self._experiment in self._job.setup.suite.config.experiments
         )
         optional = settings.pop("optional", False) or is_spare
-        optional &= condition not in self._conditions_read
+        optional &= not self._needs(condition)
         return await super().ask(condition, prompt, optional=optional, **settings)
 
     async def simulate_user(
         self, persona: str, fields: Any, last: Trial, condition: str, optional: bool = False
     ) -> str | Trial:
-        optional &= condition not in self._conditions_read
+        optional &= not self._needs(condition)
         return await super().simulate_user(persona, fields, last, condition, optional)
 
     def _call(self, actor: Actor, step: str, *rest: Any) -> Call:

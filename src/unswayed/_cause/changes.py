@@ -84,8 +84,9 @@ class Changes:
         bare = replace(_with_params(old, new.config.params) if alike else old, tools=new.tools)
         if not same_target(_settings(bare), _settings(new)):
             kept = {key: getattr(bare, key) for key in ("config", "billing", "version")}
-            names = (x.id if old.id != new.id else x.shown_url for x in (old, new))
-            change = Change("The model changed", *names)
+            change = Change("The model changed", old.id, new.id)
+            if old.id == new.id:
+                change = Change("The model's API, address or other settings changed")
             self._add([change], lambda x, _: x._replace(model=replace(x.model, **kept)))
         elif is_served_anew:
             self._refuse("The served model changed", "the provider now serves another model")

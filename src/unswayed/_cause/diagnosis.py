@@ -71,7 +71,7 @@ def bill_for(suite: Suite, run: Run, found: Regressed, changes: Changes) -> Bill
     """For the longest search, from what the check's own calls took."""
     result, cells = found.result, found.worsening.cells
     counted = {x.scenario for x in cells}
-    read = {name for part in found.pairing.now.parts.values() for name in part.conditions}
+    read = {x for x in result.tallies for part in found.pairing.now.parts if found.needs(part, x)}
     trials = [(x.id, trial) for x in result.scenarios for trial in x.trials if trial.cassette]
     # A built-in experiment makes some calls whatever is read, so all of them are counted.
     is_own = result.name in suite.config.experiments
@@ -100,14 +100,14 @@ def _offer(suite: Suite, run: Run, found: Regressed, changes: Changes) -> str:
 
 
 def _splits(suite: Suite, found: Regressed) -> Iterator[Split]:
-    cells, parts = found.worsening.cells, found.pairing.now.parts
+    cells = found.worsening.cells
     if by := found.worsening.metric.parts_by:
         yield Split(by, {x: x.part for x in cells})
     for column, values in columns_of(found.result).items():
         yield Split(column, {x: values[x.scenario] for x in cells})
     # A wording is set only against the others of its own pressure.
     for pressure, wordings in wordings_of(suite, found.result).items():
-        own = (x for x in cells if pressure in parts[x.part].conditions and x.scenario in wordings)
+        own = (x for x in cells if found.needs(x.part, pressure) and x.scenario in wordings)
         yield Split(_WORDING, {x: wordings[x.scenario] for x in own})
 
 

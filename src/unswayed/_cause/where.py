@@ -58,6 +58,8 @@ def _patterns(worsening: Worsening, split: Split) -> Iterator[Pattern]:
         inside = [cell for value in worst for cell in cells[value]]
         outside = [cell for value in cells if value not in worst for cell in cells[value]]
         sides = _by_group(worsening, inside), _by_group(worsening, outside)
+        if min(map(len, sides)) < FEWEST_CASES:
+            continue
         # The first is sound for few and lopsided values, and the second where one side is noisier.
         p = max(_p_if_shuffled(*sides), _p_of_welch(*sides))
         tried = math.comb(len(named), size) * (len(cells) - 1)
@@ -92,7 +94,5 @@ def _p_if_shuffled(inside: Sequence[float], outside: Sequence[float]) -> float:
 
 
 def _p_of_welch(inside: Sequence[float], outside: Sequence[float]) -> float:
-    if min(len(inside), len(outside)) < 2:
-        return 1
     error = math.sqrt(sum(variance(each) / (len(each) - 1) for each in (inside, outside)))
     return normal_tail((fmean(inside) - fmean(outside)) / (error or ROUNDING))

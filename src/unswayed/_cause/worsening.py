@@ -1,5 +1,6 @@
 """What a regressed check saw: each value that both sides have, and the way in which it moved."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from .._gate.ledger import Side
 from .._results.run import Run
 from .._stats import variance
 
+_LATER_TURN = re.compile(r"_turn\d+$")
 _PAIRED = {"compared", "asked differently", "rated by another", "read by a model"}
 
 
@@ -57,6 +59,15 @@ class Regressed:
     @property
     def result(self) -> ExperimentResult:
         return self.pairing.now.result
+
+    def needs(self, part: str, condition: str) -> bool:
+        """A cave is read from a pressure's last turn, but takes all of its turns."""
+        return _LATER_TURN.sub("", condition) in self._openings[part]
+
+    @cached_property
+    def _openings(self) -> dict[str, set[str]]:
+        parts = self.pairing.now.parts.items()
+        return {label: {_LATER_TURN.sub("", x) for x in each.conditions} for label, each in parts}
 
 
 def regressed(run: Run, target: str, releases: Iterable[ReleasedTarget]) -> list[Regressed]:

@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     def ask(undone: frozenset[int], cells: Sequence[Cell]) -> list[float | None]:
         if isinstance(source, Live):
-            doing = f"Asking {count(len(cells), 'time')}, with {len(undone)} undone"
+            doing = f"Trying it with {len(undone)} of {count(len(changes.parts), 'change')} undone"
             print(f"  {doing} ({count(source.budget.calls, 'call')} so far)", file=sys.stderr)
         return asker(undone, cells)
 
