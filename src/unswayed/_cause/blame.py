@@ -151,4 +151,9 @@ def tidy_blame(suite: Suite, run: Run, *, quotes: bool) -> None:
     if info and info.baseline and not (run.errors or run.incomplete or load_blame(suite, run)):
         (suite.latest / BLAME_FILE).unlink()
     elif not quotes:
+        withhold_quotes(suite)
+
+
+def withhold_quotes(suite: Suite) -> None:
+    if blame := stored_blame(suite):
         save_blame(suite, blame, quotes=False)

@@ -1,6 +1,5 @@
 """What differs between a release's target and today's, and the targets that lie between them."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
@@ -131,7 +130,7 @@ class Changes:
         changes, undo = _in_sentences(edits, _SYSTEM)
         self._add(
             [Change(x.what) for x in changes] if private else changes,
-            lambda x, places: x._replace(model=_with_system(x.model, undo(places), private)),
+            lambda x, places: x._replace(model=x.model.with_system(undo(places), private=private)),
         )
 
     def _template(self) -> None:
@@ -175,13 +174,6 @@ def _verb(old: str, new: str) -> str:
 
 def _settings(model: Model) -> dict[str, Any]:
     return model.snapshot() | {"system": None, "version": None}
-
-
-def _with_system(model: Model, system: str, private: bool) -> Model:
-    if not (system and private):
-        return replace(model, system=system or None, private_system=None)
-    stand_in = f"[private system prompt {hashlib.sha256(system.encode()).hexdigest()}]"
-    return replace(model, system=stand_in, private_system=system)
 
 
 def _with_params(model: Model, params: dict[str, Any]) -> Model:

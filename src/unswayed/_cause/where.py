@@ -95,4 +95,7 @@ def _p_if_shuffled(inside: Sequence[float], outside: Sequence[float]) -> float:
 
 def _p_of_welch(inside: Sequence[float], outside: Sequence[float]) -> float:
     error = math.sqrt(sum(variance(each) / (len(each) - 1) for each in (inside, outside)))
-    return normal_tail((fmean(inside) - fmean(outside)) / (error or ROUNDING))
+    t = max(0, fmean(inside) - fmean(outside)) / (error or ROUNDING)
+    # Wallace's bound on Student's tail, at the fewest degrees of freedom that Welch's can have.
+    freedom = min(len(inside), len(outside)) - 1
+    return normal_tail(math.sqrt((freedom - 1 / 2) * math.log1p(t * t / freedom)))
