@@ -101,6 +101,7 @@ WAYS_TO_READ = {
         "return importlib.import_module('app.' + 'rules').VERDICT",
         "import importlib",
     ),
+    "while conftest.py imports it": ("return VERDICT", "from .eager import VERDICT"),
     "in a module that conftest.py loaded first": ("from .early import say; return say()", ""),
 }
 
@@ -109,8 +110,11 @@ WAYS_TO_READ = {
 def test_a_file_counts_however_it_is_read(project, way):
     opening = "from pathlib import Path\nHERE = Path(__file__).parent\n"
     project.write("app/rules.py", f"{opening}VERDICT = {READ}")
+    project.write("app/eager.py", f"{opening}VERDICT = {READ}")
     project.write("app/early.py", f"{opening}def say():\n    return {READ}")
-    project.suite.write("conftest.py", "import sys\nsys.path.append('..')\nimport app.early")
+    project.suite.write(
+        "conftest.py", "import sys\nsys.path.append('..')\nimport app.early, app.eager"
+    )
     project.write("app/verdict.txt", "NTA")
     project.bot(*WAYS_TO_READ[way])
     assert project.record() == (1, 3)

@@ -209,9 +209,6 @@ class Model:
         fields = self.provider.defaults(self.files) | params | {"model": self.id}
         return {key: _canonical(value) for key, value in fields.items()}
 
-    def warnings(self, root: Path) -> list[str]:
-        return []
-
     def body(
         self,
         messages: Sequence[Message],
