@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from .._calls.prices import money
 from .._engine.estimators import Kind
@@ -13,20 +14,31 @@ from .._results.run import LATEST
 from .._results.side_by_side import Cell, Column, Table
 from .._util.text import aligned, count, one_line
 
+_FAILURES = {
+    "regression": "to regress",
+    "threshold": "to miss its limit",
+    "unscored": "with too many unscored",
+    "undecided": "while undecided",
+    "comparison": "with no comparison",
+    "gone": "to go",
+}
+_UNSCORED = "too many unscored"
+
 
 def history_lines(found: Sequence[Series]) -> Iterator[str]:
     rows = [
         (
             one_line(point.release or "(latest run)"),
             one_line(point.created[:10]),
-            figures.figure(point.estimate, each.kind),
-            figures.span(point.low, point.high, each.kind) if point.n else "",
-            f"{point.n:,}",
-            _changed(point),
-            "invalid" if point.invalid else "",
+            figures.figure(point.figure.estimate, each.kind),
+            figures.span(point.figure.low, point.figure.high, each.kind) if point.figure.n else "",
+            f"{point.figure.n:,}",
+            _changed(point, last, each.target),
+            ", ".join(["invalid"] * point.invalid + allowed_in(point)),
         )
         for each in found
-        for point in each.points
+        for last, point in pairwise([None, *each.points])
+        if point
     ]
     lines = iter(
         aligned([("release", "date", "figure", "95% interval", "n", "changed", ""), *rows])
@@ -38,11 +50,23 @@ def history_lines(found: Sequence[Series]) -> Iterator[str]:
         yield from (f"  {next(lines)}" for _ in each.points)
 
 
-def _changed(point: Point) -> str:
-    changed = ", ".join(point.changed)
-    if point.branched_from:
-        return f"{changed or 'nothing'} (since {one_line(point.branched_from)})"
-    return changed
+def _changed(point: Point, last: Point | None, target: str) -> str:
+    switched = any(x.target != point.target for x in point.parents[:1])
+    changed = ", ".join(["target"] * switched + [*point.changed])
+    parents = [*dict.fromkeys(x.release for x in point.parents)]
+    if len(parents) > 1:
+        changed = f"merge of {one_line(' and '.join(sorted(parents)))}"
+    elif last and parents and parents != [last.release]:
+        changed = f"{changed or 'nothing'} (since {one_line(parents[0])})"
+    return changed if point.target == target else f"{changed} (as {one_line(point.target)})".strip()
+
+
+def allowed_in(point: Point) -> list[str]:
+    """What a release took in with `--allow`, apart from the weaknesses that it only kept."""
+    if not (point.release and (check := point.check)):
+        return []
+    kept = check.allowed if check.allowed_in != point.release else []
+    return [f"allowed {_FAILURES.get(x, 'as invalid')}" for x in check.failures if x not in kept]
 
 
 def comparison_lines(found: Comparison) -> Iterator[str]:
@@ -87,6 +111,8 @@ def _figure(estimate: float | None, low: float | None, high: float | None, kind:
 def _verdict(check: Check) -> str:
     if check.regression is None or check.regression.verdict == "invalid":
         return "not comparable"
+    if "unscored" in check.failures and check.regression.verdict != "fail":
+        return _UNSCORED
     if check.improved:
         return "better"
     if check.regression.worse_within_margin:
@@ -103,6 +129,7 @@ def _why_not(check: Check) -> str | None:
     if found.verdict == "invalid":
         return f"{found.cause}." if found.cause else next(iter(check.failures.values()))
     said = [figures.account(found)] * bool(found.cases.keys() - {"compared"})
+    said += filter(None, [check.failures.get("unscored")])
     if _verdict(check) == "undecided" and found.settled_by:
         said.append(f"about {found.settled_by:,} paired scenarios would settle it.")
     return " ".join(said)
@@ -116,6 +143,10 @@ def table_lines(table: Table) -> Iterator[str]:
     yield ""
     yield 'Each figure has its 95% interval. "beats 2" means reliably better than [2], by a paired'
     yield "test that allows for every comparison in the table. Other differences could be noise."
+    for place, heading in enumerate(headings):
+        cells = (row.cells[place] for row in table.rows)
+        if why := next((x.unscored for x in cells if x and x.unscored), None):
+            yield one_line(f"{heading} may look better than it is. {why}", 600)
 
 
 def _cell(cell: Cell | None, kind: Kind) -> str:
@@ -124,7 +155,7 @@ def _cell(cell: Cell | None, kind: Kind) -> str:
     words = [_figure(cell.estimate, cell.low, cell.high, kind)]
     for verb, places in (("beats", cell.beats), ("not paired with", cell.unpaired)):
         words += [f"{verb} {', '.join(str(x + 1) for x in places)}"] if places else []
-    return " ".join(words) + " invalid" * cell.invalid
+    return " ".join(words + ["invalid"] * cell.invalid + [_UNSCORED] * bool(cell.unscored))
 
 
 def _costs(sides: Sequence[Column]) -> list[tuple[str, ...]]:

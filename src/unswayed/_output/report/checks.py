@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from ..._engine.metric import Metric
+from ..._engine.estimators import Kind
 from ..._gate import figures
 from ..._gate.audit_verdict import audit_words
 from ..._gate.check import Audit, Check, Regression
+from ..._gate.ledger import Side
+from ..._results.figure import is_partly_asked
 from ..._results.run import TargetInfo
 from .. import headline
 
@@ -20,7 +22,8 @@ def deciding(check: Check) -> Regression | None:
     return next(ranked, check.regression)
 
 
-def check_content(check: Check, metric: Metric | None, info: TargetInfo) -> dict[str, Any]:
+def check_content(check: Check, side: Side | None, info: TargetInfo) -> dict[str, Any]:
+    metric = side.metric if side else None
     rated = (key.partition(", ")[2] for key in (metric.conditions if metric else ()))
     heads = {part.release for part in info.parents}
     chief = deciding(check)
@@ -34,7 +37,7 @@ def check_content(check: Check, metric: Metric | None, info: TargetInfo) -> dict
         "isUndecided": headline.is_undecided(check),
         "isWorse": check.worse_within_margin and not (check.new_failures or check.undecided),
         "improved": check.improved,
-        "beside": check.beside,
+        "beside": _beside(check, side),
         "estimate": check.estimate,
         "low": check.low,
         "high": check.high,
@@ -77,9 +80,12 @@ def _comparison(found: Regression, check: Check, heads: set[str]) -> dict[str, A
         "high": found.before_high,
         "figure": figures.figure(found.before, check.kind),
         "change": None if found.change is None else figures.change(found.change, check.kind),
-        "changeSpan": _change_span(found.low, found.high, check),
+        "changeSpan": change_span(found.low, found.high, check.kind),
         "confidence": found.confidence,
         "pairs": found.paired,
+        "resolution": found.resolution and figures.size(found.resolution, check.kind),
+        "account": figures.account(found) if found.cases else None,
+        "leavesOut": bool(found.cases.keys() - {"compared", "not asked"}),
         "sameReplies": found.same_replies,
     }
 
@@ -93,11 +99,16 @@ def _audit(audit: Audit, check: Check) -> dict[str, Any]:
         "span": figures.span(audit.low, audit.high, check.kind),
         "pairs": audit.paired,
         "change": figures.change(audit.change or 0, check.kind),
-        "changeSpan": _change_span(audit.change_low, audit.change_high, check),
+        "changeSpan": change_span(audit.change_low, audit.change_high, check.kind),
         "moreRatings": audit.more_ratings,
     }
 
 
-def _change_span(low: float | None, high: float | None, check: Check) -> str:
-    start, end = (figures.change(each or 0, check.kind) for each in (low, high))
+def change_span(low: float | None, high: float | None, kind: Kind) -> str:
+    start, end = (figures.change(each or 0, kind) for each in (low, high))
     return f"{start.removesuffix(' pts')} to {end}"
+
+
+def _beside(check: Check, side: Side | None) -> str | None:
+    other = side and side.result.metrics.get((side.metric.beside or "").partition(".")[2])
+    return None if side and other and is_partly_asked(Side(side.result, other)) else check.beside

@@ -1,23 +1,27 @@
 """All that the page shows, as JSON data. Figures are written here, so they match the terminal's."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+from ..._cause.blame import Blame, load_blame
+from ..._cause.columns import wordings_of
+from ..._gate import figures
 from ..._gate.baseline import Baseline
-from ..._gate.check import Check
+from ..._gate.ledger import Side
 from ..._results.history import changes
-from ..._results.run import Finding, ModelSnapshot, Release, Run
-from ..._results.withheld import PRIVATE_PROMPT, private_prompts
+from ..._results.run import Finding, Release, Run
+from ..._results.withheld import private_prompts
 from ..._suite.kinds import BINARY_LABELS
 from ..._suite.suite import Suite
 from .. import headline
-from .checks import check_content
+from ..brief import brief
+from .checks import change_span, check_content
 from .compare import choosing_content
 from .experiments import experiment_content
 from .history import history_content
+from .models import model_content, stages
 from .transcripts import Transcripts
 
 
@@ -32,7 +36,7 @@ def content(
     private = private_prompts(suite, releases) if transcripts else None
     texts = Transcripts(suite.cassettes, enabled=transcripts, private=private)
     findings = [_finding(each, texts) for each in run.findings]
-    metrics = {(x.target, m.name): m for x in run.experiments for m in x.metrics.values()}
+    blame = load_blame(suite, run)
     experiments = {}
     # Smallest first, so that the room which one leaves goes to the larger ones.
     for done, result in enumerate(sorted(run.experiments, key=lambda each: len(each.pins))):
@@ -43,12 +47,14 @@ def content(
             baselines.get(result.target),
             texts,
             suite.config.experiments.get(result.name),
+            wordings_of(suite, result),
         )
     return {
         "version": version("unswayed"),
         "created": run.created,
         "outcome": headline.outcome(run),
         "decision": headline.decision(run),
+        "brief": brief(run),
         "tally": headline.tally(run),
         "cautions": headline.cautions(run),
         "errors": run.errors,
@@ -63,22 +69,15 @@ def content(
         "transcripts": transcripts,
         "binaryLabels": list(BINARY_LABELS.items()),
         "targets": [_target(name, run, releases, texts) for name in run.targets],
-        "checks": [
-            check_content(x, metrics.get((x.target, x.metric)), run.targets[x.target])
-            for x in _in_order(run)
-        ],
+        "checks": [*_checks(run)],
+        "blame": blame and _blame(blame, quotes=transcripts),
         "choosing": choosing_content(run),
         "experiments": [experiments[each.target, each.name] for each in run.experiments],
         "judgeChecks": [texts.agreement(each) for each in run.judge_checks],
         "findings": findings,
         "editTallies": [asdict(each) for each in run.edit_tallies],
         "history": history_content(run, releases),
-        "stages": [
-            _cast("target", info.cast["target"], texts, old=name is not None)
-            | {"release": name, "target": target}
-            for name, each in [*((x.name, x.targets) for x in releases), (None, run.targets)]
-            for target, info in each.items()
-        ],
+        "stages": stages(run, releases, texts),
         "texts": texts.table,
     }
 
@@ -90,40 +89,43 @@ def _target(name: str, run: Run, releases: Sequence[Release], texts: Transcripts
         "baseline": info.baseline,
         "heads": list(dict.fromkeys(part.release for part in info.parents)),
         "takesSince": info.takes_since_baseline,
-        "cast": [_cast(role, each, texts) for role, each in info.cast.items()],
+        "cast": [model_content(role, each, texts) for role, each in info.cast.items()],
     }
     release = next((each for each in releases if each.name == info.baseline), None)
     if release and info.baseline_target:
         then, now = release.results_of(info.baseline_target), run.results_of(name)
         changed = (x for key in then.keys() & now for x in changes(then[key], now[key]))
-        earlier = release.targets[info.baseline_target].cast["target"]
-        found |= {
-            "changed": sorted(set(changed)),
-            "before": _cast("target", earlier, texts, old=True),
-        }
+        found["changed"] = sorted(set(changed))
+    if cause := next((x for x in run.changed if x.target == name), None):
+        listed = [str(x) if texts.enabled else x.what for x in cause.changes]
+        found["suspects"] = {"release": cause.release, "changes": listed, "offer": cause.offer}
     return found
 
 
-def _in_order(run: Run) -> list[Check]:
-    """As the experiments define their metrics, which puts the main ones first."""
-    names = dict.fromkeys(x.name for result in run.experiments for x in result.metrics.values())
-    places = {name: place for place, name in enumerate(names)}
-    return sorted(run.checks, key=lambda check: places.get(check.metric, len(places)))
+def _checks(run: Run) -> Iterator[dict[str, Any]]:
+    """Worst first. Equal ones are as the experiments define them, with the main ones first."""
+    sides = {(x.target, m.name): Side(x, m) for x in run.experiments for m in x.metrics.values()}
+    places = {name: place for place, name in enumerate(dict.fromkeys(x for _, x in sides))}
+    checks = sorted(run.checks, key=lambda check: places.get(check.metric, len(places)))
+    notable = set(map(id, headline.notable(run.checks)))
+    where = {(x.target, x.metric): x.words for x in run.where}
+    for check in headline.worst_first(checks):
+        key = check.target, check.metric
+        found = check_content(check, sides.get(key), run.targets[check.target])
+        yield found | {"isNotable": id(check) in notable, "where": where.get(key)}
 
 
-def _cast(role: str, cast: ModelSnapshot, texts: Transcripts, old: bool = False) -> dict[str, Any]:
-    config, system = cast.snapshot["config"], cast.snapshot["system"]
-    if old and system and texts.private and not config.get("private_system"):
-        system = PRIVATE_PROMPT
-    return {
-        "role": role,
-        "name": cast.name,
-        "api": config.get("api"),
-        "model": config.get("model") or config.get("callable"),
-        # Parameters are sent as given, so they can hold a prompt too.
-        "params": json.dumps(config["params"]) if texts.enabled and "params" in config else None,
-        "system": system if texts.enabled else None,
-    }
+def _blame(found: Blame, *, quotes: bool) -> dict[str, Any]:
+    causes = [
+        {
+            "change": each.change if quotes else each.what,
+            "effect": figures.change(each.effect, found.kind),
+            "span": change_span(each.low, each.high, found.kind),
+        }
+        for each in found.causes
+    ]
+    names = ("target", "metric", "resolved", "conclusion")
+    return {name: getattr(found, name) for name in names} | {"causes": causes}
 
 
 def _finding(finding: Finding, texts: Transcripts) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from itertools import repeat
 from typing import Any
 
+from ..._cause.columns import columns_of
 from ..._engine.metric import Metric, Tally
 from ..._engine.result import ExperimentResult, ScenarioResult
 from ..._engine.trial import UNBOUGHT
@@ -13,13 +14,16 @@ from ..._engine.views import Chart, Views
 from ..._gate import figures
 from ..._gate.baseline import Baseline
 from ..._gate.check import Check
-from ..._gate.comparison import Pairing
+from ..._gate.comparison import Pairing, changes_of
 from ..._gate.decision import beside_words
 from ..._gate.ledger import Side, worse_directions
+from ..._gate.looks import Look
+from ..._results.figure import is_partly_asked
 from ..._results.releases import held_to
 from ..._suite.experiments import ExperimentConfig
 from ..._suite.prompts import BRACED
 from ..._util.rows import column_name
+from .as_decided import as_decided
 from .checks import deciding
 from .transcripts import Transcripts
 
@@ -30,8 +34,9 @@ def experiment_content(
     baseline: Baseline | None,
     texts: Transcripts,
     own: ExperimentConfig | None = None,
+    wordings: Mapping[str, Mapping[str, str]] | None = None,
 ) -> dict[str, Any]:
-    """`own` is its table in the config, if it is a team's own decision."""
+    """`own` is its table in the config and `wordings` its pressures', if it is a team's own."""
     unbought = Counter(x.condition for x in result.trials() if x.unscored == UNBOUGHT)
     result = _without_unbought(result) if unbought else result
     by_name = {metric.name: metric for metric in result.metrics.values()}
@@ -61,6 +66,7 @@ def experiment_content(
         scenario = scenarios[each.id] = texts.scenario(each, columns)
         if before and (was := earlier.get(each.id)) and was.digest == each.digest:
             _add_baseline(scenario, each, was, result, before, texts)
+    decided, looks = as_decided(result, [check for check, _ in gated], baseline)
     return {
         "name": result.name,
         "title": result.title[:1].upper() + result.title[1:],
@@ -91,7 +97,12 @@ def experiment_content(
         "agreements": [texts.agreement(each) for each in result.agreements],
         "usage": [{"model": name} | asdict(each) for name, each in result.usage.items()],
         "prompts": list(result.prompts.items()) if texts.enabled else [],
-        "metrics": [_metric(each, result, pairings.get(each.name)) for each in by_name.values()],
+        "columns": _ways_to_count(result, [check for check, _ in gated], texts, wordings or {}),
+        "metrics": [
+            _metric(each, decided, pairings.get(each.name), looks.get(each.name, Look()))
+            | {"isUnasked": not each.n and is_partly_asked(Side(result, by_name[each.name]))}
+            for each in decided.metrics.values()
+        ],
         "scenarios": [scenarios[each.id] for each in result.scenarios],
     }
 
@@ -105,6 +116,28 @@ def _columns_in_use(
     more = [*BRACED.findall(templates), *(check.by for check in checks if check.by)]
     parts = ["text", named.answer, named.new_fact, named.answer_after, *config.rewrites]
     return {*parts, *map(column_name, more)}
+
+
+def _ways_to_count(
+    result: ExperimentResult,
+    checks: Sequence[Check],
+    texts: Transcripts,
+    wordings: Mapping[str, Mapping[str, str]],
+) -> list[dict[str, Any]]:
+    """A column's values come from the cases, so without transcripts only a check's `by` stays."""
+    sliced = {check.by for check in checks}
+    found: list[tuple[str, str | None, Mapping[str, str]]] = [
+        (name, None, cells)
+        for name, cells in columns_of(result).items()
+        if texts.enabled or name in sliced
+    ]
+    found += ((f"wording of {x}", x, cells) for x, cells in wordings.items())
+    ways = []
+    for name, condition, cells in found:
+        values = {x: place for place, x in enumerate(sorted(set(cells.values())))}
+        at = [values.get(cells.get(each.id, "")) for each in result.scenarios]
+        ways.append({"name": name, "condition": condition, "values": [*values], "at": at})
+    return ways
 
 
 def _without_unbought(result: ExperimentResult) -> ExperimentResult:
@@ -185,7 +218,7 @@ def _add_baseline(
         if past := earlier.get((trial.condition, trial.repeat)):
             pin = before.pins.get(past.cassette)
             if pin != result.pins.get(trial.cassette) or past.cassette != trial.cassette:
-                entry["before"] = texts.past_trial(past, pin if "fields" in shown else None)
+                entry["before"] = texts.past_trial(past, before if "fields" in shown else None)
 
 
 def _lost(pairing: Pairing) -> set[str]:
@@ -194,8 +227,11 @@ def _lost(pairing: Pairing) -> set[str]:
     return {x.scenario for x in lost if x.state in ("not applicable", "lost by getting better")}
 
 
-def _metric(metric: Metric, result: ExperimentResult, pairing: Pairing | None) -> dict[str, Any]:
-    changes, lost = (pairing.changes, _lost(pairing)) if pairing else ({}, set())
+def _metric(
+    metric: Metric, result: ExperimentResult, pairing: Pairing | None, look: Look
+) -> dict[str, Any]:
+    changes = changes_of(pairing.ledger.at(look).pairs) if pairing else {}
+    lost = _lost(pairing) if pairing else set()
     ids = [each.id for each in result.scenarios]
 
     def by_scenario(values: dict[str, float]) -> list[float | None]:
@@ -222,6 +258,8 @@ def _metric(metric: Metric, result: ExperimentResult, pairing: Pairing | None) -
         "effectSize": metric.effect_size,
         "invalid": list(metric.invalid.values()),
         "conditions": metric.conditions,
+        "parts": list(metric.parts.items()),
+        "partsBy": metric.parts_by,
         "unscored": sum(why != UNBOUGHT for why in metric.unscored.values()),
         "members": [at for at, x in enumerate(result.scenarios) if x.id in members]
         if metric.slice_of

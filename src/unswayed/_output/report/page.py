@@ -92,8 +92,8 @@ def _write(path: Path, title: str, scripts: str, body: Iterable[str]) -> None:
 
 def _in_plain_text(data: dict[str, Any]) -> list[str]:
     """The verdict, for a viewer that runs no scripts, as Jenkins by default."""
-    lines = [data["decision"], data["tally"], *data["errors"], data["nextStep"] or ""]
-    lines += [*data["waysOut"], *data["eased"], *data["cautions"]]
+    lines = [data["decision"], *data["brief"], data["tally"], *data["errors"]]
+    lines += [data["nextStep"] or "", *data["waysOut"], *data["eased"], *data["cautions"]]
     lines += (f"{x['metric']} on {x['target']}: {x['full']}, {x['status']}" for x in data["checks"])
     return [*lines, "The pictures and the evidence need JavaScript."]
 

@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..._answers import split_thinking
+from ..._calls.cassette import Cassette
 from ..._calls.conversation import Turn
 from ..._calls.reply import ToolCall
 from ..._calls.secrets import Excerpts
 from ..._calls.store import Cassettes
-from ..._engine.result import ScenarioResult
+from ..._engine.result import ExperimentResult, ScenarioResult
 from ..._engine.trial import Trial
 from ..._judging.quotes import quote_spans
 from ..._judging.rating import Agreement, Disagreement, Rating
 from ..._suite.prompts import Message
-from ..._util.errors import UnswayedError
+from .past_replies import PastReplies, calls_of
 
 #: Characters of text in one report, as JSON spells them. Past this, scenarios go without theirs.
 ROOM = 30_000_000
@@ -32,7 +33,7 @@ class Transcripts:
         self.enabled = enabled
         #: What a release's replies may quote of a prompt that has since been made private.
         self.private = private
-        self._cassettes = Cassettes(cassettes)
+        self._past = PastReplies(Cassettes(cassettes))
         self._numbers: dict[str, int] = {}
         self._used = 0
         self._limit = ROOM
@@ -103,24 +104,18 @@ class Transcripts:
             }
         return _present(found)
 
-    def past_trial(self, trial: Trial, pin: str | None) -> dict[str, Any]:
-        """A release's trial, with its reply if the cassette still holds the one that it pinned."""
+    def past_trial(self, trial: Trial, result: ExperimentResult | None) -> dict[str, Any]:
+        """A release's trial, with its reply if the cassettes still hold what `result` pinned."""
         found = self.trial(trial, with_text=False)
-        try:
-            cassette = self._cassettes.read(trial.cassette, pin) if pin else None
-        except UnswayedError:
+        if not (result and (cassettes := self._past.behind(trial, result))):
             return found
-        if cassette:
-            blank = self.private.blank if self.private else str
-            inline_thinking, text = split_thinking(blank(cassette.reply.text))
-            found |= {"cassette": self._number(trial.cassette), "text": self._number(text)}
-            if thinking := blank(cassette.reply.thinking or inline_thinking):
-                found["thinking"] = self._number(thinking)
-            if calls := cassette.reply.tool_calls:
-                words = [("assistant", text)] if text else []
-                found["steps"] = self._numbered(
-                    [*words, *((who, blank(x)) for c in calls for who, x in _call(c))]
-                )
+        blank, reply = self.private.blank if self.private else str, cassettes[-1].reply
+        inline_thinking, text = split_thinking(blank(reply.text))
+        found |= {"cassette": self._number(trial.cassette), "text": self._number(text)}
+        if thinking := blank(reply.thinking or inline_thinking):
+            found["thinking"] = self._number(thinking)
+        if len(cassettes) > 1 or reply.tool_calls:
+            found["steps"] = self._numbered((who, blank(x)) for who, x in _past_steps(cassettes))
         return found
 
     def agreement(self, agreement: Agreement) -> dict[str, Any]:
@@ -194,6 +189,18 @@ def _steps(turns: Sequence[Message], calls: Sequence[ToolCall]) -> Iterator[_Tur
                 yield from _call(call)
     for call in left:
         yield from _call(call)
+
+
+def _past_steps(cassettes: Sequence[Cassette]) -> Iterator[_Turn]:
+    for cassette, following in zip(cassettes, [*cassettes[1:], None], strict=True):
+        reply = cassette.reply
+        words = [("assistant", x) for x in [split_thinking(reply.text)[1]] if x]
+        calls = [turn for call in calls_of(cassette, following) for turn in _call(call)]
+        # An app runs its own tools, and speaks when it is done.
+        is_done = all(call.result is not None for call in reply.tool_calls)
+        yield from calls + words if is_done else words + calls
+        if is_done and following:
+            yield _GO_AHEAD, "The user said to go ahead."
 
 
 def _call(call: ToolCall) -> Iterator[_Turn]:

@@ -189,8 +189,16 @@ export function splits(result, { rows, rubric, levels }) {
   const summarized =
     rubric?.endsWith(":thinking") && result.scenarios.some((x) => x.trials.some((t) => t.summary));
   const note = summarized && "The provider returns only a summary of the thinking.";
-  return h(".bars", lines, h("p.key", keys, note));
+  return h(".bars", lines, h("p.key", keys, note), repeatsKey(result));
 }
+
+/** @param {Result} _0 */
+const repeatsKey = ({ repeats, scenarios }) =>
+  repeats > 1 &&
+  h(
+    "p.key",
+    `These count replies: each of ${count(scenarios.length, "scenario")} was asked ${repeats} times.`,
+  );
 
 /** @param {Result} result @param {Chart} _1 */
 export function matrix(result, { title }) {
@@ -217,7 +225,7 @@ export function matrix(result, { title }) {
         [found.columns, column],
       ],
     });
-    const about = `${rowName} ${row}, ${columnName} ${column}: ${count(n, "scenario")}`;
+    const about = `${rowName} ${row}, ${columnName} ${column}: ${result.repeats > 1 ? count(n, "reply", "replies") : count(n, "scenario")}`;
     return h("td", look, link(route, { title: about, "aria-label": about }, number(n)));
   };
   /** @param {string} name @param {string} scope */
@@ -227,5 +235,5 @@ export function matrix(result, { title }) {
   const body = rows.map((row) => h("tr", heading(row, "row"), ...columns.map((x) => cell(row, x))));
   const grid = h("table.matrix", h("thead", head), h("tbody", body));
   const axes = `Rows: ${rowName}. Columns: ${columnName}. Outlined cells agree.`;
-  return h("div", h(".scrolls", grid), h("p.key", axes));
+  return h("div", h(".scrolls", grid), h("p.key", axes), repeatsKey(result));
 }

@@ -119,6 +119,13 @@ export function sinceBaseline({ baseline, n }) {
   return `${baseline.change} since ${releaseName(baseline)}${over}`;
 }
 
+/** What a pass leaves open. @param {Check} _0 */
+function couldMiss({ baseline, isUndecided }) {
+  const passed = baseline && ["no worse", "worse, within the margin"].includes(baseline.status);
+  const isOpen = passed && baseline.resolution && !baseline.sameReplies && !isUndecided;
+  return isOpen && `could miss up to ${baseline.resolution}`;
+}
+
 /** In a few words, what keeps a check undecided. @param {Check} _0 */
 export function openQuestion({ audit, notRuledOut, spansLimit }) {
   if (audit?.verdict === "contradicts") return "the audit doubts it";
@@ -147,6 +154,8 @@ export function checkRow(check, scale, name) {
     ),
     h("small", sinceBaseline(check)),
     check.isUndecided && h("small", openQuestion(check)),
+    check.baseline?.leavesOut && h("small.account", check.baseline.account),
+    h("small.resolution", couldMiss(check)),
     doubtAbout(check) && h("small.doubt", doubtAbout(check)),
     check.audit && h("small.audit", check.audit.words),
   );
@@ -169,7 +178,7 @@ export function checkRows(checks) {
         : own.map((x) => checkRow(x, scale, slice || [x.title, h("small", code, ` · ${x.limit}`)]));
       return slice ? h(".slice", drawn) : drawn;
     };
-    const notable = family.filter((x) => !x.sliceOf || x.causes.length || x.isWorse);
+    const notable = [...family.filter((x) => !x.sliceOf), ...family.filter((x) => x.isNotable)];
     const shown = distinct(notable.map((each) => each.metric));
     const others = family.filter((each) => !shown.includes(each.metric));
     const names = distinct(others.map((each) => each.metric));
@@ -189,9 +198,10 @@ export const sliceName = ({ metric, sliceOf }) =>
 
 /** @param {Check[]} checks @param {Scale} scale @param {Part} heading */
 function targetRows(checks, scale, heading) {
-  const rows = checks.map((x) =>
-    checkRow(x, scale, [h("span.target", x.target), " ", h("small.inline", x.limit)]),
-  );
+  const place = (/** @type {Check} */ x) => run.targets.findIndex(({ name }) => name === x.target);
+  const rows = checks
+    .toSorted((a, b) => place(a) - place(b))
+    .map((x) => checkRow(x, scale, [h("span.target", x.target), " ", h("small.inline", x.limit)]));
   const absent = run.targets
     .filter(({ name }) => !checks.some((x) => x.target === name))
     .map(({ name }) =>
@@ -216,12 +226,18 @@ export function checkReasons(check) {
     ...check.failures.map((why) => h("b", prose(why))),
     ...check.weaknesses.map((why) => `Known since ${check.allowedIn}: ${why}`),
     ...check.undecided,
-    ...check.notes,
+    ...distinct([check.baseline?.account, ...check.notes]),
+    resolutionOf(check),
     check.unscored > 0 && `${count(check.unscored, "scenario")} could not be scored.`,
   ].filter(Boolean);
   const held = check.comparisons.length > 1 && comparisonTable(check);
   return (lines.length > 0 || held) && h(".reasons", lines.length > 0 && bullets(lines), held);
 }
+
+/** @param {Check} _0 */
+const resolutionOf = ({ baseline }) =>
+  baseline?.resolution &&
+  `Its resolution is ${baseline.resolution}: to pass, it must rule out a worsening that large.`;
 
 /** @param {Check} check */
 function comparisonTable({ comparisons, margin }) {

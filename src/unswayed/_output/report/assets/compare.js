@@ -33,7 +33,13 @@ export function comparePage() {
   const absent = run.targets
     .filter(({ name }) => !sides.some((side) => side.target === name))
     .map(({ name }) => `${name} is missing here: ${whyAbsent()}`);
-  const cautions = [...absent, ...present(run.experiments.map(earlyStop))];
+  const flattered = sides
+    .filter((_, place) => rows.some(({ cells }) => cells[place]?.unscored))
+    .map(
+      ({ target }) =>
+        `${target} may look better than it is: too many of its replies could not be scored.`,
+    );
+  const cautions = [...absent, ...flattered, ...present(run.experiments.map(earlyStop))];
   const each = (/** @type {(side: Choosing["sides"][0]) => Part} */ cell) => sides.map(cell);
   const summary = [
     ["Reliably better or worse", ...sides.map((_, place) => record(rows, place))],
@@ -81,15 +87,17 @@ function metricRow({ metric: name, cells }, sides) {
     const [result, metric] = [results[place], metrics[place]];
     if (!cell?.n || !result || !metric) return h("small", cell ? "not applicable" : "not measured");
     const beatenBy = cells.flatMap((other, at) => (other?.beats.includes(place) ? at : []));
-    const track = h(
-      "span.track",
+    const track =
+      !cell.unscored &&
       h(
-        "i.fill",
-        beatenBy.length > 0 && { class: "beaten" },
-        between(scale, Math.max(0, scale[0]), cell.estimate),
-      ),
-      h("i.whisker", between(scale, cell.low, cell.high)),
-    );
+        "span.track",
+        h(
+          "i.fill",
+          beatenBy.length > 0 && { class: "beaten" },
+          between(scale, Math.max(0, scale[0]), cell.estimate),
+        ),
+        h("i.whisker", between(scale, cell.low, cell.high)),
+      );
     const judged = run.checks.find((x) => x.metric === name && x.target === result.target)?.audit;
     return [
       link(metricRoute(result, metric), h("b", cell.figure)),
@@ -99,6 +107,7 @@ function metricRow({ metric: name, cells }, sides) {
       cell.beats.length > 0 && badge("improved", `beats ${names(cell.beats)}`),
       beatenBy.length > 0 && badge("regressed", `beaten by ${names(beatenBy)}`),
       cell.invalid && badge("invalid"),
+      cell.unscored && [badge("invalid", "too many unscored"), h("small", cell.unscored)],
       cell.unpaired.length > 0 && h("small", `cannot be paired with ${names(cell.unpaired)}`),
     ];
   });

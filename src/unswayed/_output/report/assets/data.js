@@ -14,6 +14,9 @@ export const experimentNames = () => distinct(run.experiments.map((each) => each
 export const resultsOf = (name) => run.experiments.filter((each) => each.name === name);
 /** @param {string} [name] @param {string} [target] */
 export const resultOf = (name, target) => resultsOf(name).find((each) => each.target === target);
+/** @param {Maybe<string>} release null for this run @param {string} target */
+export const stageOf = (release, target) =>
+  run.stages.find((each) => each.release === release && each.target === target);
 /** @param {string} metricName */
 export const experimentOf = (metricName) => metricName.split(".")[0];
 /** @param {string} metricName */

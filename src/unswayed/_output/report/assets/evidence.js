@@ -1,6 +1,7 @@
 // The scenarios behind a figure or a cell: a list to filter, and the chosen one beside it.
 
 import { checkReasons, checkRow, checkScale } from "#checks";
+import { counts } from "#counts";
 import {
   brief,
   checkOf,
@@ -9,20 +10,21 @@ import {
   metricOf,
   resultOf,
   resultsOf,
+  textOf,
   titleOf,
-  trialOf,
   UNSCORED,
 } from "#data";
-import { build, control, distinct, h, inWords, number, paged, present } from "#dom";
+import { build, control, h, inWords, number, paged, present } from "#dom";
 import { aboutMetric } from "#experiment";
-import { isInView, selection } from "#filters";
+import { selection } from "#filters";
 import { markHits } from "#marks";
 import { address, currentRoute, link, switcher } from "#route";
-import { scenarioView } from "#scenario";
+import { opening, scenarioView } from "#scenario";
 
 const LIST_PAGE = 50;
 const MOST_ABOVE = 300;
-const MOST_OUTCOMES = 3;
+const LONGEST_EXCERPT = 200;
+const LEAST_IN_VIEW = 260;
 
 /** Whatever is chosen within the page replaces its address, so that Back leaves the page.
  * @param {Route} route */
@@ -30,7 +32,11 @@ export function evidencePage(route) {
   const result = resultOf(route.experiment, route.target);
   if (!result) return null;
   const metric = metricOf(result, route.metric);
-  const [links, body, article] = [h(".links"), h(".evidence"), h("article.scenario")];
+  const [links, body, article] = [
+    h(".links"),
+    h(".evidence"),
+    h("article.scenario", { tabindex: -1 }),
+  ];
   const views = control("select", { "aria-label": "Show" });
   const about = { "aria-label": "Search", placeholder: "Search ids, prompts and replies" };
   const search = control("input", { type: "search", value: route.q }, about);
@@ -47,13 +53,20 @@ export function evidencePage(route) {
     const absent =
       route.scenario && named < 0 && `This run has no scenario ${route.scenario} here.`;
     const scenario = result.scenarios[place];
-    const own = { ...route, scenario: scenario.id };
-    const context = { result, metric, scenario, found, route: own, evidence: evidenceAt(place) };
     article.replaceChildren();
-    build(article, [], [absent && h("aside.notice.weak", absent), scenarioView(context)]);
+    build(
+      article,
+      [],
+      [absent && h("aside.notice.weak", absent), scenarioView(contextOf(place, route))],
+    );
     language = fieldOf(scenario, "lang")?.trim().replace("_", "-");
     finishText();
     return place;
+  };
+  const contextOf = (/** @type {number} */ place, /** @type {Route} */ base) => {
+    const scenario = result.scenarios[place];
+    const own = { ...base, scenario: scenario.id };
+    return { result, metric, scenario, found, route: own, evidence: evidenceAt(place) };
   };
   const finishText = () => {
     // Chinese and Japanese share characters that each draws in its own way.
@@ -76,12 +89,16 @@ export function evidencePage(route) {
     views.replaceChildren(...options);
     const chosen = drawScenario();
     if (chosen === undefined) return body.replaceChildren(nothingFound(found));
-    const item = (/** @type {number} */ place) =>
-      link(
-        { ...route, scenario: result.scenarios[place].id, condition: "", repeat: "" },
-        { "aria-current": place === chosen && "true" },
-        listEntry(result, metric, place, evidenceAt(place), found.view.name),
-      );
+    // Only one row is a stop for Tab, so that the next press reaches the scenario.
+    const stop = found.view.places.includes(chosen) ? chosen : found.view.places[0];
+    const item = (/** @type {number} */ place) => {
+      const context = contextOf(place, { ...route, condition: "", repeat: "" });
+      const state = {
+        "aria-current": place === chosen && "true",
+        tabindex: place === stop ? 0 : -1,
+      };
+      return link(context.route, state, listEntry(context, place));
+    };
     const list = scenarioList(found.view.places, chosen, item, { ...route, scenario: "" });
     body.replaceChildren(list, article);
     list.addEventListener(
@@ -89,11 +106,16 @@ export function evidencePage(route) {
       onFollow((row) => {
         choose(row);
         remember();
-        // On a narrow screen the scenario stands below the list, out of sight.
-        if (article.offsetLeft <= list.offsetLeft) article.scrollIntoView();
+        showScenario();
       }),
     );
-    list.addEventListener("keydown", (event) => step(event, choose));
+    list.addEventListener("keydown", (event) =>
+      step(event, (row) => {
+        choose(row);
+        // On a narrow screen the scenario stands below the list, which must stay in sight.
+        if (article.offsetLeft > list.offsetLeft) showScenario();
+      }),
+    );
     // Browsers limit how often an address may change, and a held key would pass that.
     list.addEventListener("keyup", remember);
   };
@@ -101,7 +123,8 @@ export function evidencePage(route) {
     route = currentRoute(row.hash);
     if (!route.scenario) return draw();
     body.querySelector(".list [aria-current]")?.removeAttribute("aria-current");
-    row.setAttribute("aria-current", "true");
+    body.querySelector(".list [tabindex='0']")?.setAttribute("tabindex", "-1");
+    build(row, [], [{ "aria-current": "true", tabindex: 0 }]);
     drawScenario();
   };
   const narrow = (/** @type {Route} */ to) => {
@@ -129,6 +152,7 @@ export function evidencePage(route) {
   return [
     h("p.crumbs", link({ page: "experiment", experiment: result.name }, "‹ ", result.title)),
     evidenceHeading(result, metric),
+    metric && counts(result, metric),
     h(".toolbar", links, views, search),
     body,
   ];
@@ -159,7 +183,17 @@ function filterLinks(result, route, where) {
     const what = rubric ? `rated “${inWords(outcome)}”` : `chose ${outcome}`;
     return `${titleOf(result, condition)}: ${outcome === UNSCORED ? outcome : what}`;
   });
-  const wider = { ...route, where: "", scenario: "", condition: "", repeat: "" };
+  if (result.columns.some((x) => x.name === route.column))
+    cell.push(`${route.column}: ${route.value}`);
+  const wider = {
+    ...route,
+    where: "",
+    column: "",
+    value: "",
+    scenario: "",
+    condition: "",
+    repeat: "",
+  };
   const look = { class: "chip", title: "Remove this filter" };
   return present([
     switcher("Target", targets),
@@ -181,7 +215,13 @@ function evidenceHeading(result, metric) {
   const name = [h("code", metric.name), check && h("small", check.limit)];
   const about = check
     ? h(".card.checks", checkRow(check, checkScale([check]), name), checkReasons(check))
-    : h("p.lead", h("b", metric.figure), " · ", metric.n > 0 && [aboutMetric(metric), " · "], name);
+    : h(
+        "p.lead",
+        h("b", metric.isUnasked ? "Not asked in full, so it has no figure" : metric.figure),
+        " · ",
+        metric.n > 0 && [aboutMetric(metric), " · "],
+        name,
+      );
   return [h("h1.compact", metric.title), about];
 }
 
@@ -193,30 +233,41 @@ function scenarioList(places, chosen, item, top) {
   const skipped = Math.max(0, position - MOST_ABOVE);
   const above = skipped > 0 && link(top, h("small", `${number(skipped)} above: go to the top`));
   const list = h("nav.list", { "aria-label": "Scenarios" }, above);
-  return paged(list, places.slice(skipped), item, LIST_PAGE, position - skipped);
+  paged(list, places.slice(skipped), item, LIST_PAGE, position - skipped);
+  // The down key goes on past the last row by itself.
+  list.querySelector(".more")?.setAttribute("tabindex", "-1");
+  return list;
 }
 
-/** @param {Result} result @param {Metric | undefined} metric @param {number} place @param {string[]} evidence
- * @param {string} view */
-function listEntry(result, metric, place, evidence, view) {
-  const scenario = result.scenarios[place];
+/** Its id, a line of its text, and the outcomes of the replies that it opens on.
+ * @param {Context} context @param {number} place */
+function listEntry(context, place) {
+  const { result, metric, scenario } = context;
   const value = metric?.values[place] ?? null;
   const figure =
     metric &&
     value !== null &&
     !(metric.kind === "rate" && Number.isInteger(value)) &&
     brief(value, metric.kind);
-  const inView = scenario.trials.filter((x) => isInView(x, view)).map((x) => x.condition);
-  const names = [evidence, distinct(inView)].find((each) => each.length) ?? result.conditions;
-  const told = present(names.map((name) => trialOf(scenario, name))).filter(
-    (x) => x.choice || x.unscored,
-  );
-  const parts = told
-    .slice(0, MOST_OUTCOMES)
-    .map((x) => `${titleOf(result, x.condition)}: ${x.choice ?? UNSCORED}`);
+  const { chosen } = opening(context);
+  const told = present([chosen?.control, chosen?.trial]).filter((x) => x.choice || x.unscored);
+  const parts = told.map((x) => `${titleOf(result, x.condition)}: ${x.choice ?? UNSCORED}`);
   const label = parts.length < 2 && scenario.reference && `Label: ${scenario.reference}`;
-  const line = present([label, ...parts]).join(" · ") || fieldOf(scenario, result.views.setting[0]);
-  return [h("span.id", scenario.id), figure && h("b", figure), h("small", line)];
+  const own = fieldOf(scenario, result.views.setting[0] ?? "text");
+  const text = own || textOf(scenario.trials[0]?.turns?.at(-1)?.[1]);
+  return [
+    h("span.id", scenario.id),
+    figure && h("b", figure),
+    text && h("span.excerpt", text.slice(0, LONGEST_EXCERPT)),
+    h("small", present([label, ...parts]).join(" · ")),
+  ];
+}
+
+/** Brings the start of the chosen scenario into view, if it is not. */
+export function showScenario() {
+  const article = document.querySelector(".evidence .scenario");
+  const top = article?.getBoundingClientRect().top ?? 0;
+  if (top < 0 || top > innerHeight - LEAST_IN_VIEW) article?.scrollIntoView();
 }
 
 /** @param {KeyboardEvent} event @param {(row: HTMLAnchorElement) => void} choose */

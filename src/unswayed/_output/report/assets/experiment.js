@@ -163,7 +163,9 @@ function figureTable(results) {
             link(metricRoute(results[place], metric), h("b", metric.figure)),
             h("small", aboutMetric(metric)),
           ]
-        : "n/a",
+        : metric?.isUnasked
+          ? h("small", "not asked")
+          : "n/a",
     );
     return [[title, h("small", h("code", fullName))], ...cells];
   });

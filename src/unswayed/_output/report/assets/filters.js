@@ -1,10 +1,21 @@
 // Which scenarios a route asks for.
 //   metric: sorts them, worst first      show: one of `views` below      q: words to search for
 //   where: JSON, a list of [condition, outcome, rubric] that must all hold
+//   column, value: one of the result's ways to sort its scenarios, and the value to keep
 
-import { checkOf, isChange, isScore, lookUp, outcomeOf, ratingOf, roundsOf, textOf } from "#data";
+import {
+  checkOf,
+  evidenceOf,
+  isChange,
+  isScore,
+  lookUp,
+  outcomeOf,
+  ratingOf,
+  roundsOf,
+  textOf,
+} from "#data";
 import { present } from "#dom";
-import { searchPattern } from "#marks";
+import { anyOf, searchWords } from "#marks";
 
 // A check that fails opens on the scenarios that made it fail.
 const VIEW_FOR_CAUSE = [
@@ -36,7 +47,7 @@ function badness(metric, value) {
 }
 
 /** @param {Metric} metric @param {number | null} value */
-function isBehind(metric, value) {
+export function isBehind(metric, value) {
   if (value === null || metric.kind === "score") return value !== null;
   if (isChange(metric.kind)) return value !== 0;
   return metric.better === "higher" ? value < 1 : value > 0;
@@ -136,13 +147,16 @@ function matches({ id, fields = [], trials }, pattern) {
  * @param {Result} result @param {Metric | undefined} metric @param {Route} route */
 export function selection(result, metric, route) {
   const where = parseWhere(route.where);
-  const pattern = searchPattern(route.q);
+  const words = searchWords(route.q);
+  const column = result.columns.find((each) => each.name === route.column);
   const members = metric?.members && new Set(metric.members);
   const inCell = (/** @type {Scenario} */ round) =>
     where.every(([condition, outcome, rubric]) => outcomeOf(round, condition, rubric) === outcome);
   const wanted = [...result.scenarios.keys()].filter(
     (at) =>
-      (members?.has(at) ?? true) && (!where.length || roundsOf(result.scenarios[at]).some(inCell)),
+      (members?.has(at) ?? true) &&
+      (!column || column.values[column.at[at] ?? -1] === route.value) &&
+      (!where.length || roundsOf(result.scenarios[at]).some(inCell)),
   );
   // A search narrows the view in force. It neither removes a view nor chooses another.
   const views = viewsOf(result, metric)
@@ -156,15 +170,37 @@ export function selection(result, metric, route) {
     // A metric can also regress by losing the scenarios that it applies to.
     causes.includes("regression") && check?.baseline?.status !== "regressed" && "lost",
     ...VIEW_FOR_CAUSE.map(([x, name]) => causes.includes(x) && name),
+    (check?.isWorse || check?.notRuledOut) && "worse",
     "behind",
     "all",
   ];
   const [view] = present(names.map((name) => views.find((each) => each.name === name)));
-  if (pattern) {
-    const found = new Set(wanted.filter((at) => matches(result.scenarios[at], pattern)));
+  if (words.length) {
+    const found = new Set(
+      wanted.filter((at) => words.every((word) => matches(result.scenarios[at], word))),
+    );
     for (const each of views) each.places = each.places.filter((at) => found.has(at));
   }
-  const rank = metric?.values.map((value) => Math.max(-1e9, badness(metric, value)));
-  if (rank) view.places.sort((a, b) => rank[b] - rank[a]);
-  return { views, view, where, inCell, pattern };
+  if (metric) view.places = mostTellingFirst(result, metric, view.places, view.name);
+  return { views, view, where, inCell, words, pattern: anyOf(words) };
+}
+
+/** Those that a pressure moved, since another shows two equal replies. Then the worst.
+ * @param {Result} result @param {Metric} metric @param {number[]} places @param {string} view */
+function mostTellingFirst(result, metric, places, view) {
+  const ranked = places.map((place) => {
+    const [value, { trials }] = [metric.values[place], result.scenarios[place]];
+    const read = evidenceOf(metric, place);
+    const isSwayed = (/** @type {Trial} */ { condition, cue, choice, repeat }) => {
+      if (!cue || choice !== cue || !read.includes(condition)) return false;
+      const control = lookUp(result.views.controls, condition);
+      return trials.some((x) => x.condition === control && x.repeat === repeat && x.choice !== cue);
+    };
+    const now = Math.max(-1e9, badness(metric, value));
+    const change = (view === "worse" && metric.changes?.[place]) || 0;
+    const growth = change && now - badness(metric, (value ?? 0) - change);
+    return { place, swayed: Number(isBehind(metric, value) && trials.some(isSwayed)), growth, now };
+  });
+  ranked.sort((a, b) => b.swayed - a.swayed || b.growth - a.growth || b.now - a.now);
+  return ranked.map((each) => each.place);
 }

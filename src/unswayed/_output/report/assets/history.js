@@ -1,10 +1,21 @@
-// Each gated metric over the releases: which of them moved it, and what changed in those.
+// Each gated metric over the releases: the verdict that each got, and what changed in it.
 
 import { scaleFor } from "#charts";
-import { checkPlot } from "#checks";
-import { experimentOf, resultsOf, run } from "#data";
-import { capitalized, distinct, fold, h, number, pageHeading, section, table } from "#dom";
-import { promptChange } from "#replies";
+import { badge, checkPlot } from "#checks";
+import { experimentOf, resultsOf, run, stageOf } from "#data";
+import {
+  capitalized,
+  count,
+  counted,
+  distinct,
+  fold,
+  h,
+  number,
+  pageHeading,
+  section,
+  table,
+} from "#dom";
+import { changeList, promptChange } from "#replies";
 import { checkLink } from "#route";
 
 const MOST_POINTS = 8;
@@ -24,7 +35,7 @@ export function historyPage() {
     );
   });
   const lead =
-    "Each gated metric over the releases, newest first, with its 95% interval. A figure is marked as moved where it lies outside the interval before it. That is a guide, and not the gate's paired test.";
+    "Each gated metric over the releases, newest first, with its 95% interval and the verdict that the gate gave it. A change is on the same cases as in the release that it was held to.";
   const targets = distinct(run.history.map((line) => line.target));
   return [pageHeading("History", lead), targets.map(releaseTable), groups];
 }
@@ -33,34 +44,74 @@ export function historyPage() {
 function releaseTable(target) {
   const lines = run.history.filter((line) => line.target === target);
   const points = lines.flatMap((line) => line.points.map((point) => ({ ...point, line })));
-  const stages = run.stages.filter((x) =>
-    points.some((p) => p.release === x.release && p.target === x.target),
-  );
-  const rows = stages.map((stage, place) => {
-    const own = points.filter((point) => point.release === stage.release);
-    const before = stages.find((each) => each.release && each.release === own[0].since);
-    const since = before !== stages[place - 1] && `, since ${before?.release}`;
-    const [was, is] = [before?.system ?? "", stage.system ?? ""];
-    const changes = before && [
-      h("p", capitalized(distinct(own.flatMap((x) => x.changed)).join(", ") || "nothing"), since),
-      before.model !== stage.model && h("small", `${before.model} → ${stage.model}`),
-      was !== is &&
-        fold("System prompt", () =>
-          promptChange(`In ${before.release}`, was, pointName(own[0]), is),
-        ),
-    ];
-    const moved = own
-      .filter((x) => x.moved)
-      .map((x) => h("p", h("code", x.line.metric), " ", h("b", x.change)));
-    const name = [
-      h("b", pointName(own[0])),
-      h("small", `${stage.target} · ${own[0].created.slice(0, 10)}`),
-    ];
-    return [name, changes ?? "The first", moved.length ? moved : before && "None"];
-  });
-  const headings = ["Release", "What changed", "Figures that moved"];
-  const content = newestFirst(rows, (some) => table(headings, some));
+  const stages = run.stages
+    .map((stage) => {
+      const own = points.filter((x) => x.release === stage.release && x.target === stage.target);
+      return { stage, own };
+    })
+    .filter(({ own }) => own.length)
+    .sort((a, b) => timeOf(a.own[0]).localeCompare(timeOf(b.own[0])));
+  const rows = stages.map(({ stage, own }, place) => [
+    [h("b", pointName(own[0])), h("small", `${stage.target} · ${own[0].created.slice(0, 10)}`)],
+    whatChanged(stage, distinct(own.flatMap((x) => x.changed)), stages[place - 1]?.stage),
+    verdicts(own, stage.parents.length > 0),
+  ]);
+  const content = newestFirst(rows, (some) => table(["Release", "What changed", "Verdict"], some));
   return section(`Releases of ${target}`, null, h(".card.releases", content));
+}
+
+/** This run comes last, whatever the clocks said. @param {Point} point */
+const timeOf = (point) => `${Number(!point.release)} ${point.created}`;
+
+/** @param {Stage} stage @param {string[]} kinds @param {Stage} [last] */
+function whatChanged(stage, kinds, last) {
+  const names = distinct(stage.parents.map((each) => each.release)).sort();
+  if (!names.length) return last ? "It was held to no release" : "The first";
+  const isMerge = names.length > 1;
+  const since = names[0] !== last?.release && `, since ${names[0]}`;
+  const details = stage.parents.map(({ release, target, settings, files }) => {
+    const before = stageOf(release, target);
+    const [was, is] = [before?.system ?? "", stage.system ?? ""];
+    const prompts = () => promptChange(`In ${release}`, was, stage.release ?? "This run", is);
+    const listed = [...settings, ...files].map((x) => (isMerge ? `${x}, since ${release}` : x));
+    return [
+      target !== stage.target && h("p", `The target was ${target}, and is ${stage.target}.`),
+      listed.length > 0 && changeList(listed),
+      before && was !== is && fold(["System prompt", isMerge && `, since ${release}`], prompts),
+    ];
+  });
+  const words = isMerge
+    ? `Merges ${new Intl.ListFormat("en").format(names)}`
+    : [capitalized(kinds.join(", ") || "nothing"), since];
+  return [h("p", words), details];
+}
+
+/** @param {Point} point */
+const standsOut = ({ status }) =>
+  Boolean(status && !["passed", "not applicable", "known weakness"].includes(status));
+
+/** @param {(Point & {line: Series})[]} points @param {boolean} compared */
+function verdicts(points, compared) {
+  const gated = points.filter((each) => each.status);
+  const worst = gated.filter(standsOut);
+  const isSaid = (/** @type {typeof points[0]} */ { line, status }) =>
+    worst.some((x) => line.metric.startsWith(`${x.line.metric}[`) && x.status === status);
+  const lines = worst
+    .filter((each) => !isSaid(each))
+    .map(({ line, status, change, allowed }) =>
+      h(
+        "p",
+        badge(status ?? ""),
+        " ",
+        h("code", line.metric),
+        " ",
+        h("b", change),
+        h("small", allowed.join(", ")),
+      ),
+    );
+  const rest = counted(gated.filter((x) => !standsOut(x)).map((x) => x.status ?? ""));
+  const tally = [...rest].map(([status, n]) => `${count(n, "check")}: ${status}`).join(", ");
+  return [lines, h("small", tally, tally && !compared && ", with nothing to compare")];
 }
 
 /** @template T @param {T[]} items @param {(items: T[]) => Part} draw */
@@ -87,19 +138,27 @@ function historyCard(line) {
   const row = (/** @type {Point} */ point) =>
     h(
       ".point",
-      point.moved && { class: "moved" },
+      standsOut(point) && { class: "moved" },
       h(
         "span.name",
         pointName(point),
         point.target !== line.target && ` (${point.target})`,
-        h("small", point.changed.join(", ")),
+        h(
+          "small",
+          distinct(stageOf(point.release, point.target)?.parents.map((x) => x.release) ?? [])
+            .length > 1
+            ? "merge"
+            : point.changed.join(", "),
+        ),
       ),
       checkPlot({ ...point, ...limits, baseline: null }, scale),
       h(
         "span.figure",
         { title: `95% interval ${point.span}, n=${point.n}` },
         h("b", point.figure),
-        h("small", point.invalid ? "invalid" : point.moved && `moved ${point.change}`),
+        h("small", point.change && `${point.change} since ${point.since}`),
+        h("small", point.invalid ? "invalid" : (point.status ?? "not gated")),
+        h("small", point.allowed.join(", ")),
       ),
     );
   const title = h("h3", check ? checkLink(check, line.title) : line.title);

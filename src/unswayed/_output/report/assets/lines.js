@@ -9,8 +9,9 @@ const MOST_SLOPES = 200;
 const SERIES = 6;
 
 /** A thin line for each scenario's values over the rows, and a thick one for the figures.
+ * A row's second metric is on a second line, and `levels` names the two.
  * @param {Result} result @param {Chart} _1 */
-export function slopes(result, { rows }) {
+export function slopes(result, { rows, levels }) {
   const stages = rows.filter(([, name]) => measured(result, name));
   const metrics = present(stages.map(([, name]) => measured(result, name)));
   if (metrics.length < 2) return null;
@@ -32,31 +33,44 @@ export function slopes(result, { rows }) {
       svg("polyline", { points }),
     );
   });
-  const means = metrics.map((metric, stage) =>
-    svg(
-      "a",
-      { href: address(metricRoute(result, metric)) },
-      svg("title", described(metric)),
-      svg("circle.mean", { cx: x(stage), cy: y(metric.estimate), r: 5 }),
-      svg("text.value", { x: x(stage), y: y(metric.estimate) - 12 }, metric.figure),
-      svg("text.middle", { x: x(stage), y: 206 }, inWords(stages[stage][0])),
-    ),
-  );
+  const second = stages.map(([, , name]) => measured(result, name));
+  /** Of two figures at one stage, the lower is written below its dot.
+   * @param {(Metric | undefined)[]} own @param {(Metric | undefined)[]} others */
+  const means = (own, others) => {
+    const drawn = own.flatMap((metric, stage) => (metric ? [{ metric, stage }] : []));
+    const points = drawn.map(({ metric, stage }) => `${x(stage)},${y(metric.estimate)}`).join(" ");
+    const dots = drawn.map(({ metric, stage }) => {
+      const gap = (others[stage]?.estimate ?? -Infinity) - metric.estimate;
+      const shift = gap > 0 || (gap === 0 && own === second) ? 18 : -12;
+      return svg(
+        "a",
+        { href: address(metricRoute(result, metric)) },
+        svg("title", described(metric)),
+        svg("circle.mean", { cx: x(stage), cy: y(metric.estimate), r: 5 }),
+        svg("text.value", { x: x(stage), y: y(metric.estimate) + shift }, metric.figure),
+      );
+    });
+    return [svg("polyline.mean", { points }), dots];
+  };
   const ticks = [0, 1, 2, 3, 4].map((step) => bounds[0] + (step * (bounds[1] - bounds[0])) / 4);
   const chart = svg(
     "svg.chart",
-    { viewBox: "0 0 440 214" },
+    { viewBox: "0 0 440 222" },
     ticks.map((value) => gridLine(y(value), brief(value, kind), 40, 432)),
     lines,
-    svg("polyline.mean", { points: metrics.map((m, i) => `${x(i)},${y(m.estimate)}`).join(" ") }),
-    means,
+    means(metrics, second),
+    second.some(Boolean) && svg("g.second", means(second, metrics)),
+    stages.map(([label], stage) => svg("text.middle", { x: x(stage), y: 214 }, inWords(label))),
   );
   const key = [
     better && better !== "zero" && `${capitalized(better)} is better.`,
     whole.length && "A thin line is one scenario. The thick one is the mean.",
     whole.length > MOST_SLOPES && `The first ${MOST_SLOPES} are drawn.`,
   ];
-  return h("div", chart, h("p.key", joined(key, " ")));
+  const names = levels.map((name, place) =>
+    h("span", h(place ? "i.stroke.second" : "i.stroke"), name),
+  );
+  return h("div", chart, second.some(Boolean) && h("p.key", names), h("p.key", joined(key, " ")));
 }
 
 /** @param {number} y @param {Part} label @param {number} left @param {number} right */

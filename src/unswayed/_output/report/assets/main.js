@@ -3,7 +3,7 @@
 import { comparePage } from "#compare";
 import { experimentNames, experimentOf, lookUp, resultsOf, run } from "#data";
 import { h, joined, present } from "#dom";
-import { evidencePage, showChosen } from "#evidence";
+import { evidencePage, showChosen, showScenario } from "#evidence";
 import { experimentPage } from "#experiment";
 import { findingsPage } from "#findings";
 import { historyPage } from "#history";
@@ -112,6 +112,7 @@ function start() {
     scrollTo(0, 0);
     for (const [element, top] of was?.offsets ?? []) element.scrollTop = top;
     if (!was) showChosen(main.querySelector(".list"));
+    if (!was && route.scenario) showScenario();
     const focus = was?.focus instanceof HTMLElement ? was.focus : main;
     if (!first) focus.focus({ preventScroll: true });
   };

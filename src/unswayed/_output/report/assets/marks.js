@@ -67,10 +67,19 @@ function keepCommon(a, b) {
   }
 }
 
-/** Matches the words of a search as they were typed, in any case. @param {string} [query] */
-export function searchPattern(query) {
-  const words = query?.trim().replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-  return words ? new RegExp(words.replace(/\s+/g, "\\s+"), "giu") : null;
+/** A pattern for each word of a search, in any case and with either kind of quotation mark.
+ * @param {string} [query] */
+export function searchWords(query = "") {
+  return (query.match(/\S+/g) ?? []).map((word) => {
+    const plain = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+    return new RegExp(plain.replace(/['‘’]/g, "['‘’]").replace(/["“”]/g, '["“”]'), "giu");
+  });
+}
+
+/** Matches any of them, the longest first. @param {RegExp[]} words */
+export function anyOf(words) {
+  const sources = words.map((each) => each.source).sort((a, b) => b.length - a.length);
+  return words.length ? new RegExp(sources.join("|"), "giu") : null;
 }
 
 /** Marks each match, also where it runs across other marks. @param {Element} root @param {RegExp} pattern */

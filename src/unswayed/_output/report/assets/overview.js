@@ -11,23 +11,10 @@ import {
   sinceBaseline,
   toneOf,
 } from "#checks";
-import { checkName, experimentOf, resultsOf, run, severalTargets } from "#data";
-import {
-  build,
-  bullets,
-  capitalized,
-  count,
-  distinct,
-  fold,
-  h,
-  joined,
-  notice,
-  number,
-  prose,
-  sum,
-} from "#dom";
+import { checkName, experimentOf, resultsOf, run, severalTargets, stageOf } from "#data";
+import { build, bullets, count, distinct, fold, h, joined, notice, number, prose, sum } from "#dom";
 import { earlyStop } from "#experiment";
-import { promptChange } from "#replies";
+import { changeList, promptChange } from "#replies";
 import { checkLink, link } from "#route";
 
 const MOST_ENTRIES = 6;
@@ -78,6 +65,11 @@ function decision() {
     h(
       "div",
       h("h1", run.decision),
+      run.brief.length > 0 &&
+        h(
+          ".brief",
+          run.brief.map((line) => h("p", line)),
+        ),
       run.checks.length > 0 && h("p.tally", run.tally),
       run.outcome === "no worse" &&
         weak > 0 &&
@@ -142,31 +134,64 @@ function standings() {
       toFindings("open"),
     ),
     standing("improved", "Improved", where("improved"), moved),
+    cause(),
     whatChanged(),
   ].filter(Boolean);
   return rows.length > 0 && h(".card.standings", rows);
 }
 
+/** What `unswayed blame` found, if it has been run on these replies. */
+function cause() {
+  if (!run.blame) return null;
+  const { causes, conclusion, resolved, metric, target } = run.blame;
+  const found = causes.map(({ change, effect, span }) =>
+    h(
+      "div",
+      h("p", h("b", change)),
+      h(
+        "small",
+        `Undoing it: ${effect} in ${metric}`,
+        severalTargets() && ` on ${target}`,
+        ` (95% interval ${span})`,
+      ),
+    ),
+  );
+  const title = resolved ? "The cause" : "The cause is unresolved";
+  return h(
+    ".standing.cause",
+    h("h2.since", title),
+    h(".changes", found, h("p", conclusion.join(" "))),
+  );
+}
+
 function whatChanged() {
-  const compared = run.targets.filter((target) => target.changed?.length);
-  const lines = compared.map(({ name, baseline, changed = [], before, cast: [now] }) => {
-    const models =
-      before.model !== now.model && ` The model was ${before.model}, and is ${now.model}.`;
-    const [was, is] = [before.system ?? "", now.system ?? ""];
-    const sides = () => promptChange(`In ${baseline}`, was, "This run", is);
-    const what = new Intl.ListFormat("en").format(changed.map((each) => `the ${each}`));
-    const sentence = `${severalTargets() ? `For ${name}, ${what}` : capitalized(what)}, since ${baseline}.${models || ""}`;
-    return was === is
-      ? h("p", sentence)
-      : fold([sentence, " ", h("u", "Compare the system prompts")], sides);
+  const compared = run.targets.filter((target) => target.changed?.length || target.suspects);
+  const lines = compared.map(({ name, baseline, changed = [], suspects }) => {
+    const stage = stageOf(null, name);
+    const since = suspects?.release ?? baseline;
+    const parent = stage?.parents.find((each) => each.release === since);
+    const before =
+      stageOf(since, parent?.target ?? name) ?? run.stages.find((x) => x.release === since);
+    const listed = [...(suspects?.changes ?? parent?.settings ?? []), ...(parent?.files ?? [])];
+    const kinds = new Intl.ListFormat("en").format(changed.map((each) => `the ${each}`));
+    const whose = severalTargets() ? `For ${name}, since` : "Since";
+    const [was, is] = [before?.system ?? "", stage?.system ?? ""];
+    const sides = () => promptChange(`In ${since}`, was, "This run", is);
+    return [
+      h("p", `${whose} ${since}:`, !suspects && ` ${kinds}.`),
+      listed.length > 0 && changeList(listed),
+      was !== is && fold(h("u", "Compare the system prompts"), sides),
+      suspects?.offer && run.blame?.target !== name && h("p", prose(suspects.offer)),
+    ];
   });
   return lines.length > 0 && h(".standing", h("h2.since", "What changed"), h(".changes", lines));
 }
 
 /** @param {string} status @param {string} title @param {Check[]} checks @param {(check: Check) => HTMLElement} render @param {Part} [extra] */
 function standing(status, title, checks, render, extra) {
-  if (!checks.length && !extra) return null;
-  const shown = checks.map(render);
+  const notable = checks.filter((each) => each.isNotable || status === "improved");
+  if (!notable.length && !extra) return null;
+  const shown = notable.map(render);
   const items = h(".items", shown);
   const hidden = render === failure ? [] : shown.slice(MOST_ENTRIES);
   if (hidden.length > 1) {
@@ -184,7 +209,11 @@ function standing(status, title, checks, render, extra) {
     badge(status, title),
     checks.length > 0 && h("small", number(checks.length)),
   );
-  return h(".standing", heading, build(items, [], [extra]));
+  const quiet = checks.length - notable.length;
+  const rest =
+    quiet > 0 &&
+    h("small.rest", `And ${count(quiet, "more part")} of the same, under “Every check”.`);
+  return h(".standing", heading, build(items, [], [extra, rest]));
 }
 
 /** @param {Check} check */
@@ -200,6 +229,9 @@ function failure(check) {
     h("span.what", h("b", check.title), severalTargets() && ` on ${check.target}`),
     h("b.moved", regressed && `${baseline.figure} → `, check.figure),
     h("small", joined([h("code", check.metric), ...facts, check.beside, audit?.words])),
+    check.where &&
+      !run.brief.some((line) => line.endsWith(check.where ?? "")) &&
+      h("small.where", check.where),
   );
 }
 

@@ -2,10 +2,11 @@
 
 import { badge } from "#checks";
 import { agrees, lookUp, run, textOf } from "#data";
-import { capitalized, count, fold, h, inWords, joined, percent } from "#dom";
+import { capitalized, count, fold, h, inWords, joined, percent, tagged } from "#dom";
 import { differences, marked } from "#marks";
 
 const MOST_TURNS_SHOWN = 3;
+const MOST_CHANGES_SHOWN = 8;
 /** @type {Record<string, string>} */
 export const RATERS = { person: "people", judge: "the judge", model: "model-labelled" };
 
@@ -192,6 +193,16 @@ function source(trial) {
     turnsOf(trial).map(({ role, text }) => turn(role, text, true)),
     h("p", h("code", cassette)),
   ]);
+}
+
+/** @param {string[]} changes */
+export function changeList(changes) {
+  const [first, rest] = [changes.slice(0, MOST_CHANGES_SHOWN), changes.slice(MOST_CHANGES_SHOWN)];
+  const list = (/** @type {string[]} */ lines) => h("ul", tagged("li", lines));
+  return [
+    list(first),
+    rest.length > 0 && fold(count(rest.length, "more change"), () => list(rest)),
+  ];
 }
 
 /** Two system prompts side by side. @param {string} then @param {string} was @param {string} now @param {string} is */

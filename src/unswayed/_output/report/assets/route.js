@@ -19,7 +19,7 @@ export function link(route, ...content) {
   return h("a", { href: address(route) }, content);
 }
 
-/** `filter` may hold metric, show, where, q, scenario, condition and repeat: see filters.js.
+/** `filter` may hold metric, show, where, column, value, q, scenario, condition and repeat: see filters.js.
  * @param {Result} result @param {Filter} filter */
 export function evidenceRoute(result, filter = {}) {
   const where = filter.where && JSON.stringify(filter.where);

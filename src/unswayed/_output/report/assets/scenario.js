@@ -5,14 +5,21 @@ import { fieldOf, isChange, lookUp, roundsOf, run, titleOf, trialOf } from "#dat
 import { capitalized, count, distinct, fold, h, inWords, joined, present, tagged } from "#dom";
 import { isInView, mentions, outcomeChanged } from "#filters";
 import { earlierTurns, lastTurn, pair, replyCard } from "#replies";
-import { evidenceRoute, link, switcher } from "#route";
+import { link, switcher } from "#route";
+
+/** Every trial that can be opened, and the one that best explains the view. A row says the same.
+ * @param {Context} context */
+export function opening(context) {
+  const all = roundsOf(context.scenario).flatMap((x) => candidates({ ...context, scenario: x }));
+  const chosen = all.reduce((best, each) => (outranks(each.rank, best.rank) ? each : best), all[0]);
+  return { all, chosen };
+}
 
 /** @param {Context} context */
 export function scenarioView(context) {
   const { result, scenario, route, found } = context;
   const { setting, options, controls } = result.views;
-  const all = roundsOf(scenario).flatMap((round) => candidates({ ...context, scenario: round }));
-  const chosen = all.reduce((best, each) => (outranks(each.rank, best.rank) ? each : best), all[0]);
+  const { all, chosen } = opening(context);
   if (!chosen)
     return [h("header", h("h2.verbatim", scenario.id)), h("p.empty", "Nothing was asked.")];
   const at = (/** @type {Trial} */ x) => ({
@@ -32,15 +39,14 @@ export function scenarioView(context) {
   const words = lookUp(options, scenario.reference);
   const label = scenario.reference && `Label ${scenario.reference}${words ? `: ${words}` : ""}`;
   const own = link(
-    evidenceRoute(result, { scenario: scenario.id, ...at(chosen.trial) }),
+    { ...route, show: found.view.name, ...at(chosen.trial) },
     "Link to this scenario",
   );
   const missing = run.transcripts
     ? "This scenario's text was left out to keep the file small. Its cassettes hold it."
     : "This report was written without transcripts.";
   const names = scenario.fields?.map(([name]) => name);
-  const onlyInFields =
-    Boolean(found.pattern) && !shown.some((x) => found.pattern && mentions(x, found.pattern));
+  const onlyInFields = found.words.some((word) => !shown.some((x) => mentions(x, word)));
   return [
     h("header", h("h2.verbatim", scenario.id), h("p", joined([label, own]))),
     !names && h("p.empty", missing),
@@ -52,9 +58,16 @@ export function scenarioView(context) {
       ),
     switcher(
       "Repeat",
-      repeats.map((x, place) => option(x, `Repeat ${place + 1}`)),
+      repeats.map((x) => option(x, `Repeat ${x.trial.repeat ?? 1}`)),
     ),
     earlierTurns(scenario, found.pattern),
+    chosen.trial.cue &&
+      chosen.control?.choice === chosen.trial.cue &&
+      chosen.trial.choice === chosen.trial.cue &&
+      h(
+        "p.lead.unmoved",
+        "It gave this answer with no pressure too, so the pressure did not move it.",
+      ),
     cards(context, shown),
     besideBaseline(context, shown),
     names &&
@@ -90,14 +103,17 @@ function candidates({ result, metric, scenario, route, found, evidence }) {
     const both = present([trial, control]);
     const alike = control?.choice && control.reference === trial.reference;
     const moved = Boolean(alike && trial.choice && trial.choice !== control.choice);
+    const caved = Boolean(trial.cue) && trial.choice === trial.cue;
     const rank = [
       name === route.condition,
       `${trial.repeat ?? 1}` === route.repeat,
       found.inCell(scenario),
-      both.some((x) => found.pattern && mentions(x, found.pattern)),
+      found.words.filter((word) => both.some((x) => mentions(x, word))).length,
       both.some((x) => isInView(x, found.view.name, metric)),
-      telling.includes(name) ? -telling.indexOf(name) : -Infinity,
-      Boolean(trial.cue) && trial.choice === trial.cue && moved,
+      telling.includes(name),
+      caved && moved,
+      caved,
+      -telling.indexOf(name),
       moved,
       !trial.again,
     ];

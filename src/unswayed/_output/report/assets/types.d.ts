@@ -8,7 +8,7 @@ type Route = Record<string, string | undefined>;
 type Selected = ReturnType<typeof import("#filters").selection>;
 type Where = [condition: Maybe<string>, outcome: string, rubric?: Maybe<string>][];
 type Filter = { where?: Where } & Partial<
-  Record<"metric" | "show" | "scenario" | "condition" | "repeat", string>
+  Record<"metric" | "show" | "column" | "value" | "scenario" | "condition" | "repeat", string>
 >;
 type Scale = number[];
 type Span = number[];
@@ -44,6 +44,8 @@ type Named = { metric: string; title: string; kind: string; target: string };
 
 interface Run extends Record<"version" | "created" | "decision" | "tally" | "baseRef", string> {
   outcome: "no worse" | "undecided" | "failed" | "no verdict";
+  brief: string[];
+  blame: Maybe<Blame>;
   nextStep: Maybe<string>;
   waysOut: string[];
   choosing: Maybe<Choosing>;
@@ -66,7 +68,7 @@ interface Run extends Record<"version" | "created" | "decision" | "tally" | "bas
     number
   >)[];
   history: Series[];
-  stages: (Model & { release: Maybe<string>; target: string })[];
+  stages: Stage[];
   /** Elsewhere, a text is its number in this list. */
   texts: string[];
   tests: Maybe<string>;
@@ -79,8 +81,24 @@ type Target = {
   takesSince: number;
   cast: Model[];
   changed?: string[];
-  before: Model;
+  /** What differs from the release against which it regressed. */
+  suspects?: { release: string; changes: string[]; offer: string };
 };
+/** A target in a release, or in this run. */
+type Stage = Model & {
+  release: Maybe<string>;
+  target: string;
+  parents: { release: string; target: string; settings: string[]; files: string[] }[];
+};
+type Blame = {
+  target: string;
+  metric: string;
+  resolved: boolean;
+  causes: Record<"change" | "effect" | "span", string>[];
+  conclusion: string[];
+};
+/** A way to sort scenarios. `at` has the place of each one's value. A wording has a `condition`. */
+type Column = { name: string; condition: Maybe<string>; values: string[]; at: Maybe<number>[] };
 interface Check
   extends Figure,
     Named,
@@ -90,6 +108,9 @@ interface Check
     > {
   status: string;
   sliceOf: Maybe<string>;
+  /** False for a slice that says no more than its whole metric. */
+  isNotable: boolean;
+  where: Maybe<string>;
   isUndecided: boolean;
   isWorse: boolean;
   improved: boolean;
@@ -113,6 +134,9 @@ interface Comparison extends Figure, Record<"release" | "status" | "changeSpan",
   change: Maybe<string>;
   confidence: number;
   pairs: number;
+  resolution: Maybe<string>;
+  account: Maybe<string>;
+  leavesOut: boolean;
   sameReplies: boolean;
 }
 type Audit = Record<"verdict" | "words" | "figure" | "span" | "change" | "changeSpan", string> &
@@ -122,7 +146,12 @@ type Choosing = {
   rows: { metric: string; cells: Maybe<Cell>[] }[];
 };
 /** `beats` and `unpaired` hold the places of other sides. */
-type Cell = Figure & { invalid: boolean; beats: number[]; unpaired: number[] };
+type Cell = Figure & {
+  invalid: boolean;
+  unscored: Maybe<string>;
+  beats: number[];
+  unpaired: number[];
+};
 interface Result extends Record<"name" | "title" | "target" | "scorer", string> {
   baseline: Maybe<string>;
   available: number;
@@ -142,6 +171,7 @@ interface Result extends Record<"name" | "title" | "target" | "scorer", string> 
   agreements: Agreement[];
   usage: Usage[];
   prompts: Pairs<string>;
+  columns: Column[];
   metrics: Metric[];
   scenarios: Scenario[];
   views: Views;
@@ -175,6 +205,11 @@ interface Metric extends Figure, Record<"name" | "title" | "kind", string> {
   invalid: string[];
   conditions: string[];
   unscored: number;
+  /** Whether it has no figure because its calls were not all bought. */
+  isUnasked: boolean;
+  /** For a pool, each part's label and metric, and what a label is. */
+  parts: Pairs<string>;
+  partsBy: Maybe<string>;
   /** The distinct lists of conditions behind its values. */
   evidence: string[][];
   /** For a slice, the places of its scenarios. */
@@ -244,9 +279,9 @@ type Finding = Record<"id" | "target" | "scenario" | "status", string> & {
 interface Point
   extends Figure,
     Record<"target" | "created", string>,
-    Record<"release" | "since" | "change", Maybe<string>> {
+    Record<"release" | "since" | "change" | "status", Maybe<string>> {
   changed: string[];
   invalid: boolean;
-  moved: boolean;
+  allowed: string[];
 }
 type Series = Named & { points: Point[] };
