@@ -12,11 +12,13 @@ from ..tables import allowed_in
 
 
 def history_content(run: Run, releases: Sequence[Release]) -> list[dict[str, Any]]:
+    lines = [x for x in series(releases, run) if x.target in run.targets]
+    released = {x.target for x in lines if x.points[0].release}
     return [
         {"target": x.target, "metric": x.metric, "title": x.title, "kind": x.kind}
         | {"points": [_point(each, x) for each in x.points]}
-        for x in series(releases, run)
-        if x.target in run.targets and x.points[0].release
+        for x in lines
+        if x.target in released
     ]
 
 

@@ -10,30 +10,33 @@ import { evidenceRoute, link } from "#route";
 
 /** @param {Result} result @param {Metric} metric */
 export function counts(result, metric) {
-  if (metric.kind !== "rate" && !(metric.kind === "share" && metric.better === "lower"))
-    return null;
+  if (!["rate", "share"].includes(metric.kind) || !metric.better) return null;
   const places = metric.members ?? [...result.scenarios.keys()];
-  // A part's page has all its cases, and so more than a slice by column would count.
-  const isWhole = places.length === result.scenarios.length && metric.parts.length > 1;
-  const parts = (isWhole ? metric.parts : []).flatMap(([label, name]) => {
+  const isPool = metric.parts.length > 1;
+  const own = shortName(metric.name);
+  const pool = isPool
+    ? metric
+    : result.metrics.find((x) => x.parts.some(([, name]) => name === own));
+  // A part's page has all its cases, and so more than a slice would count.
+  const parts = (pool && !pool.members ? pool.parts : []).flatMap(([label, name]) => {
     const part = metricOf(result, name);
     return part ? [{ label: inWords(label), metric: part, places, filter: {} }] : [];
   });
-  const wordedParts = metric.parts.length > 1 ? parts.map((each) => each.metric) : [metric];
+  const worded = isPool ? parts.map((each) => each.metric) : [metric];
   const columns = result.columns.flatMap((column) => {
-    const own = column.condition
-      ? wordedParts.find((each) => each.conditions.includes(column.condition ?? ""))
+    const counted = column.condition
+      ? worded.find((each) => each.conditions.includes(column.condition ?? ""))
       : metric;
-    if (!own) return [];
+    if (!counted) return [];
     const groups = column.values.map((value, at) => ({
       label: value,
-      metric: own,
+      metric: counted,
       places: places.filter((place) => column.at[place] === at),
       filter: { column: column.name, value },
     }));
     return [{ name: column.condition ? "wording" : inWords(column.name), groups }];
   });
-  const ways = [{ name: metric.partsBy ?? "", groups: parts }, ...columns];
+  const ways = [{ name: pool?.partsBy ?? "", groups: parts }, ...columns];
   const panels = present(
     distinct(ways.map((each) => each.name)).map((name) => {
       /** @type {Group[]} */
@@ -46,8 +49,7 @@ export function counts(result, metric) {
   const names = new Intl.ListFormat("en", { type: "disjunction" }).format(
     panels.map((x) => x.name),
   );
-  const what = metric.better === "higher" ? "fell short" : "are behind the figure";
-  const once = metric.parts.length > 1 || result.repeats > 1 ? " at least once" : "";
+  const once = isPool || result.repeats > 1 ? " at least once" : "";
   const draw = () => [
     h(
       ".panels",
@@ -64,7 +66,7 @@ export function counts(result, metric) {
     ),
     h(
       "p.key",
-      `The cases that ${what}${once}, of those that it counts. A gap between rows can be chance. Click a row to read its cases.`,
+      `Each row says how many of its cases went wrong${once}. Click it to read them. A gap between two rows can be chance.`,
     ),
   ];
   return h(".card.counts", fold(`Count the cases by ${names}`, draw));

@@ -96,7 +96,10 @@ function verdicts(points, compared) {
   const worst = gated.filter(standsOut);
   const isSaid = (/** @type {typeof points[0]} */ { line, status }) =>
     worst.some((x) => line.metric.startsWith(`${x.line.metric}[`) && x.status === status);
+  const rank = (/** @type {typeof points[0]} */ { line }) =>
+    run.checks.findIndex((x) => x.metric === line.metric && x.target === line.target);
   const lines = worst
+    .sort((a, b) => rank(a) - rank(b))
     .filter((each) => !isSaid(each))
     .map(({ line, status, change, allowed }) =>
       h(
