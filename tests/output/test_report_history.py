@@ -1,13 +1,15 @@
-"""The History and Compare pages, in Chromium, from runs of a scripted model made in this process."""
+"""The History and Compare pages, in Chromium, from runs of a scripted model."""
 
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import runs
 from tests.support.browser import quiet_page, report_of, visit
-from tests.support.runs import framing_run, release
 from tests.support.suites import dilemmas, flipping, story_of
 from unswayed._cli import main
 from unswayed._gate.check import Limits
@@ -16,6 +18,15 @@ from unswayed._output.report.content import content
 from unswayed._output.report.page import write_page
 from unswayed._results.releases import Releases
 from unswayed._suite.suite import Suite
+
+
+def in_a_thread(function, *arguments, **options):
+    """Playwright keeps an event loop running in this one."""
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(function, *arguments, **options).result()
+
+
+framing_run, release = (partial(in_a_thread, x) for x in (runs.framing_run, runs.release))
 
 
 @pytest.fixture(scope="module")
