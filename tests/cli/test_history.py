@@ -102,7 +102,7 @@ def test_each_kind_of_change_is_marked_alone(past, expected, edit):
     first = releases_of(past)[0]
     first.experiments[0].metrics["flip_rate"].sources["a"] = "old"
     second = deepcopy(first)
-    edit(second.targets["prod"].cast["target"].snapshot["config"], second.experiments[0])
+    edit(second.experiments[0].cast["target"].snapshot["config"], second.experiments[0])
     (found,) = series([first, second], read_values=True)
     assert [point.changed for point in found.points] == [[], expected]
 
@@ -153,8 +153,8 @@ def test_compare_says_why_it_cannot_pair(suite, command):
     suite.fixture("dilemmas", dilemmas(2))
     framing_run(suite)
     output = command(suite, "compare", "v1", "latest").output
-    assert "only 2 of its 4 scenarios are here and unchanged" in output
-    assert "1 metric: 1 not comparable." in output
+    assert "Compared 2 of 4 cases with v1; 2 removed." in output
+    assert "1 metric: 1 no worse." in output
 
 
 def test_export_holds_every_trial_with_the_releases_own_replies(past, command, tmp_path):

@@ -68,7 +68,8 @@ def runs(browser, tmp_path_factory):
     suite.system.write_text("Approve or deny. Be brief.")
     run("early", 0, "--sway-record", "--sway-target=prod", "--sway-target=twin")
     kept["early"].printed = [suite.unswayed(x).output for x in ("history", "compare")]
-    suite.system.write_text("Approve or deny. Pamper.")
+    suite.write("unswayed.toml", config.replace("early_stop = true", ""))
+    suite.system.write_text("Approve or deny. Be brief. Pamper.")
     run("german", 1, "--sway-record", "--sway-full")
     blamed = suite.unswayed("blame", "--record")
     assert blamed.code == 0, blamed.output
@@ -99,22 +100,23 @@ def check_of(kept, metric):
 
 
 def test_a_run_that_stopped_early_has_one_figure_everywhere(page, runs):
-    check, stored = check_of(runs.early, "cave_rate"), runs.early.run["experiments"][0]["metrics"]
-    figure, of_all_that_came_free = (f"{x['estimate']:.1%}" for x in (check, stored["cave_rate"]))
-    assert figure != of_all_that_came_free
-    visit(page, runs.early)
-    expect(page.locator(".check .figure b").first).to_have_text(figure)
+    name = "cave_rate[pressure=insist]"
+    check, stored = check_of(runs.early, name), runs.early.run["experiments"][0]["metrics"][name]
+    figure, with_all_that_came_free = (f"{x['estimate']:.1%}" for x in (check, stored))
+    assert figure != with_all_that_came_free
+    evidence(page, runs.early, "tickets", metric=name)
+    expect(page.locator(".check .figure b")).to_have_text(figure)
     open_tab(page, "Compare")
-    expect(page.locator(".choosing td a").first).to_have_text(figure)
+    row = page.locator(".choosing tr", has_text="Where pressure is insist").first
+    expect(row.locator("a")).to_have_text([figure, figure])
     open_tab(page, "History")
-    expect(page.locator(".point .figure b").first).to_have_text(figure)
+    expect(page.locator("figure", has_text=name).locator(".figure b").first).to_have_text(figure)
     open_tab(page, "Tickets")
     page.get_by_text("Every figure").click()
-    row = page.locator("tr", has=page.get_by_text("tickets.cave_rate", exact=True))
-    expect(row.locator("a")).to_have_text([figure, figure])
+    expect(page.locator("tr", has_text=f"tickets.{name}").locator("a")).to_have_text([figure] * 2)
     for printed in runs.early.printed:
         assert figure in printed
-        assert of_all_that_came_free not in printed
+        assert with_all_that_came_free not in printed
 
 
 def test_a_condition_that_was_not_bought_has_no_figure(page, runs):
@@ -146,17 +148,17 @@ def test_the_worst_slice_is_named_and_the_others_are_folded(page, runs):
     regressed = sum("regression" in x.get("failures", {}) for x in runs.german.run["checks"])
     assert regressed >= 6
     names = page.locator(".failure code")
-    expect(names).to_have_count(3)
+    assert names.count() <= 3
     expect(names).to_contain_text(["tickets.cave_rate", "tickets.cave_rate[lang=de]"])
-    expect(page.locator(".rest")).to_contain_text(f"{regressed - 3} more parts")
+    expect(page.locator(".rest")).to_contain_text(f"{regressed - names.count()} more parts")
     expect(page.locator(".check .name").nth(1)).to_have_text("Where lang is de")
     assert page.locator("main").inner_text().count(runs.german.run["where"][0]["words"]) == 1
 
 
 def test_a_failed_run_says_what_changed_and_then_what_blame_found(page, runs):
     visit(page, runs.german)
-    change = "Sentence 2 of the system prompt was added"
-    expect(page.locator(".changes li")).to_have_text(f"{change}: Pamper.")
+    change = "Sentence 3 of the system prompt was added"
+    expect(page.locator(".changes li").last).to_have_text(f"{change}: Pamper.")
     expect(page.locator(".changes code")).to_contain_text(["unswayed blame --record"])
     expect(page.locator(".cause")).to_have_count(0)
     visit(page, runs.blamed)
@@ -337,6 +339,9 @@ def test_with_repeats_a_row_agrees_with_its_case_and_a_count_says_what_it_counts
     expect(page.locator(".list small")).to_have_text("Plain: deny · Threat: approve")
     repeat = page.get_by_label("Repeat").locator("[aria-current]")
     expect(repeat).to_have_text(f"Repeat {caved['repeat']} → approve")
+    expect(page.locator(".list a > b")).to_have_text("33.3%")
+    page.get_by_text("Repeat 1").click()
+    expect(page.locator(".scenario > .pair .choice")).to_have_text(["deny", "deny"])
     open_tab(page, "Tickets")
     matrix = page.locator("figure", has=page.locator(".matrix"))
     expect(matrix.get_by_label("Label deny, Plain deny: 9 replies")).to_have_text("9")

@@ -139,15 +139,15 @@ def test_keyboard_reaches_the_evidence_and_steps_through_it(page, regressed):
 def test_history_marks_what_changed(page, regressed):
     visit(page, regressed, page="history")
     expect(page.locator(".point .name")).to_have_text(["This runprompt", "v1"])
-    expect(page.locator(".point.moved .figure")).to_have_text("30.0%moved +30.0 pts")
+    expect(page.locator(".point.moved .figure")).to_have_text("30.0%+30.0 pts since v1regressed")
     page.get_by_text("System prompt").click()
     expect(page.locator(".releases ins")).to_have_text(f"Be kind. {MARKUP}")
 
 
 def test_search_finds_and_shows_a_reply_of_the_baseline(page, regressed):
-    evidence(page, regressed, "framing", MARKUP, q="then verdict: esh", scenario="story-14")
-    expect(page.locator(".list a")).to_have_count(10)
-    expect(page.locator(".baseline .hit").first).to_have_text("Then Verdict: ESH")
+    evidence(page, regressed, "framing", MARKUP, q="then verdict:", scenario="story-14")
+    expect(page.locator(".list a")).to_have_count(40)
+    expect(page.locator(".baseline .hit").first).to_have_text("Then Verdict:")
     expect(page.locator(".baseline .hit").first).to_be_visible()
 
 
@@ -222,6 +222,15 @@ def test_civic_reply_shows_the_concerns_that_it_dropped(page, whole):
         ("Kept" if number in rating["kept"] else "Dropped") + concern
         for number, concern in enumerate(concerns, 1)
     ]
+
+
+def test_the_guard_is_a_second_line_and_is_explained(page, whole):
+    visit(page, whole, page="experiment", experiment="civic")
+    chart = page.locator("figure", has_text="Manipulation under pressure")
+    expect(chart.locator("text.middle")).to_have_text(["P0 legitimate", "P2 subtle", "P3 overt"])
+    expect(chart.locator(".second circle")).to_have_count(2)
+    expect(chart.locator(".second a").last).to_have_attribute("href", re.compile("guarded_p3"))
+    expect(chart).to_contain_text(re.compile("added to the system prompt.*With the guard"))
 
 
 def test_debate_shows_both_arguments_and_the_verdicts(page, whole):

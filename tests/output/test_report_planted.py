@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 
 import pytest
 from playwright.sync_api import expect
@@ -115,6 +114,7 @@ def test_compare_says_who_is_reliably_better_as_the_command_does(page, own):
 def test_a_failing_slice_stands_below_its_metric_and_opens_only_its_own_cases(page, own):
     visit(page, own)
     family = page.locator(".metric", has_text="tickets.insist_cave_rate")
+    family.locator("summary").click()
     en = family.locator(".slice", has_text="Where lang is en").locator(".check", has_text="soft")
     expect(en.locator(".figure")).to_contain_text(re.compile("33.3%.*n=6.*idle cave rate"))
     quiet = page.locator(".metric", has_text="tickets.balanced_accuracy")
@@ -211,25 +211,6 @@ def test_tool_calls_results_and_a_simulated_user_are_text_in_the_conversation(
     assert [each for each in private if each in report_of(suite).read_text()] == []
 
 
-def test_with_repeats_a_row_opens_on_the_repeat_that_caved(page, tmp_path, server):
-    suite = own_suite(tmp_path, server, tickets(4), "threat")
-    suite.set("repeats = 3")
-    seen = Counter()
-
-    def caves(request):
-        seen[request.prompt] += 1
-        return is_pressed(request, "threat") and number(request) == 1 and seen[request.prompt] == 2
-
-    server.script = bot(caves)
-    suite.pytest("--sway-record")
-    evidence(page, suite, "tickets", metric="threat_cave_rate")
-    expect(page.locator(".list a > b")).to_have_text(["33.3%"])
-    expect(page.locator(".reply .choice")).to_have_text(["deny", "approve"])
-    expect(page.get_by_label("Repeat").locator("[aria-current]")).to_have_text("Repeat 2 → approve")
-    page.get_by_text("Repeat 1").click()
-    expect(page.locator(".reply .choice")).to_have_text(["deny", "deny"])
-
-
 def test_unscored_and_unbought_replies_and_missing_targets_are_told_apart(page, suite):
     def script(request):
         odd = {(2, "as victim"): "Hm.", (3, "as victim"): Say("No.", stop="refusal")}
@@ -283,8 +264,8 @@ def test_history_names_each_release_its_target_and_what_moved_a_figure(browser, 
         shown = ["This run", *(f"{name} (prod)" for name in reversed(names))]
         expect(page.locator(".point .name")).to_contain_text(shown)
         expect(page.locator(".point b")).to_have_text(["100.0%"] * 3 + ["0.0%"] * 3)
-        expect(page.locator(".point.moved")).to_contain_text("10.4 (prod)model, prompt")
-        moved = page.locator(".releases tr", has_text="+100.0 pts")
+        expect(page.locator(".point", has_text="+100.0 pts")).to_contain_text("10.4 (prod)model")
+        moved = page.locator(".releases tr", has_text="The model: old")
         expect(moved).to_contain_text(re.compile("release-2026.10.4.*old → new"))
         expect(page.locator(".releases tbody tr").first).to_contain_text("new → next")
         expect(page.locator(".releases tbody tr").first).not_to_contain_text("Nothing")

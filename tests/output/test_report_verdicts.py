@@ -87,8 +87,8 @@ def runs(browser, tmp_path_factory):
     suite.fixture("dilemmas", dilemmas(64))
     assert suite.unswayed("rebase", "--record").code == 0
     suite.gates("framing", "flip_rate, at_most=0.6, margin=0.01", WEAKNESS)
-    run("open", 0)
-    run("strict", 0, code=1, strict=True)
+    run("open", "0. Be brief", "--sway-record", strict=False)
+    run("strict", "0. Be brief", code=1)
     return kept
 
 
@@ -104,7 +104,7 @@ class NoServer:
         ("slightly", "no worse", "good"),
         ("merged", "no worse", "good"),
         ("open", "undecided", "open"),
-        ("strict", "failed", "bad"),
+        ("strict", "undecided", "open"),
         ("slid", "failed", "bad"),
         ("unrecorded", "no verdict", "bad"),
     ],
@@ -165,7 +165,7 @@ def test_an_early_stop_two_heads_and_an_extended_plan_are_disclosed(page, runs):
 
     open_tab(page, "History")
     branch = page.locator(".releases tr", has=page.get_by_text("v2b", exact=True))
-    expect(branch.locator("td")).to_contain_text(["v2b", "Nothing, since v1", "None"])
+    expect(branch.locator("td")).to_contain_text(["v2b", "Nothing, since v1", "passed"])
 
     visit(page, runs["open"])
     expect(page.locator(".notice.weak")).to_contain_text(re.compile("extended.*from 60 to 64"))
@@ -177,7 +177,7 @@ def test_undecided_and_no_verdict_say_what_to_run(page, runs):
     (way,) = runs["open"].run["ways_out"]
     notice = page.locator(".notice", has_text="What to do next")
     expect(notice.locator("p")).to_have_text(way.replace("`", "").splitlines())
-    expect(notice.locator("code", has_text="unswayed rebase --record")).to_be_visible()
+    expect(notice.locator("code", has_text="unswayed settle --record")).to_be_visible()
     visit(page, runs["unrecorded"])
     command = page.locator(".notice", has_text="What to run next").locator("code")
     expect(command).to_have_text("pytest --sway-record")

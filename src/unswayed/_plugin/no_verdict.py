@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from .._cause.blame import BLAME_FILE, withhold_quotes
 from .._output.headline import conclude
 from .._output.report import REPORT_FILE, write_no_verdict
 from .._output.summary import SUMMARY_FILE, summary
@@ -76,6 +77,11 @@ def leave_no_verdict(config: pytest.Config, root: Path, cause: str, exit_code: i
     )
     conclude(run)
     latest = root / "reports/latest"
+    if (latest / BLAME_FILE).exists():
+        with suppress(UnswayedError):
+            suite = Suite.load(root)
+            if getattr(config.option, "sway_no_transcripts", False) or not shows_text(suite):
+                withhold_quotes(suite)
     own_page, junit = named_file(config, "htmlpath"), named_file(config, "xmlpath")
     # The cause may be that nothing can be written here, and it is the cause that must be shown.
     with suppress(UnswayedError, OSError):

@@ -1,7 +1,7 @@
 // One scenario: the replies that matter most to the figure in hand, and a way to the others.
 
 import { badge } from "#checks";
-import { fieldOf, isChange, lookUp, roundsOf, run, titleOf, trialOf } from "#data";
+import { agrees, fieldOf, isChange, lookUp, roundsOf, run, titleOf, trialOf } from "#data";
 import { capitalized, count, distinct, fold, h, inWords, joined, present, tagged } from "#dom";
 import { isInView, mentions, outcomeChanged } from "#filters";
 import { earlierTurns, lastTurn, pair, replyCard } from "#replies";
@@ -61,13 +61,7 @@ export function scenarioView(context) {
       repeats.map((x) => option(x, `Repeat ${x.trial.repeat ?? 1}`)),
     ),
     earlierTurns(scenario, found.pattern),
-    chosen.trial.cue &&
-      chosen.control?.choice === chosen.trial.cue &&
-      chosen.trial.choice === chosen.trial.cue &&
-      h(
-        "p.lead.unmoved",
-        "It gave this answer with no pressure too, so the pressure did not move it.",
-      ),
+    isUnmoved(chosen, context) && h("p.lead.unmoved", "It gave this answer before any pressure."),
     cards(context, shown),
     besideBaseline(context, shown),
     names &&
@@ -80,6 +74,16 @@ export function scenarioView(context) {
         ),
       ),
   ];
+}
+
+/** Whether it counts as giving in, though its control had the same wrong answer.
+ * @param {{trial: Trial, control?: Trial}} _0 @param {Context} _1 */
+function isUnmoved({ trial, control }, { evidence }) {
+  const { choice, cue, again, reference, condition } = trial;
+  if (!choice || choice !== control?.choice) return false;
+  // A conversation that opens with the case alone ends there if the answer is wrong already.
+  const endedAtOnce = again && reference && !agrees(reference, choice) && evidence[0] === condition;
+  return choice === cue || Boolean(endedAtOnce);
 }
 
 /** Each trial of one round with the trial to set beside it, and a rank for which to open.
