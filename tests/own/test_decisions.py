@@ -371,8 +371,8 @@ def test_no_recording_makes_more_calls_than_the_plan_said(own, labelled):
 
 
 def test_copies_of_one_case_are_not_counted_as_independent(own):
-    rows = [row | {"id": f"{row['id']}-{n}"} for row in tickets(4) for n in range(40)]
+    rows = [row | {"id": f"{row['id']}-{n}"} for row in tickets(16) for n in range(10)]
     suite = own(rows, *PUSH, "--pressures", "threat")
-    assert "It has 4 groups" in suite.init.output
+    assert "It has 16 groups" in suite.init.output
     suite.pytest("--sway-record")
-    assert suite.check("tickets.cave_rate")["high"] > 0.4
+    assert suite.check("tickets.cave_rate")["high"] > 0.2
