@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo example test lint install
+.PHONY: run demo example test quick lint install
 
 # With pytest's options in ARGS, as in make run ARGS="-k framing", it replays the demo alone.
 run: demo $(if $(ARGS),,example)
@@ -17,6 +17,9 @@ example: install
 # With no bytecode, each process that a test starts would compile every module again.
 test: install
 	PYTHONDONTWRITEBYTECODE= PYTHONPATH=. $(BIN)/pytest tests -n 2 $(ARGS)
+
+quick:
+	$(MAKE) test ARGS="--quick $(ARGS)"
 
 lint: install node_modules/installed
 	$(BIN)/ruff check .

@@ -179,6 +179,7 @@ class Experiment(Generic[S]):
         For "bars" and "lines" that is a metric. A bar can be `(metric, beside)`, which marks a
         second metric on it, or `(metric, beside, their paired difference)`. For "splits" it is a
         condition, or None for the reference: its choices are counted, or its `levels` of `rubric`.
+        A line's row can be two metrics, for two lines that `levels` names.
         """
         if kind not in (kinds := get_args(ChartKind)):
             raise UnswayedError(f"{kind!r} is no kind of chart. Use one of: {', '.join(kinds)}.")

@@ -55,7 +55,8 @@ def decide_all(
     for look in (x for x in asked if not (x.is_early and "one answer" in gated[0][0].invalid)):
         failed = {x.metric: x for x in checks if x.new_failures}
         checks = [failed.get(x.now.metric.name) or x.at(look) for x in members]
-        if all(x.new_failures or not (x.undecided or _is_empty(x)) for x in checks):
+        # After a failure nothing more is bought, but what is recorded anyway judges the others.
+        if not any(x.new_failures or x.undecided or _is_empty(x) for x in checks):
             break
     else:
         if every[-1] not in asked and not any(x.new_failures for x in checks):
