@@ -35,6 +35,10 @@ def files(root):
     return sorted(path for path in every if path.is_file())
 
 
+def bought(suite):
+    return sum(not each.is_test_call for each in suite.server.requests)
+
+
 def choices(result):
     return [trial.choice for trial in trials(result)]
 
@@ -151,7 +155,7 @@ def test_a_block_that_is_partly_recorded_is_left_out_and_not_bought(suite):
     result = run_experiment(moral, Setup.of(Suite.load(suite.root), source=Live()), demand)
     assert [each.id for each in result.unasked] == ["story-4", "story-5"]
     assert len(result.scenarios) == len(result.pins) == result.usage["prod"].calls == 4
-    assert len(suite.server.requests) == 5
+    assert bought(suite) == 5
 
 
 def take_two(suite, answer, *more_steps):
@@ -193,7 +197,7 @@ def test_only_a_new_take_counts_as_one_through_a_rename_and_an_edit(suite):
         return suite.latest()["targets"][name].get("takes_since_baseline", 0)
 
     prepare(suite, system="Old.")
-    suite.gates("moral", "accuracy, at_least=0.1")
+    suite.gates("moral", "accuracy, at_least=0.1, margin=0.9")
     takes_since("prod", "Old.", "--sway-rerecord")
     accept(Suite.load(suite.root), "v1", [])
     assert takes_since("renamed", "Old.") == 0
@@ -211,7 +215,7 @@ def test_format_1_mixes_with_packs_and_keeps_its_take(suite):
     in_format_1(suite)
     prepare(suite, stories=6)
     assert choices(record(suite)) == choices(replay(suite)) == ["ESH"] * 4 + ["NTA", "YTA"]
-    assert len(suite.server.requests) == 4 + 4 + 2
+    assert bought(suite) == 4 + 4 + 2
 
 
 def test_a_rename_never_goes_back_to_a_replaced_take_of_format_1(suite):
@@ -253,7 +257,7 @@ def test_a_rejection_that_format_1_should_not_have_stored_is_asked_once_more(sui
     path.write_text(json.dumps(data))
     convert_cassettes(Suite.load(suite.root))
     assert record(suite).metrics["accuracy"].n == replay(suite).metrics["accuracy"].n == 4
-    assert len(suite.server.requests) == 5
+    assert bought(suite) == 5
 
 
 @pytest.mark.parametrize(

@@ -25,13 +25,13 @@ def live_with(suite, attributes, **settings):
     """The figures, by name. `settings` are the target's, and `attributes` is a .gitattributes."""
 
     def bought(models, *flags):
-        """The calls that a recording makes. `models` gives each name's system prompt."""
+        """The replies that a recording buys. `models` gives each name's system prompt."""
         alike = {"model": "scripted", **settings}
         suite.configure({name: alike | {"system": system} for name, system in models.items()})
         before = len(suite.server.requests)
         result = suite.pytest("--sway-record", "--sway-no-pilot", *flags)
         assert result.code in (0, 1), result.output
-        return len(suite.server.requests) - before
+        return sum(not each.is_test_call for each in suite.server.requests[before:])
 
     def release(name):
         accept(Suite.load(suite.root), name, ["all"])
