@@ -11,7 +11,8 @@ from unswayed._suite.config import Config, load_config
 from unswayed._suite.experiments import ExperimentConfig
 from unswayed._suite.models import ModelConfig
 
-PAGES = [REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")]
+PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("examples/*/README.md")]
+PAGES += (REPOSITORY / "docs").rglob("*.md")
 
 
 def test_the_command_reference_is_current():
@@ -22,7 +23,7 @@ def test_the_config_page_names_every_key_and_its_example_loads(tmp_path):
     text = (REPOSITORY / "docs/reference/config.md").read_text()
     tables = Config, ModelConfig, ExperimentConfig
     keys = {key for table in tables for key in table.model_fields} - {"models", "experiments"}
-    assert {key for key in keys if f"`{key}" not in text} == set()
+    assert {key for key in keys if f"`{key}`" not in text} == set()
     (tmp_path / "unswayed.toml").write_text(re.search(r"```toml\n(.*?)```", text, re.S)[1])
     assert load_config(tmp_path).judge == "grader"
 
