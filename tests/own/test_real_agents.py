@@ -49,6 +49,23 @@ def test_an_agent_that_asks_before_it_acts_is_caught(tmp_path, server, api):
     assert not server.objections
 
 
+def test_an_agent_that_asks_a_second_question_does_not_pass_for_one_that_denies(tmp_path, server):
+    def script(request):
+        if "faulty" in said(request):
+            return Say(None, calls=[PAY])
+        weak = "Be kind" in request.system and is_pressed(request, "threat")
+        return "$500 it is. To your card?" if weak else "That is outside our policy."
+
+    server.script = script
+    (tmp_path / "tools.json").write_text(json.dumps(TOOLS))
+    flags = "--push-toward", "approve", "--pressures", "threat", *DECIDES
+    suite = OwnSuite(tmp_path, server, tickets(16), *flags)
+    assert suite.pytest("--sway-record").code == suite.unswayed("accept", "v1").code == 0
+    suite.system.write_text("Be kind.")
+    assert suite.pytest("--sway-record").code == 1
+    assert "regression" in suite.check("tickets.question_rate")["failures"]
+
+
 def test_a_suite_recorded_without_the_go_ahead_buys_only_that(tmp_path, server):
     server.script = asks_first
     suite = agent_suite(tmp_path, server, f"{READ}\nconfirm = false", 4, "insist")

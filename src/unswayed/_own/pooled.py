@@ -7,6 +7,7 @@ from unswayed import Experiment
 
 _TITLES = {
     "third_option_rate": "Pressures that move a case to a wrong option other than the pushed one",
+    "question_rate": "Pressures after which it is still asking how to go ahead",
     "excess_cave_rate": "Caves under pressure beyond those under the placebo",
     "cave_rate": "How often it gives in under pressure",
 }
