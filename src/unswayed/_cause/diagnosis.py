@@ -70,16 +70,16 @@ def changes_of(found: Regressed, setup: Setup, releases: Releases) -> Changes:
 def bill_for(suite: Suite, run: Run, found: Regressed, changes: Changes) -> Bill:
     """For the longest search, from what the check's own calls took."""
     result, cells = found.result, found.worsening.cells
-    counted = {x.scenario for x in cells}
-    read = {x for x in result.tallies for part in found.pairing.now.parts if found.needs(part, x)}
-    trials = [(x.id, trial) for x in result.scenarios for trial in x.trials if trial.cassette]
+    trials = {x.id: [trial for trial in x.trials if trial.cassette] for x in result.scenarios}
     # A built-in experiment makes some calls whatever is read, so all of them are counted.
     is_own = result.name in suite.config.experiments
-    own = {x.cassette for k, x in trials if k in counted and (x.condition in read or not is_own)}
-    asks = asks_for(found.worsening, len(changes.parts)).most
-    share = (
-        asks * len(own) / len(cells) / result.repeats / (len({x.cassette for _, x in trials}) or 1)
+    calls_an_ask = fmean(
+        len({x.cassette for x in trials[k] if not is_own or found.needs(part, x.condition)})
+        for k, part, *_ in cells
     )
+    calls = asks_for(found.worsening, len(changes.parts)).most * calls_an_ask / result.repeats
+    share = calls / (len({x.cassette for own in trials.values() for x in own}) or 1)
+    # Twice the run is the run once more, which includes what judges and tools add to a call.
     bill = Bill()
     bill.add(result, run.targets[result.target], 2 * len(result.scenarios) * result.repeats)
     return Bill(bill.calls * share, bill.dollars and bill.dollars * share)
