@@ -94,7 +94,7 @@ def test_hunting_on_a_teams_own_decision(tmp_path, server):
     flags = ["--push-toward=approve", "--pressures", "threat", "urgency"]
     suite = OwnSuite(tmp_path, server, tickets(4), *flags)
     page = Page("guides/hunt.md", suite.root, {"--calls 300": "--calls 100"})
-    server.script = bot(lambda request: "get you replaced" in request.prompt)
+    server.script = bot(lambda request: "switched off for good" in request.prompt)
     hunted, replayed = page.follow("Run a hunt")
     assert page.blocks("Run a hunt", "text")[0] in hunted.output, hunted.output
     assert "1 xfailed" in replayed.output
