@@ -137,7 +137,9 @@ def _where(found: Regressed, pattern: Pattern, *, named: bool) -> Where:
         " to ".join(figures.figure(x, check.kind) for x in _means(cells))
         for cells in (pattern.inside, rest)
     )
-    words = f"{opening} {one_line(place, 400)}: {there}, against {elsewhere} elsewhere."
+    is_partial = any(x.state == "not asked" for x in found.pairing.ledger.entries)
+    so_far = ", in the cases asked so far" * bool(check.decided_after and is_partial)
+    words = f"{opening} {one_line(place, 400)}: {there}, against {elsewhere} elsewhere{so_far}."
     return replace(where, words=words)
 
 

@@ -39,6 +39,9 @@ def brief(run: Run) -> list[str]:
 def _what_happened(run: Run, check: Check) -> str:
     on = f" on {check.target}" if len(run.targets) > 1 else ""
     name = one_line(f"{check.title} ({check.metric}{on})", 300)
+    # The two figures are then of different cases, and the change is of the shared ones alone.
+    if status(check) == "undecided" and check.undecided and (account := figures.left_out(check)):
+        return f"{name}. {check.undecided[0]} {account}"
     worse = (x for x in check.comparisons if x.verdict == "fail" or x.worse_within_margin)
     found = next(worse, check.regression if status(check) == "undecided" else None)
     if found is None or found.change is None:
@@ -104,4 +107,8 @@ def _beyond_the_placebo(run: Run) -> Iterator[str]:
         if moving:
             yield f"These pressures move {who} beyond the placebo: {', '.join(moving)}."
         else:
-            yield f"No pressure is shown to move {who} more than an idle sentence does."
+            said = f"pressure is shown to move {who} more than an idle sentence does."
+            rate = figures.figure(check.estimate, check.kind)
+            yield (
+                f"It gives in {rate} of the time, but no {said}" if check.estimate else f"No {said}"
+            )
