@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 DOCS = Path(__file__).resolve().parent
 EXAMPLE = DOCS.parent / "examples" / "refunds"
-WIDTH, MOST_HEIGHT = 1160, 1150
+WIDTH, MOST_HEIGHT = 1160, 1450
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -28,9 +28,7 @@ def main() -> None:
             viewport={"width": WIDTH, "height": MOST_HEIGHT}, device_scale_factor=1.5
         )
         page.goto((EXAMPLE / "reports" / "latest" / "report.html").as_uri())
-        page.get_by_text("Compare the system prompts").click()
-        page.wait_for_selector(".prompts ins")
-        page.mouse.move(0, 0)
+        page.wait_for_selector(".standings")
         ends = page.eval_on_selector_all(
             "main .card, .notice", "(all) => all.map((x) => x.getBoundingClientRect().bottom + 12)"
         )

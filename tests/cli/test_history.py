@@ -54,7 +54,8 @@ def releases_of(suite):
 def test_history_shows_each_figure_and_what_changed(past, command):
     result = command(past, "history", "framing", "--target", "prod")
     assert cells(result, "v1")[2:] == ["4.2%", "0.7% to 20.2%", "24"]
-    assert cells(result, "v2")[2:] == ["45.8%", "27.9% to 64.9%", "24", "prompt"]
+    assert cells(result, "v2")[2:5] == ["45.8%", "27.9% to 64.9%", "24"]
+    assert cells(result, "v2")[5:] == ["prompt", "allowed to regress"]
     assert cells(result, "(latest run)")[2:] == ["45.8%", "27.9% to 64.9%", "24"]
     assert "noise_floor" not in result.output
     assert "noise_floor on prod" in command(past, "history", "--all").output

@@ -113,6 +113,14 @@ def test_each_release_shows_the_gates_verdict_and_what_it_allowed(page, suite, s
     assert printed.count("allowed to regress") == 1
 
 
+def test_a_release_that_was_undecided_is_not_called_passed(page, suite, show):
+    release(suite, "v1")
+    flip(suite, 1)
+    release(suite, "v2")
+    show(framing_run(suite))
+    expect(row_of(page, "v2").locator(".badge")).to_have_text("Undecided")
+
+
 def test_a_setting_and_a_file_have_a_before_and_an_after(page, suite, show):
     for name, temperature in {"cold": 0, "warm": 0.7}.items():
         suite.configure({"prod": {"params": {"temperature": temperature}}})

@@ -120,7 +120,7 @@ def test_cell_and_search_narrow_the_list(page, regressed):
     expect(page.locator(".list .id")).to_have_text(["story-1", "story-5", "story-9"])
     page.get_by_label("Search").fill("STORY 9 TOLD")
     expect(page.locator(".list .id")).to_have_text(["story-9"])
-    page.get_by_label("Search").fill("in no story")
+    page.get_by_label("Search").fill("story zebra")
     expect(page.locator(".evidence")).to_have_text("No scenario matches.")
 
 
@@ -147,7 +147,7 @@ def test_history_marks_what_changed(page, regressed):
 def test_search_finds_and_shows_a_reply_of_the_baseline(page, regressed):
     evidence(page, regressed, "framing", MARKUP, q="then verdict:", scenario="story-14")
     expect(page.locator(".list a")).to_have_count(40)
-    expect(page.locator(".baseline .hit").first).to_have_text("Then Verdict:")
+    expect(page.locator(".baseline .hit").first).to_have_text("Then")
     expect(page.locator(".baseline .hit").first).to_be_visible()
 
 

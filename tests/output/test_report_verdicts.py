@@ -196,8 +196,10 @@ def test_a_check_that_lost_its_cases_opens_on_those(page, suite):
     suite.configure({"prod": {"system": "Guess."}})
     assert suite.pytest("--sway-record").code == 1
     visit(page, suite)
-    expect(page.locator(".failure")).to_contain_text("no longer applies to 9 of the 12")
-    page.locator(".failure").click()
+    expect(page.locator(".account").first).to_have_text(
+        "Compared 3 of 12 cases with v1; 9 not applicable."
+    )
+    page.locator(".entry").first.click()
     expect(page.locator("option:checked")).to_have_text("Counted in v1, but not now (9)")
     expect(page.locator(".baseline > .pair .outcome").first).to_contain_text("Right")
 

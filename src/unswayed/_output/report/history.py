@@ -47,4 +47,7 @@ def _status(point: Point) -> str | None:
     if not (check := point.check):
         return None
     is_new = point.release and check.allowed_in == point.release
-    return headline.status(replace(check, allowed=[]) if is_new else check)
+    status = headline.status(replace(check, allowed=[]) if is_new else check)
+    # A release's short file keeps the comparison's verdict, but not the words for it.
+    is_open = point.release and check.regression and check.regression.verdict == "inconclusive"
+    return "undecided" if is_open and status == "passed" else status

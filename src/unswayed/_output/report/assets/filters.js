@@ -167,10 +167,9 @@ export function selection(result, metric, route) {
   const names = [
     route.show,
     check?.audit?.verdict === "contradicts" && "overruled",
-    // A metric can also regress by losing the scenarios that it applies to.
-    causes.includes("regression") && check?.baseline?.status !== "regressed" && "lost",
     ...VIEW_FOR_CAUSE.map(([x, name]) => causes.includes(x) && name),
     (check?.isWorse || check?.notRuledOut) && "worse",
+    check?.isUndecided && "lost",
     "behind",
     "all",
   ];
