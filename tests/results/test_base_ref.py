@@ -181,6 +181,14 @@ def test_scenarios_that_went_or_changed_are_listed_and_new_ones_are_not(reposito
     assert f"prompts changed, which can soften the test: {name}." in eased(dilemmas(8))
 
 
+def test_deleting_the_notes_on_a_targets_versions_is_listed(released):
+    note = released.write("cassettes/versions/bot-0123.4567.json", "{}")
+    commit(released)
+    note.unlink()
+    (eased,) = eased_files(base_of(released))
+    assert eased.startswith("The versions of bot-0123 were deleted")
+
+
 def test_changes_to_judges_releases_and_cassettes_are_listed(released):
     rubric = 'question = "Good?"\nmin_agreement = {}\n[levels]\nyes = "Yes"\nno = "{}"\n'
     released.write("judges/own.toml", rubric.format(0.7, "No"))

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from .._calls.store import Cassettes
 from .._calls.takes import TAKES_FILE, TAKES_FILES
+from .._calls.versions import NOTES_FOLDER, Versions
 from .._engine.result import ExperimentResult
 from .._gate import figures
 from .._gate.check import Check
@@ -297,6 +298,10 @@ def _cassettes(base: BaseRef) -> Iterator[str]:
             f"{count(len(edited), 'cassette')} edited, or deleted and recorded again, "
             f"such as {one_line(edited[0])}."
         )
+    notes = (PurePosixPath(x) for x in removed if x.startswith(f"{folder}{NOTES_FOLDER}/"))
+    for key in sorted({each.name.partition(".")[0] for each in notes}):
+        if not Versions(base.suite.cassettes, key).notes:
+            yield f"The versions of {one_line(key)} were deleted, so a change can go unseen."
     # New settings start from a copy of format 1's list, which changes no take.
     lists = base.suite.cassettes.glob(f"*/{TAKES_FILE}")
     kept = {read_text(x) for x in lists if suite_path(base.suite, x) not in inside}
