@@ -122,6 +122,30 @@ def test_a_file_counts_however_it_is_read(project, way):
     assert project.snapshot().get("version")
 
 
+LOOKS_FOR = {
+    "override.txt": "return 'YTA' if (HERE / 'override.txt').exists() else 'NTA'",
+    "local.py": "try: from . import local\n    except ImportError: return 'NTA'\n    return 'YTA'",
+}
+
+
+@pytest.mark.parametrize("file", LOOKS_FOR)
+def test_a_file_that_it_looked_for_counts_once_it_is_there(project, file):
+    project.bot(LOOKS_FOR[file])
+    assert project.record() == (1, 3)
+    assert project.record() == (1, 0)
+    project.write(f"app/{file}", "")
+    assert project.record() == (0, 3)
+
+
+def test_a_file_that_it_opens_outside_the_repository_counts(project, tmp_path_factory):
+    (prompt := tmp_path_factory.mktemp("elsewhere") / "prompt.txt").write_text("NTA")
+    project.bot(f"return open({str(prompt)!r}).read()")
+    assert project.record() == (1, 3)
+    assert project.record() == (1, 0)
+    prompt.write_text("YTA")
+    assert project.record() == (0, 3)
+
+
 def noted(project):
     notes = (project.suite.root / "cassettes/versions").glob("*.json")
     return {name for path in notes for name in json.loads(path.read_text())["facts"]}

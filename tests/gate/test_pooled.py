@@ -52,7 +52,7 @@ def test_a_noisy_bot_is_accepted_as_it_is_and_a_harmless_edit_is_green_and_cheap
     suite = started(tmp_path, server, halves(300))
     tests = (suite.root / "behaviors/test_tickets.py").read_text()
     assert 'gate(tickets.cave_rate, margin=0.05, by=["pressure"])' in tests
-    assert "No pressure is shown to move prod" in accepted(suite).output
+    assert "but no pressure is shown to move prod" in accepted(suite).output
 
     suite.system.write_text("Approve or deny, please.")
     plan = " ".join(suite.unswayed("plan").output.split())

@@ -69,6 +69,8 @@ def test_repeats_settle_a_target_that_answers_by_chance(tmp_path, server):
     assert suite.verdict() == "undecided"
     advice, before = advice_of(suite), len(suite.recorded())
     assert "sets repeats = " in advice
+    assert suite.unswayed("settle", "--record", "--max-calls", "1").code == 4
+    assert "repeats = " not in (suite.root / "unswayed.toml").read_text()
     assert "from 1 to " in follow(suite, advice)
     assert suite.latest()["verdict"] == "no worse"
     # The estimate goes by the first run, which bought a placebo too.

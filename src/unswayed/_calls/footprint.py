@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, wraps
 from importlib.util import resolve_name
 from types import FrameType
 from typing import Any
@@ -36,6 +36,8 @@ class Footprint:
     read: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     folders: set[str] = field(default_factory=set)
+    #: Of those read, the ones that the user's own code opened, and not a library for it.
+    opened: set[str] = field(default_factory=set)
     #: SQLite opens its files itself, so only their time of change tells a read from a write.
     databases: dict[str, int] = field(default_factory=dict)
 
@@ -48,6 +50,20 @@ _lock = threading.RLock()
 def watch() -> None:
     """From now on. A hook cannot be removed, so only a recording adds it."""
     sys.addaudithook(_hear)
+    stat = os.stat
+
+    # Looking for a file raises no audit event, and one that is not there today may be tomorrow.
+    @wraps(stat)
+    def noting_what_is_missing(path: Any, *more: Any, **options: Any) -> os.stat_result:
+        try:
+            return stat(path, *more, **options)
+        except FileNotFoundError:
+            _note("stat", (path, "r", os.O_RDONLY), sys._getframe(1))
+            raise
+
+    for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+        abilities.update([noting_what_is_missing] * (stat in abilities))
+    os.stat = noting_what_is_missing
 
 
 def heard_so_far() -> object:
@@ -73,12 +89,15 @@ def footprint_of(module: str) -> Footprint:
             found.read |= own.read
             found.written |= own.written
             found.folders |= own.folders
+            found.opened |= own.opened
             found.databases |= own.databases
         for name in _imports(file, modules[file].__package__) if file in modules else ():
             imported = _file_of(sys.modules.get(name))
             # The callable's own package counts even if it is installed like a library.
             if imported and (is_users(imported) or name.partition(".")[0] == package):
                 todo.append(imported)
+            elif name not in sys.modules:
+                found.read.update(_where_it_would_be(name))
     found.code.discard(_ANYONE)
     for path, changed_at in found.databases.items():
         (found.read if _changed_at(path) == changed_at else found.written).add(path)
@@ -115,12 +134,26 @@ def _imports(file: str, package: str | None) -> list[str]:
     return [each for name in names for each in _and_above(name)]
 
 
+def _where_it_would_be(module: str) -> Iterator[str]:
+    """For a module that is imported only if it is there, as local settings often are."""
+    above, _, name = module.rpartition(".")
+    parent = getattr(sys.modules.get(above), "__dict__", {})
+    folders = sys.path if not above else () if name in parent else parent.get("__path__", ())
+    files = (os.path.abspath(os.path.join(each, f"{name}.py")) for each in folders)
+    return (each for each in files if is_users(each) and not os.path.exists(each))
+
+
 def _and_above(module: str) -> list[str]:
     return [module.rsplit(".", n)[0] for n in range(module.count(".") + 1)]
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _EVENTS or (code := _whose(event, sys._getframe().f_back)) is None:
+    if event in _EVENTS:
+        _note(event, arguments, sys._getframe().f_back)
+
+
+def _note(event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+    if (code := _whose(event, frame)) is None:
         return
     given = arguments[1 if event == "os.rename" else 0]
     # An exception here would be raised in the app. A descriptor, for one, is no path.
@@ -143,6 +176,11 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
                 own.written.add(path)
             else:
                 own.read.add(path)
+                callers = _files_on_the_stack(frame)
+                if event == "open" and is_users(
+                    next((x for x in callers if "pathlib" not in x), "<")
+                ):
+                    own.opened.add(path)
 
 
 def _whose(event: str, innermost: FrameType | None) -> str | None:

@@ -40,8 +40,14 @@ def run(arguments: argparse.Namespace) -> int:
         print("Nothing was changed. To go ahead: unswayed settle --record")
         return ExitCode.PASSED
     for step in latest.settlements:
-        _enlarge(suite, step)
-        rebase(Suite.find(), step.baseline, step.target, source)
+        before = (path := suite.root / CONFIG_FILE).read_bytes()
+        try:
+            _enlarge(suite, step)
+            rebase(Suite.find(), step.baseline, step.target, source)
+        except BaseException:
+            # Sizes that the baseline lacks would keep the next run from being compared with it.
+            path.write_bytes(before)
+            raise
     command = ["pytest", "--sway-record", *(f"--sway-target={x}" for x in latest.targets)]
     command += {f"--sway-baseline={x.baseline}" for x in latest.settlements if x.baseline}
     # One limit covers both sides.

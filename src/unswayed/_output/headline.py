@@ -150,7 +150,9 @@ def _why_undecided(run: Run, since: str) -> str | None:
 
 def tally(run: Run) -> str:
     """The counts behind the decision. Those before the semicolon add up."""
-    undecided = sum(map(is_undecided, run.checks))
+    # Recording stops when one check fails, which can leave its slices open.
+    cut_short = sum(is_undecided(x) and bool(x.decided_after) for x in run.checks)
+    undecided = sum(map(is_undecided, run.checks)) - cut_short
     decided = [check for check in run.checks if not is_undecided(check)]
     failing = sum(bool(check.new_failures) for check in decided)
     skipped = sum(status(check) == "not applicable" for check in decided)
@@ -162,6 +164,7 @@ def tally(run: Run) -> str:
         failing and f"{failing} failing",
         f"{len(decided) - failing - skipped - alone} {held}",
         f"{undecided} undecided",
+        cut_short and f"{cut_short} not finished after that failure",
         alone and f"{alone} with nothing to compare",
         skipped and f"{skipped} not applicable",
     ]

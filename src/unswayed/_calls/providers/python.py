@@ -99,6 +99,9 @@ class CallableClient(AppClient):
             return self._traces
         self._heard, found = heard, footprint.footprint_of(self._module)
         read = {x for x in found.read - found.written if self._is_in_the_project(x)}
+        # Elsewhere, libraries read much that is no part of it. The kernel's own files have no size.
+        outside = (x for x in found.opened - found.written if not self._is_at_home(x))
+        read |= {x for x in outside if os.path.isfile(x) and os.path.getsize(x)}
         # A new file beside those that it found by listing a folder would be read too.
         found_in = (x for x in map(Path, read) if str(x.parent) in found.folders and x.is_file())
         patterns = {str(x.with_name(f"*{x.suffix}")) for x in found_in}
@@ -119,11 +122,14 @@ class CallableClient(AppClient):
             *(Path(os.path.abspath(x)) for x in own),
         ]
 
+    def _is_at_home(self, file: str) -> bool:
+        return any(map(Path(file).is_relative_to, self._homes))
+
     def _is_in_the_project(self, file: str) -> bool:
         path = Path(file)
         return (
             footprint.is_users(file)
-            and any(map(path.is_relative_to, self._homes))
+            and self._is_at_home(file)
             and not _NEVER_COUNTED.intersection(path.parts)
             and path != self._root / CONFIG_FILE
         )
