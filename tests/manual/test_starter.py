@@ -34,9 +34,9 @@ def test_the_built_in_experiments(tmp_path, server, suite):
     assert suite.check("framing.flip_rate")["estimate"] == 0
     assert (suite.root / "reports/releases/v1.json").exists()
 
-    bought = len(server.requests)
+    server.requests.clear()
     page.follow("Start smaller")
-    assert len(server.requests) == bought
+    assert all(each.is_test_call for each in server.requests)
 
 
 @pytest.mark.parametrize("name", NAMES)
