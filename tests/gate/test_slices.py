@@ -6,6 +6,9 @@ from tests.support.checks import Case, accepted, check, ones, result_of
 from tests.support.suites import dilemmas, flipping
 from tests.support.swayable import Swayable
 from unswayed import UnswayedError
+from unswayed._gate.check import Limits
+from unswayed._gate.decision import decide_all
+from unswayed._gate.looks import Plan
 from unswayed._gate.slices import slices
 
 
@@ -46,6 +49,17 @@ def test_a_new_slice_is_compared_with_a_release_that_has_only_the_pool():
     assert [x.outcome for x in found.values()] == ["passed", "failed"]
     regression = found["x.m[lang=ja]"].regression
     assert (regression.change, regression.cases) == (0.5, {"compared": 30})
+
+
+def test_once_a_run_fails_early_its_other_slices_are_judged_on_all_that_is_recorded():
+    languages = ["en", "ja"] * 256
+    plan = Plan([f"s{n}" for n in range(512)], 1, 8)
+    baseline = accepted(speaking(languages, ones(0, 512)), plan=plan)
+    # The first look sees English cave, and Japanese caves only later.
+    today = speaking(languages, [1, 0] * 32 + [1] * 448)
+    family = [today.metrics["m"], *slices(today.metrics["m"], today, "lang")]
+    checks = decide_all([(x, Limits(None, None, 0.2, 1)) for x in family], today, baseline)
+    assert [x.outcome for x in checks] == ["failed"] * 3
 
 
 @pytest.mark.parametrize(("refused", "outcome"), [(1, "passed"), (4, "failed"), (6, "failed")])
