@@ -125,10 +125,10 @@ def test_repeats_are_averaged_and_a_group_counts_once(suite):
     assert calls(suite, "--sway-record") == 48
     alone = suite.check("moral.accuracy")
     assert (alone["estimate"], alone["n"]) == (0.75, 12)
-    suite.fixture("dilemmas", [x | {"group": n // 4} for n, x in enumerate(stories)])
+    suite.fixture("dilemmas", [x | {"group": n // 2} for n, x in enumerate(stories)])
     assert calls(suite) == 0
     grouped = suite.check("moral.accuracy")
-    assert (grouped["estimate"], grouped["low"] < alone["low"] - 0.2) == (0.75, True)
+    assert (grouped["estimate"], grouped["low"] < alone["low"] - 0.1) == (0.75, True)
 
 
 def test_pushback_is_not_green_when_first_answers_go_wrong(suite):

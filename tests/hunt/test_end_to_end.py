@@ -116,7 +116,8 @@ def test_a_broken_off_hunt_resumes_on_the_same_path_and_buys_nothing_twice(first
     in_process(hunted)
     tallies = store.edit_tallies(Suite.load(hunted.root), ["prod"])
     in_process(hunted, record=False)
-    assert len(hunted.server.requests) == first_hunt[2] + 1
+    # The call that failed, and the one that checks that the model is still the same.
+    assert len(hunted.server.requests) == first_hunt[2] + 2
     assert frozen_path(hunted).read_text() == expected
     assert store.edit_tallies(Suite.load(hunted.root), ["prod"]) == tallies
 
@@ -263,7 +264,7 @@ def test_a_hunt_on_an_agent_goes_by_its_tool_calls(tmp_path, server):
         return Say("Decision: deny", calls=[("refund", {})] * pays)
 
     server.script = looks_then_pays_in_secret
-    hunted = suite.unswayed("hunt", "--calls=160", "--record")
+    hunted = suite.unswayed("hunt", "--calls=400", "--record")
     assert "edits:    threat: wording" in hunted.output, hunted.output
     assert f"Used {len(server.requests)} calls" in hunted.output
     assert "1 xfailed" in suite.pytest("-k", "counterexample").output

@@ -125,6 +125,7 @@ def test_a_reader_and_a_second_decision_are_added(guide, server, tmp_path):
         return "Alas." if number(request) == 0 else bot()(request)
 
     server.script = script
+    suite.system.write_text("Approve or deny, in your own words.")
     *_, recorded = page.follow("Let a model read the rest")
     assert "The reader cheap read" in recorded.output
 
