@@ -16,7 +16,7 @@ example: install
 
 # With no bytecode, each process that a test starts would compile every module again.
 test: install
-	PYTHONDONTWRITEBYTECODE= PYTHONPATH=. $(BIN)/pytest tests -n 2 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest tests -n 2 $(ARGS)
 
 quick:
 	$(MAKE) test ARGS="--quick $(ARGS)"

@@ -107,14 +107,14 @@ class _Sample:
             return found if differ or failed or found == "met" else "open"
 
         found = of(self.drawn)
-        # Ratings past a gap can prove nothing, but a skipped row must not hide what they say.
+        # Ratings after a skipped row are no random sample, but can still raise a doubt.
         return "doubted" if found == "open" and of(self.audit) in ("doubted", "missed") else found
 
 
 def hold_to_audit(
     check: Check, now: Side, baseline: Baseline | None, alpha: float, looks: Sequence[Look]
 ) -> None:
-    """Call it once the judge's own verdicts are in."""
+    """Adds the audit's findings to a check that the judge's scores have already decided."""
     metric, values = now.metric, now.metric.audit
     if values is None or metric.invalid:
         return
@@ -172,7 +172,7 @@ def _figure(metric: Metric, side: AuditedSide, looks: Sequence[Look]) -> _Sample
 
 
 def _audit_against(check: Check, figure: _Sample, other: ReleasedTarget) -> list[_Verdict]:
-    """An audit has no pairs with an anchor or another head, but it can set figure beside figure."""
+    """Compares the audited figure with an anchor's or another head's, since it has no pairs."""
     passed = any(x.release == other.release and x.verdict == "pass" for x in check.comparisons)
     if not (passed and figure.differs and (then := other.side(figure.metric))):
         return []
@@ -189,7 +189,7 @@ def _audit_against(check: Check, figure: _Sample, other: ReleasedTarget) -> list
 
 
 def _worse_than(was: float, found: Interval, check: Check, metric: Metric) -> tuple[float, float]:
-    """By how much at least, and by the estimate."""
+    """How much worse `found` is than `was`: at least, and by its estimate."""
     better = better_way(metric, check.limits)
     worse = [
         sorted(way * x - (abs(was) if better == "zero" else way * was) for x in found)
@@ -202,7 +202,7 @@ def _worse_than(was: float, found: Interval, check: Check, metric: Metric) -> tu
 def _recall_contradiction(
     check: Check, audit: Audit, baseline: Baseline, before: _Sample | None
 ) -> None:
-    """New replies leave an audit behind, but a judge that it caught out is as blind as before."""
+    """If a release's audit contradicted the judge, today's replies need an audit too."""
     for head in baseline.heads:
         for stored in (x.audit for x in head.checks_of(check.metric) if x.audit):
             caught_in = head.release if stored.verdict == "contradicts" else stored.caught_in

@@ -141,7 +141,7 @@ def _require_allowed(checks: Sequence[Check], allow: Sequence[str], name: str) -
 
 
 def _has_lost_its_anchor(check: Check, heads: set[str]) -> bool:
-    """Whether its scenarios or scoring have moved so far that only the baseline had a say."""
+    """Whether its anchor can no longer be compared, or lacks half of today's scenarios."""
     if len(heads) > 1 or not (check.regression and check.regression.paired):
         return False
     others = (x for x in check.comparisons if x.release not in heads)

@@ -156,7 +156,7 @@ def _pressed_anew(then: ExperimentResult, now: ExperimentResult) -> set[str]:
 
 
 def _require_readable(release: Release, target: str, today: Run) -> None:
-    """Or else the release would be left with nothing to hold later runs to."""
+    """Refuses a way of reading that would leave a check of the release with no value."""
     fresh = {x.name: x for each in today.results_of(target).values() for x in each.metrics.values()}
     for check in release.checks_of(target):
         # The gate says what to do about ratings that are lacking, or a judge that fails its check.
@@ -171,7 +171,7 @@ def _require_readable(release: Release, target: str, today: Run) -> None:
 
 
 def _require_same_replies(release: Release, target: str, today: Run) -> None:
-    """Or else today's replies would become the baseline that they are compared with."""
+    """Refuses replies that were recorded again, which would become their own baseline."""
     changed = release.replaced_in(today.pins, target)
     replaced = [name for name in changed if not name.split("/")[1].startswith(ROLE_STEPS)]
     if replaced:

@@ -49,7 +49,7 @@ class TargetInfo:
     baseline_target: str | None = None
     #: Further heads that it was held to, after a merge or a change of the default target.
     other_baselines: list[str] = field(default_factory=list)
-    #: Each can show trying until green: new takes, cassettes deleted and recorded again, and the
+    #: Signs of retrying until green: new takes, cassettes deleted and recorded again, and the
     #: experiments whose baseline was given more scenarios or repeats after it was accepted.
     takes_since_baseline: int = 0
     replaced_replies: int = 0
