@@ -68,7 +68,7 @@ def values(rng: random.Random, check: Check, metric: Metric, d: float, asks: int
     sizes = range(1, min(3, round(high - max(low, 0))) + 1)
     steps = [x for size in sizes for x in (size, -size) if low <= usual + x <= high]
     slips = (1 - math.sqrt(1 - 2 * d)) / 2
-    slips = min(slips, *(abs(x - usual) / 2 for x in check.limits.threshold if x is not None))
+    slips = min([slips, *(abs(x - usual) / 2 for x in check.limits.threshold if x is not None)])
     ids = [*metric.values, *metric.unscored]
     found = replace(
         metric,
