@@ -14,7 +14,8 @@ from tests.support.branches import commit, git, live_with
 from tests.support.kills import kill_conversions
 from tests.support.recording import prepare, record, refusal, replay, trials
 from tests.support.suites import REPOSITORY, flipping, run
-from unswayed._calls import packs
+from unswayed._calls import packs, store
+from unswayed._calls.call import Call
 from unswayed._calls.model import Model
 from unswayed._calls.store import Cassettes
 from unswayed._calls.takes import complete_take
@@ -74,6 +75,49 @@ def test_a_full_pack_starts_another(suite, monkeypatch):
     prepare(suite, stories=10)
     assert record(suite).pins == replay(suite).pins
     assert 1 < len(files(suite.root)) < 10
+
+
+def test_a_long_recording_packs_as_it_goes_and_counts_what_a_kill_left(suite, monkeypatch):
+    prepare(suite, stories=3)
+    with monkeypatch.context() as killed:
+        killed.setattr(Cassettes, "pack", lambda *_: None)
+        record(suite)
+    prepare(suite, stories=14, concurrency=1)
+    monkeypatch.setattr(store, "MOST_LOOSE", 4)
+    loose, right = [], flipping()
+
+    def script(request):
+        loose.extend([len([*suite.root.glob("cassettes/*/*/*.json")])] * (not request.is_test_call))
+        return right(request)
+
+    suite.server.script = script
+    assert record(suite).pins == replay(suite).pins
+    assert loose == [3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1]
+    assert (bought(suite), len(files(suite.root))) == (14, 4)
+
+
+def test_a_later_attempt_counts_though_each_was_packed_on_the_way(suite, monkeypatch):
+    monkeypatch.setattr(store, "MOST_LOOSE", 2)
+    cassettes, model = (
+        Cassettes(suite.root / "cassettes"),
+        Model.load(Suite.load(suite.root), "prod"),
+    )
+    calls = [Call(model, "a.b", model.body([{"role": "user", "content": x}])) for x in "ab"]
+    for attempt in (1, 2, 3):
+        for call in calls:
+            reply = {"message": {"content": f"Reply {attempt}"}, "finish_reason": "stop"}
+            cassettes.add(call, 200, json.dumps({"choices": [reply]}), attempt=attempt)
+            assert cassettes.find(call).reply.text == f"Reply {attempt}"
+        assert [cassettes.find(call).attempt for call in calls] == [attempt] * 2
+
+
+def test_a_pack_keeps_a_scenarios_calls_together_for_git_to_compress(suite):
+    prepare(suite, stories=10)
+    suite.configure(experiments={"moral": {"repeats": 3}})
+    record(suite)
+    (path,) = files(suite.root)
+    scenarios = [x["unswayed"]["scenario"] for x in json.loads(path.read_text())["interactions"]]
+    assert scenarios == sorted([f"story-{n}" for n in range(10)] * 3)
 
 
 def test_a_pack_is_on_the_disk_before_what_it_replaces_is_removed(suite, monkeypatch):

@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from tests.support.recording import APIS, prepare, record, replay
 from tests.support.suites import REPOSITORY, flipping, story_of
+from unswayed._calls import store
 from unswayed._calls.model import Model
 from unswayed._calls.packs import open_pack
 from unswayed._calls.recorder import LOCK_FILE
@@ -28,6 +29,8 @@ from unswayed._suite.suite import Suite
 
 STORIES = 60
 CONCURRENCY = 4
+# So few that many kills fall on or near the packing that goes with a long recording.
+MOST_LOOSE = 5
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PATIENCE = 120
 
@@ -77,6 +80,7 @@ def _attempt(suite, counts, chance):
     after = _stored(suite)
     lost = set(asked) - after
     assert before <= after
+    assert len([*suite.root.glob("cassettes/*/*/[!.]*.json")]) <= 2 * MOST_LOOSE
     assert not before & set(asked), "a stored call was bought again"
     assert len(lost) <= CONCURRENCY, "more calls were lost than can be in flight"
     with FileLock(suite.root / "cassettes" / LOCK_FILE, timeout=0):
@@ -92,7 +96,7 @@ def _stored(suite):
 
 
 def _record(root, key):
-    os.environ["ATTEMPT"] = key
+    os.environ["ATTEMPT"], store.MOST_LOOSE = key, MOST_LOOSE
     with open(os.devnull, "w") as sys.stderr:
         record(Suite.load(root))
 

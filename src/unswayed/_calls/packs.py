@@ -102,7 +102,8 @@ def write_packs(folder: Path, calls: Iterable[tuple[str, str, Cassette]]) -> lis
     return [_write(folder, *batch) for batch in _batches(calls)]
 
 
-_Lines = dict[str, dict[str, bytes]]
+#: By step and hash, the scenario of each call and its line.
+_Lines = dict[str, dict[str, tuple[str, bytes]]]
 
 
 def _batches(calls: Iterable[tuple[str, str, Cassette]]) -> Iterator[tuple[_Lines, set[str]]]:
@@ -114,19 +115,21 @@ def _batches(calls: Iterable[tuple[str, str, Cassette]]) -> Iterator[tuple[_Line
         if size >= _FULL_AT_BYTES or key in lines.get(step, ()):
             yield lines, models
             lines, models, size = defaultdict(dict), set(), 0
-        lines[step][key] = _compact(cassette.interaction | {"unswayed": cassette.about})
+        line = _compact(cassette.interaction | {"unswayed": cassette.about})
+        lines[step][key] = str(cassette.about.get("scenario")), line
         models.add(str(cassette.about.get("model")))
-        size += len(lines[step][key])
+        size += len(line)
     if lines:
         yield lines, models
 
 
 def _write(folder: Path, lines: _Lines, models: set[str]) -> Path:
-    order = {step: sorted(lines[step]) for step in sorted(lines)}
+    # Each turn of a conversation repeats those before it, and git compresses only what is near.
+    order = {step: sorted(lines[step], key=lines[step].__getitem__) for step in sorted(lines)}
     listed = {step: " ".join(keys) for step, keys in order.items()}
     about = {"format": CASSETTE_FORMAT, "models": sorted(models), "calls": listed}
     first = _compact({"metadata": {"unswayed": about}, "version": _VCR_VERSION, "interactions": []})
-    rest = b",\n".join(lines[step][key] for step, keys in order.items() for key in keys)
+    rest = b",\n".join(lines[step][key][1] for step, keys in order.items() for key in keys)
     content = b"\n".join([first.removesuffix(_END), rest, _END, b""])
     path = folder / f"{hashlib.sha256(content).hexdigest()[:16]}{PACK_SUFFIX}"
     write_durably(path, content)

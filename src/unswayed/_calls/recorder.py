@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -120,7 +120,8 @@ class Recorder:
             if error_type is None:
                 self._store_rejections(was_stopped)
             if not interrupted and self._lock.is_locked:
-                self._pack()
+                for model in (*(x.model for x in self._lines.values()), *self._kept.values()):
+                    self.cassettes.pack(model)
         finally:
             self._lock.release()
             self.progress.close()
@@ -262,12 +263,6 @@ class Recorder:
                         await self._test(test)
                 if self.stopped:
                     raise _Abandoned
-
-    def _pack(self) -> None:
-        # The loose files serve as well, so a disk too full for a pack must not hide another error.
-        with suppress(UnswayedError, OSError):
-            for model in (*(x.model for x in self._lines.values()), *self._kept.values()):
-                self.cassettes.pack(model)
 
     def _store_rejections(self, was_stopped: bool) -> None:
         for each in self.rejections.held.values():

@@ -1,7 +1,7 @@
 """The cassette folder: the one place that knows where a recording is kept.
 
-    SETTINGS/DIGEST.pack.json   calls, once their recording has ended
-    SETTINGS/STEP/HASH.json     one call, until then
+    SETTINGS/DIGEST.pack.json   many calls
+    SETTINGS/STEP/HASH.json     one call, until it is packed
     MODEL/STEP/HASH.json        one call, in format 1
     versions/KEY.DIGEST.json    notes on what a target was when it was recorded
 
@@ -33,6 +33,8 @@ from .prices import reply_cap
 from .providers import provider
 from .takes import Takes, inherit_takes
 
+#: A recording packs its loose files whenever it has this many.
+MOST_LOOSE = 5000
 _LOOSE_NAME = re.compile(r"[0-9a-f]{24}\.json")
 _SHELF_NAME = re.compile(r"(^|-)[0-9a-f]{12}$")
 
@@ -73,6 +75,8 @@ class Cassettes:
         self._listings: dict[tuple[str, ...], tuple[list[Pack], list[tuple[str, set[str]]]]] = {}
         self._by_step: dict[str, dict[str, list[Place]]] = {}
         self._takes: dict[Path, Takes] = {}
+        #: How many loose files are in each folder that has been added to.
+        self._loose: dict[Path, int] = {}
 
     def find(
         self, call: Call, pin: str | None = None, any_attempt: bool = False
@@ -161,10 +165,16 @@ class Cassettes:
     def add(
         self, call: Call, status: int, body: str, seconds: float | None = None, attempt: int = 1
     ) -> None:
-        path = _loose_path(self.shelf_for(call.model), call.step, call.hash)
+        shelf = self.shelf_for(call.model)
+        if shelf not in self._loose:  # A kill may have left some.
+            self._loose[shelf] = len(_all_loose_in(shelf))
+        path = _loose_path(shelf, call.step, call.hash)
         write_cassette(path, call, status, body, seconds, attempt)
         if attempt > 1:  # Or the earlier one, which is listed, would be found again.
             self._listings.pop((call.model.shelf, call.model.folder, call.step), None)
+        self._loose[shelf] += 1
+        if self._loose[shelf] >= MOST_LOOSE:
+            self.pack(call.model)
 
     def shelf_for(self, model: Model) -> Path:
         """The folder for a model's settings, ready to be written to."""
@@ -177,8 +187,12 @@ class Cassettes:
     def pack(self, model: Model) -> None:
         """Pack what is loose under a model's settings."""
         shelf = self.folder / model.shelf
-        steps = sorted(_step_of(x) for x in shelf.glob("*") if x.is_dir() and not x.is_symlink())
-        repack([place for step in steps for place in _loose_in(shelf, step)], shelf)
+        self._loose[shelf] = 0
+        # The loose files serve as well, so a disk too full for a pack must not hide another error.
+        with suppress(UnswayedError, OSError):
+            repack(_all_loose_in(shelf), shelf)
+        self._packs.pop(model.shelf, None)
+        self._listings.clear()
 
     def _listed(self, model: Model, step: str, key: str) -> list[Cassette]:
         """Packed or loose, so that packing never changes which of several replies counts."""
@@ -291,6 +305,11 @@ def _step_of(folder: Path) -> str:
 
 def _loose_in(folder: Path, step: str) -> list[Place]:
     return [Place(folder, step, key) for key in sorted(_hashes_in(portable(folder / step)))]
+
+
+def _all_loose_in(folder: Path) -> list[Place]:
+    steps = sorted(_step_of(x) for x in folder.glob("*") if x.is_dir() and not x.is_symlink())
+    return [place for step in steps for place in _loose_in(folder, step)]
 
 
 def _hashes_in(folder: Path | str) -> list[str]:
