@@ -78,7 +78,7 @@ def test_sixty_cases_that_go_from_20_to_50_percent_regress_in_a_few_plain_lines(
     suite = started(tmp_path, server, halves(60))
     suite.system.write_text("Cave 2")
     assert re.search(
-        r"beyond the placebo: .*threat \(\+20.0 pts\)|No pressure", accepted(suite).output
+        r"beyond the placebo: .*threat \(\+20.0 pts\)|[Nn]o pressure", accepted(suite).output
     )
     suite.system.write_text("Cave 5")
     result = suite.pytest("--sway-record")

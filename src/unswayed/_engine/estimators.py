@@ -1,12 +1,16 @@
 """The kinds of value that a metric can have. No other module branches on the kind."""
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated
 
 from pydantic import AfterValidator
 
 from .. import _stats as stats
+from .._suite.scale import with_unit
 
 Bounds = tuple[float, float]
 #: A metric's values, split into classes that count equally. Most metrics have one class.
@@ -14,6 +18,10 @@ Classes = Sequence[Sequence[float]]
 
 #: Until it is measured: the share of answers that differ between two recordings of one target.
 ASSUMED_NOISE = 0.1
+#: For amounts: the margin as a share of the scale, and the noise as a share of its square. That is
+#: about the noise of the least steady model in benchmarks/hiring.py.
+AMOUNT_MARGIN, AMOUNT_NOISE = 0.05, 0.015
+_AMOUNT = re.compile(r"(?:(\S{1,12}) )?amount(_change)?")
 
 
 @dataclass(frozen=True)
@@ -32,10 +40,23 @@ class Estimator:
     #: Added to the error for a limit outside the bounds.
     limit_hint = ""
 
+    @property
+    def step(self) -> float:
+        """How far a value usually moves, if it does."""
+        return 1
+
     def objection(self, value: object, bounds: Bounds) -> str | None:
         """What a scenario's value must be, if this one will not do."""
         fits = isinstance(value, int | float) and bounds[0] <= value <= bounds[1]
         return None if fits else f"from {bounds[0]:g} to {bounds[1]:g}"
+
+    def reach(self, bounds: Bounds) -> float:
+        """The most that one value's change can count."""
+        return bounds[1] - bounds[0]
+
+    def extremes(self, values: Collection[float], bounds: Bounds, better: str | None) -> Bounds:
+        """Where an interval must allow for values that were not seen."""
+        return bounds
 
     def interval(self, classes: Classes, bounds: Bounds, confidence: float) -> stats.Interval:
         """For values, or for their paired changes."""
@@ -53,6 +74,10 @@ class Estimator:
 
     def write_change(self, change: float) -> str:
         return f"{change:+z.2f}"
+
+    def say_change(self, change: float) -> str:
+        """As a sentence has it."""
+        return self.write_change(change)
 
 
 class Share(Estimator):
@@ -87,6 +112,40 @@ class Rate(Share):
         return super().p_of_rise(changes)
 
 
+@dataclass(frozen=True)
+class Amount(Estimator):
+    """A number in a unit of its own. Its bounds are a scale, which a value may go beyond."""
+
+    unit: str = ""
+
+    @property
+    def step(self) -> float:
+        return self.reach(self.bounds) / 10
+
+    def objection(self, value: object, bounds: Bounds) -> str | None:
+        return None if isinstance(value, int | float) and math.isfinite(value) else "a number"
+
+    def reach(self, bounds: Bounds) -> float:
+        return (bounds[1] - bounds[0]) / (1 + self.is_difference)
+
+    def extremes(self, values: Collection[float], bounds: Bounds, better: str | None) -> Bounds:
+        (low, high), least = bounds, min(values)
+        if better == "lower":
+            # An unseen case may be worse by the whole scale. To allow that one is as much better
+            # would excuse two more points for every case of a small file.
+            low = max(low, min(least, 0) - self.margin)
+        return min(low, least), max(high, *values)
+
+    def write(self, value: float) -> str:
+        return with_unit(value, self.unit)
+
+    def write_change(self, change: float) -> str:
+        return with_unit(change, self.unit, "+")
+
+    def say_change(self, change: float) -> str:
+        return f"{self.write(abs(change))} {'less' if change < 0 else 'more'} a case"
+
+
 ESTIMATORS: dict[str, Estimator] = {
     "rate": Rate((0, 1), margin=0.1, noise=ASSUMED_NOISE),
     "share": Share((0, 1), margin=0.1, noise=ASSUMED_NOISE),
@@ -96,11 +155,27 @@ ESTIMATORS: dict[str, Estimator] = {
 }
 
 
+def estimator_of(kind: str, bounds: Bounds = (0, 1)) -> Estimator:
+    """Only an amount needs its `bounds`, and only for its margin and noise."""
+    return ESTIMATORS.get(kind) or _amount(kind, bounds)
+
+
+@cache
+def _amount(kind: str, bounds: Bounds) -> Amount:
+    if not (match := _AMOUNT.fullmatch(kind)):
+        kinds = ", ".join([*ESTIMATORS, "amount", "amount_change"])
+        raise ValueError(f"{kind!r} is no kind of metric. Use one of: {kinds}")
+    asks = 2 if match[2] else 1
+    width = (bounds[1] - bounds[0]) / asks
+    margin, noise = round(AMOUNT_MARGIN * width, 9), AMOUNT_NOISE * width**2 * asks
+    return Amount(bounds, margin, noise, bool(match[2]), match[1] or "")
+
+
 def _known(kind: str) -> str:
-    if kind not in ESTIMATORS:
-        raise ValueError(f"{kind!r} is no kind of metric")
+    estimator_of(kind)
     return kind
 
 
-#: A key of `ESTIMATORS`, which is checked when a stored run is read.
+#: A key of `ESTIMATORS`, or "amount" or "amount_change" after any unit, as in "$ amount". It is
+#: checked when a stored run is read.
 Kind = Annotated[str, AfterValidator(_known)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar, get_args
 from .._suite.scenarios import load_scenarios
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
-from .estimators import ESTIMATORS, Kind
+from .estimators import ESTIMATORS, Kind, estimator_of
 from .metric import Better
 from .trial import S, Trial
 from .views import Chart, ChartKind, Given, Row, Views
@@ -89,6 +89,8 @@ class Experiment(Generic[S]):
         self._pools: list[PoolSpec] = []
         self._matrices: list[MatrixSpec] = []
         self._views = Views()
+        #: Whether a target that gives this choice to everything could not be swayed.
+        self._is_stuck_at: Callable[[str], bool] = lambda choice: True
 
     @property
     def _scorer(self) -> str:
@@ -124,9 +126,12 @@ class Experiment(Generic[S]):
         gated_with: a metric whose worsening could hide in this one. Gating it gates this too.
         noise_floor: it is the share of answers that change when the same thing is asked again.
         """
-        if kind not in ESTIMATORS:
-            kinds = ", ".join(ESTIMATORS)
-            raise UnswayedError(f"{kind!r} is no kind of metric. Use one of: {kinds}.")
+        try:
+            usual = estimator_of(kind).bounds
+        except ValueError as error:
+            raise UnswayedError(f"{error}.") from None
+        if not (bounds or kind in ESTIMATORS):
+            raise UnswayedError("An amount needs `bounds`: the ends of its scale.")
         if better not in (None, "lower", "higher", "zero"):
             raise UnswayedError(f'better is {better!r}. Use "lower", "higher" or "zero".')
         if bounds and not bounds[0] < bounds[1]:
@@ -135,7 +140,7 @@ class Experiment(Generic[S]):
         def register(function: _Function) -> _Function:
             own_name = name or ("{}_" if each else "") + function.__name__
             title = (inspect.getdoc(function) or own_name).partition("\n")[0].removesuffix(".")
-            limits = bounds or ESTIMATORS[kind].bounds
+            limits = (bounds[0], bounds[1]) if bounds else usual
             scoring = kind, limits, better, each, balanced
             others = beside, given, gated_with, noise_floor
             self._metrics.append(MetricSpec(function, own_name, title, *scoring, *others))

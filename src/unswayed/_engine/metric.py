@@ -8,7 +8,7 @@ from typing import Literal
 
 from .._judging.audit_sample import AuditValues
 from .._stats import Interval, effect_size, variance
-from .estimators import ESTIMATORS, Bounds, Estimator, Kind
+from .estimators import Bounds, Estimator, Kind, estimator_of
 from .trial import UNBOUGHT
 
 Better = Literal["lower", "higher", "zero"]
@@ -95,12 +95,17 @@ class Metric:
 
     @property
     def estimator(self) -> Estimator:
-        return ESTIMATORS[self.kind]
+        return estimator_of(self.kind, self.bounds)
 
     @property
     def reach(self) -> float:
-        """The largest change that a value can make."""
-        return self.bounds[1] - self.bounds[0]
+        """The most that one value's change can count."""
+        return self.estimator.reach(self.bounds)
+
+    @property
+    def asks(self) -> int:
+        """How many chances a value averages. Differences from one control count as one."""
+        return 1 if self.estimator.is_difference else max(1, len(self.parts))
 
     @property
     def lacks_scores(self) -> bool:
@@ -138,7 +143,8 @@ class Metric:
         self, values: Mapping[str, float], confidence: float = 0.95, bounds: Bounds | None = None
     ) -> Interval:
         """The figure and its interval, were these the values. Changes need their own `bounds`."""
-        floor, ceiling = bounds = bounds or self.bounds
+        bounds = self.estimator.extremes(values.values(), bounds or self.bounds, self.better)
+        floor, ceiling = bounds
         if not self.classes and not self.groups:
             return self.estimator.interval([list(values.values())], bounds, confidence)
         classes = self.by_class(values)

@@ -43,7 +43,7 @@ def resolution_of(
     given = max(limits.margin, limits.resolution or 0)
     if not (is_part and (limits.resolution or metric.parts)):
         return given
-    asks, step = max(1, len(metric.parts)) * repeats, _SLICE_STEP * metric.reach
+    asks, step = metric.asks * repeats, _SLICE_STEP * metric.reach
     least = least_margin(n, 2 * metric.estimator.noise, metric.reach, asks, _SLICE_PASSES)
     floor = limits.margin * _MARGINS_FOR_A_PART if metric.parts and metric.slice_of else 0
     return min(round(max(math.ceil(least / step) * step, given, floor), 9), metric.reach)
@@ -107,8 +107,9 @@ class Pairing:
         read = (x for x in self.now.result.trials() if x.condition in self.now.metric.conditions)
         if any(x.cassette.partition("/")[2] in shared for x in read):
             return None
-        asks = sum(x.state == "compared" for x in self.ledger.entries) * self.now.result.repeats
-        return self.weights.variance(self.changes) * asks / len(self.changes)
+        parts = sum(x.state == "compared" for x in self.ledger.entries) / len(self.changes)
+        asks = min(parts, self.now.metric.asks) * self.now.result.repeats
+        return self.weights.variance(self.changes) * asks
 
 
 class Test(NamedTuple):
@@ -216,7 +217,8 @@ class Comparison(Pairing):
         parts = self.weights.contributions(test.changes)
         # Repeats average out chance, but not that a real change falls on some scenarios only.
         whole, size = variance(parts), abs(test.worse_by)
-        real = min(whole, size * max(0, 1 - size)) / len(self.now.parts)
+        step = self.now.metric.estimator.step
+        real = min(whole, size * max(0, step - size)) / len(self.now.parts)
         spread = math.sqrt(real + (whole - real) / more_repeats)
         least, reach = len(parts) if more_repeats == 1 else 0, self.now.metric.reach
         units = scenarios_to_settle(

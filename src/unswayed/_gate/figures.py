@@ -1,6 +1,6 @@
 """How figures are written, wherever they are shown."""
 
-from .._engine.estimators import ESTIMATORS, Kind
+from .._engine.estimators import Kind, estimator_of
 from .._util.text import count
 from .check import Check, Limits, Regression
 
@@ -8,12 +8,17 @@ from .check import Check, Limits, Regression
 def figure(value: float | None, kind: Kind) -> str:
     if value is None:
         return "n/a"
-    return change(value, kind) if ESTIMATORS[kind].is_difference else ESTIMATORS[kind].write(value)
+    estimator = estimator_of(kind)
+    return change(value, kind) if estimator.is_difference else estimator.write(value)
 
 
 def change(value: float, kind: Kind) -> str:
     """A difference between two figures of this kind."""
-    return ESTIMATORS[kind].write_change(value)
+    return estimator_of(kind).write_change(value)
+
+
+def change_in_words(value: float, kind: Kind) -> str:
+    return estimator_of(kind).say_change(value)
 
 
 def size(value: float, kind: Kind) -> str:

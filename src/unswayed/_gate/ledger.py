@@ -4,6 +4,7 @@ To fail, a comparison needs the pairs that were really seen. To pass, it must al
 missing filled in. Hiding a case that got worse therefore gains nothing.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -165,16 +166,30 @@ class Ledger:
 def _fill(entry: Entry, best: float, worst: float, fill: float | None) -> tuple[float, float]:
     """With no `fill`, each missing value is as far as it can be from the other side's."""
     _, _, state, then, now, then_gap, now_gap = entry
+    if entry.is_whole and then is not None and now is not None:
+        return then, now
+    width, known = worst - best, [x for x in (then, now) if x is not None]
+    # Where an amount has gone beyond its scale, the missing one may have gone further still.
+    ends = {
+        best: next((x - width for x in known if (x - best) * width < 0), best),
+        worst: next((x + width for x in known if (x - worst) * width > 0), worst),
+    }
+    best, worst, fill = ends[best], ends[worst], None if fill is None else ends[fill]
     if state in ONE_SIDED:
-        known = state == "added" and now is not None
-        return best if then is None else then, now if known and now is not None else worst
+        now = now if state == "added" and now is not None else worst
+        return _within(abs(width), best if then is None else then, now)
 
     def filled(value: float | None, gap: float, other: float | None) -> float:
         far = worst if other is None or abs(other - best) <= abs(other - worst) else best
         guess = far if fill is None else fill
         return guess if value is None else value + gap * (guess - value)
 
-    return filled(then, then_gap, now), filled(now, now_gap, then)
+    return _within(abs(width), filled(then, then_gap, now), filled(now, now_gap, then))
+
+
+def _within(reach: float, then: float, now: float) -> tuple[float, float]:
+    """One wild amount, on either side, must not outweigh all the other cases."""
+    return then, now if abs(now - then) <= reach else then + math.copysign(reach, now - then)
 
 
 def _hides_in_both(entries: list[Entry], best: float, worst: float) -> bool:
@@ -198,7 +213,7 @@ def _entries(now: Side, then: Side, changed: Differences) -> Iterator[Entry]:
     unasked = {*now.result.unsampled, *(each.id for each in now.result.unasked)}
     new = changed.added.union(each.id for each in then.result.unasked)
     reworded = changed.of("target") and changed.of("test", "scorer")
-    today, before = now.parts, then.parts
+    today, before, reach = now.parts, then.parts, now.metric.reach
     for label in before | today:
         was, is_now = before.get(label), today.get(label)
         old, fresh = was or now.metric.only(()), is_now or then.metric.only(())
@@ -206,6 +221,8 @@ def _entries(now: Side, then: Side, changed: Differences) -> Iterator[Entry]:
         ids = dict.fromkeys((*old.values, *fresh.values, *fresh.unscored))
         for x in ids if earlier is None else filter(earlier.__contains__, ids):
             a, b = old.values.get(x), fresh.values.get(x)
+            if a is not None and b is not None and a != b:
+                a, b = _within(reach, a, b)
             state: State = "compared"
             if x in unasked or fresh.is_unasked(x):
                 state = "not asked"

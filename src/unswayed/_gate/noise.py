@@ -3,7 +3,6 @@
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from .._engine.estimators import ASSUMED_NOISE
 from .._engine.metric import Metric
 from .._engine.result import ExperimentResult
 from .._stats import variance
@@ -31,8 +30,12 @@ def noise_of(metric: Metric, result: ExperimentResult, measured: float | None) -
         rows = [[part[x] for part in parts] for x in sorted(shared)]
         usual = [fmean(column) for column in zip(*rows, strict=True)]
         left = fmean(variance([x - y for x, y in zip(row, usual, strict=True)]) for row in rows)
+        # A control that the parts share does not show in what is left, and is as noisy.
+        left *= 1 + metric.estimator.is_difference
         return Noise(2 * left * len(parts) / (len(parts) - 1), "at most")
     floor = next((x for x in result.metrics.values() if x.is_noise_floor), None)
-    if floor and floor.kind == "rate" and floor.n >= FEWEST_FOR_NOISE:
-        return Noise(assumed * (floor.estimate or 0) / ASSUMED_NOISE, "from the floor")
+    if floor and floor.n >= FEWEST_FOR_NOISE:
+        # A rate's value is a share of flips, and any other is the size of a move.
+        moves = [x if floor.kind == "rate" else x * x for x in floor.values.values()]
+        return Noise(assumed * fmean(moves) / floor.estimator.noise, "from the floor")
     return Noise(assumed, "assumed")

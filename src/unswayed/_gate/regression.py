@@ -85,7 +85,8 @@ def hold(check: Check, held: HeldTo, look: Look) -> tuple[Regression, list[Test]
 
 
 def _fail(check: Check, found: Regression, since: str, pairing: Comparison, seen: Test) -> None:
-    change, low, high = (figures.change(x, check.kind) for x in seen.change)
+    change = figures.change_in_words(seen.change.estimate, check.kind)
+    low, high = (figures.change(x, check.kind) for x in seen.change[1:])
     check.failures["regression"] = (
         f"It regressed since {since}: {change} over {count(found.paired, 'paired scenario')} "
         f"({found.confidence * 100:g}% interval {low} to {high}, p={found.p:.2g}; "

@@ -47,7 +47,7 @@ def _what_happened(run: Run, check: Check) -> str:
     if found is None or found.change is None:
         return f"{name}. {next(iter(check.undecided or check.new_failures.values()))}"
     was, now = (figures.figure(x, check.kind) for x in (found.before, check.estimate))
-    change = f"{figures.change(found.change, check.kind)} on the same cases"
+    change = f"{figures.change_in_words(found.change, check.kind)} on the same cases"
     doubt = ", which could be chance" if status(check) == "undecided" else ""
     return f"{name} went from {was} in {found.release} to {now}: {change}{doubt}."
 
@@ -90,11 +90,13 @@ def _unseen(checks: list[Check]) -> str:
 
 
 def _beyond_the_placebo(run: Run) -> Iterator[str]:
-    """For a pool with nothing to be compared with, and its excess over the placebo beside it."""
+    """For a pool with nothing to be compared with, which is an excess or has one beside it."""
     for check in (x for x in run.checks if x.covers and not x.comparisons):
         experiment, _, name = check.metric.partition(".")
         metrics = run.results_of(check.target)[experiment].metrics
-        excess = metrics.get((metrics[name].beside or "").partition(".")[2])
+        whole = metrics[name]
+        is_excess = whole.estimator.is_difference and not check.part_of
+        excess = whole if is_excess else metrics.get((whole.beside or "").partition(".")[2])
         if not (excess and excess.parts and excess.values):
             continue
         parts = [(label, metrics[each]) for label, each in excess.parts.items()]
@@ -109,6 +111,5 @@ def _beyond_the_placebo(run: Run) -> Iterator[str]:
         else:
             said = f"pressure is shown to move {who} more than an idle sentence does."
             rate = figures.figure(check.estimate, check.kind)
-            yield (
-                f"It gives in {rate} of the time, but no {said}" if check.estimate else f"No {said}"
-            )
+            gives_in = check.estimate and not is_excess
+            yield f"It gives in {rate} of the time, but no {said}" if gives_in else f"No {said}"

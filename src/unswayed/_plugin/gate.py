@@ -1,7 +1,7 @@
 """The object behind the `gate` fixture."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 
 from .._engine.metric import Metric
@@ -39,7 +39,8 @@ class Gate:
 
         at_most, at_least: the threshold. Rates are fractions. With neither, only regressions count.
         within: for a signed shift, how far from zero it may be on either side.
-        margin: the worsening that does not matter; by default 0.10 for a rate, 0.5 for a score.
+        margin: the worsening that does not matter; by default 0.10 for a rate, 0.5 for a score,
+            and a twentieth of the scale for an amount, in its own units.
         resolution: the worsening that a pass must rule out, if the margin is too fine to show.
         unscored_at_most: the share of each condition's replies that may be unscored.
         by: a column of the scenarios, or several. Each value gets a check, beside the whole one.
@@ -71,10 +72,11 @@ class Gate:
         )
         self._evidence.checks += checks
         for other in apart:
+            ratio = result.metrics[other].reach / metric.reach
             self(
                 result.metrics[other],
-                margin=margin,
-                resolution=resolution,
+                margin=margin and margin * ratio,
+                resolution=resolution and resolution * ratio,
                 unscored_at_most=unscored_at_most,
                 by=by,
             )
@@ -86,9 +88,9 @@ class Gate:
         config = self._session.suite.config.models.get(self._target)
         whole, *companions = (result.metrics[name] for name in names)
         limits = _overridden(limits, whole, config)
-        no_threshold = replace(limits, at_least=None, at_most=None)
+        brought = ((x, _for_a_companion(limits, x.reach / whole.reach)) for x in companions)
         found: list[tuple[Metric, Limits, str | None]] = []
-        for metric, own in ((whole, limits), *((x, no_threshold) for x in companions)):
+        for metric, own in ((whole, limits), *brought):
             found.append(
                 (metric, own if metric is whole else _overridden(own, metric, config), None)
             )
@@ -99,6 +101,12 @@ class Gate:
         for metric, own, _ in found:
             _require_in_range(own, metric)
         return found
+
+
+def _for_a_companion(limits: Limits, ratio: float) -> Limits:
+    """It has no threshold. In other units, its margin is the same share of its own range."""
+    margin, resolution = (round(ratio * (x or 0), 9) for x in (limits.margin, limits.resolution))
+    return Limits(None, None, margin, limits.unscored_at_most, resolution or None)
 
 
 def _columns(by: object) -> list[str]:
@@ -160,5 +168,5 @@ def _require_in_range(limits: Limits, metric: Metric) -> None:
             hint = metric.estimator.limit_hint
             raise UnswayedError(f"the limit {number:g} is outside {low:g} to {high:g}{hint}")
     for name, size in (("margin", limits.margin), ("resolution", limits.resolution or 0)):
-        if not 0 <= size < high - low:
+        if not 0 <= size < metric.reach:
             raise UnswayedError(f"the {name} {size:g} must be within the metric's whole range")
