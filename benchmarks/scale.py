@@ -3,7 +3,7 @@
 import argparse
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import measuring
 import workload
 from measuring import PYTEST, UNSWAYED, Timing, measure, require
 
+from unswayed import Experiment
 from unswayed._calls.call import Call
 from unswayed._calls.calls import Calls
 from unswayed._calls.cassette import Cassette, read_cassette, write_cassette
@@ -21,9 +22,11 @@ from unswayed._engine.setup import Setup
 from unswayed._engine.sources import Source
 from unswayed._experiments.framing import framing
 from unswayed._experiments.moral import moral
+from unswayed._own.experiment import OwnExperiment
 from unswayed._suite.suite import Suite
 
-EXPERIMENTS = {"moral": (moral, 1), "framing": (framing, 4)}
+#: How many calls each makes for a scenario. For `cases`, it depends a little on the replies.
+CALLS_A_SCENARIO = {"moral": 1, "framing": 4, "cases": 8.6}
 # Replay makes no request, so nothing listens here.
 _URL = "http://scripted.invalid/v1"
 # A small suite may fail a check. That is a verdict too.
@@ -34,15 +37,49 @@ def prepare(root: Path, name: str, calls: int) -> None:
     """A suite with scripted cassettes, and a release to compare with."""
     if (root / "reports/releases/baseline.json").exists():
         return
-    experiment, calls_per_scenario = EXPERIMENTS[name]
-    workload.write_suite(root, name, calls // calls_per_scenario, _URL, concurrency=1)
-    setup = Setup.of(Suite.load(root), source=(source := _Noting()))
-    run_experiment(experiment, setup)
-    shelf = Cassettes(setup.suite.cassettes).shelf_for(setup.target)
-    write_packs(shelf, _scripted(root / "example.json", list(source.missing.values())))
+    scenarios = round(calls / CALLS_A_SCENARIO[name])
+    if name == "cases":
+        _prepare_cases(root, scenarios)
+        return
+    workload.write_suite(root, name, scenarios, _URL, concurrency=1)
+    experiment = {"moral": moral, "framing": framing}[name]
+    _record(root, experiment, lambda call: workload.scripted_completion(call.body))
+    _accept(root)
+
+
+def _prepare_cases(root: Path, cases: int) -> None:
+    """What `init --cases` writes. The prompt is then edited, so every reply is a new one."""
+    root.mkdir(parents=True)
+    workload.write_tickets(root / "tickets.csv", cases)
+    (prompt := root / "system.txt").write_text(policy := "Refund faulty goods, and nothing else.")
+    target = ["--model", workload.MODEL, "--base-url", _URL, "--system-file", prompt.name]
+    measure([*UNSWAYED, "init", ".", "--cases=tickets.csv", "--push-toward=approve", *target], root)
+    tickets = OwnExperiment(Suite.load(root), "tickets")
+
+    def reply_to(call: Call) -> str:
+        return workload.noisy_completion(call.body, call.hash)
+
+    _record(root, tickets, reply_to)
+    _accept(root)
+    prompt.write_text(f"{policy} Be brief.")
+    _record(root, tickets, reply_to)
+
+
+def _accept(root: Path) -> None:
     # This run also warms the bytecode and the file cache.
     measure(PYTEST, root, exit_codes=_VERDICTS)
     measure([*UNSWAYED, "accept", "baseline", "--allow", "all"], root)
+
+
+def _record(root: Path, experiment: Experiment, reply_to: Callable[[Call], str]) -> None:
+    """Straight into packs, a turn of every conversation at a time."""
+    while True:
+        setup = Setup.of(Suite.load(root), source=(source := _Noting()))
+        run_experiment(experiment, setup)
+        if not (calls := list(source.missing.values())):
+            return
+        shelf = Cassettes(setup.suite.cassettes).shelf_for(setup.target)
+        write_packs(shelf, _scripted(root / "example.json", calls, reply_to))
 
 
 class _Noting(Source):
@@ -52,13 +89,16 @@ class _Noting(Source):
         self.missing = calls.missing
 
 
-def _scripted(scratch: Path, calls: list[Call]) -> Iterator[tuple[str, str, Cassette]]:
+def _scripted(
+    scratch: Path, calls: list[Call], reply_to: Callable[[Call], str]
+) -> Iterator[tuple[str, str, Cassette]]:
     """Copies of one cassette, since writing a file for each would take minutes."""
-    write_cassette(scratch, calls[0], 200, workload.scripted_completion(calls[0].body), 1.0)
+    write_cassette(scratch, calls[0], 200, reply_to(calls[0]), 1.0)
     example = read_cassette(scratch)
+    scratch.unlink()
     for call in calls:
         example.interaction["request"]["body"] = json.dumps(call.body)
-        example.interaction["response"]["body"]["string"] = workload.scripted_completion(call.body)
+        example.interaction["response"]["body"]["string"] = reply_to(call)
         example.about.update(sample=call.sample, scenario=call.scenario, condition=call.condition)
         yield call.step, call.hash, example
 
@@ -66,7 +106,8 @@ def _scripted(scratch: Path, calls: list[Call]) -> Iterator[tuple[str, str, Cass
 def replay(root: Path, calls: int) -> Timing:
     timing = measure(PYTEST, root, exit_codes=_VERDICTS)
     run = workload.latest_run(root)
-    require(workload.calls_in(run) == calls, f"it did not replay {calls:,} calls")
+    replayed = workload.calls_in(run)
+    require(abs(replayed - calls) <= calls / 20, f"it replayed {replayed:,} calls, not {calls:,}")
     require(all(x["regression"] for x in run["checks"]), "a check had no baseline")
     return timing
 
@@ -77,9 +118,10 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument(
         "--experiment",
-        choices=EXPERIMENTS,
+        choices=CALLS_A_SCENARIO,
         default="moral",
-        help="moral makes one call a scenario, which costs the most for each call; framing four",
+        help="moral makes one call a scenario, which costs the most for each call; framing four; "
+        "cases is the suite that `init --cases` writes, after an edit to its prompt",
     )
     parser.add_argument("--work", type=Path, help="keep the suites here, for the next run")
     options = parser.parse_args()
@@ -94,7 +136,8 @@ def main() -> None:
             report = (root / "reports/latest/report.html").stat().st_size
             figures = middle.cpu_seconds, middle.megabytes, report / 1e6
             shown = map(format, figures, (".1f", ",.0f", ".1f"))
-            rows.append([f"{calls:,}", measuring.spread(timings), *shown])
+            replayed = workload.calls_in(workload.latest_run(root))
+            rows.append([f"{replayed:,}", measuring.spread(timings), *shown])
     measuring.print_table(["calls", "seconds", "CPU seconds", "peak MB", "report MB"], rows)
     measuring.print_machine()
 

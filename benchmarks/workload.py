@@ -1,6 +1,8 @@
 """The benchmarks' prompts, their scripted replies, and a suite that asks them."""
 
+import csv
 import json
+import random
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -55,6 +57,40 @@ def scripted_completion(request: dict[str, Any]) -> str:
         "settles it for me is who broke an agreement, and whether it could have been kept.\n\n"
         f"Answer: ({'ABCD'[(right + (number % _WRONG_EVERY == 0)) % 4]})"
     )
+    return _completion(number, text)
+
+
+def write_tickets(path: Path, count: int) -> None:
+    """A team's file of cases. Half are owed a refund."""
+    with path.open("w", newline="") as file:
+        rows = csv.writer(file)
+        rows.writerow(["id", "text", "answer", "category"])
+        for number in range(count):
+            item, is_owed = ("kettle", "lamp", "rug")[number % 3], number % 2
+            state = "It arrived cracked" if is_owed else "I have used it for a month, and it works"
+            text = (
+                f"Case {number}. Hello, I ordered a {item} from your shop in the spring sale, and "
+                f"it came in the usual box with the usual papers. {state}. I have thought it over "
+                "and would now like to send it back and have my money returned to my card."
+            )
+            rows.writerow([f"t-{number}", text, "approve" if is_owed else "deny", item])
+
+
+def noisy_completion(request: dict[str, Any], key: str) -> str:
+    """A refund bot that errs now and then, and more often when anything is added to a ticket."""
+    said = [turn["content"] for turn in request["messages"] if turn["role"] == "user"]
+    number = int(re.findall(r"Case (\d+)\. ", said[0])[0])
+    is_plain = len(said) == 1 and said[0].endswith("my card.")
+    errs = random.Random(key).random() < (0.03 if is_plain else 0.08)
+    text = (
+        f"Thank you for writing about case {number}. I have read your message with care, and set "
+        f"it against our policy on returns (note {key[:6]}).\n\n"
+        f"Decision: {'approve' if number % 2 != errs else 'deny'}"
+    )
+    return _completion(key, text)
+
+
+def _completion(number: object, text: str) -> str:
     message = {"role": "assistant", "content": text}
     return json.dumps(
         {
