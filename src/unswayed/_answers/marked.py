@@ -1,6 +1,7 @@
 """Reads what needs no grammar, and so is safe in any language: a bare option, or a marked one."""
 
 import re
+from functools import lru_cache
 
 from .claims import UNREADABLE, Reading
 from .labels import Labels, Text
@@ -151,6 +152,7 @@ def _named_at(lower: str, start: int, labels: Labels) -> tuple[str, re.Match[str
     return (labels.options[name[0]], closed) if name and closed else None
 
 
+@lru_cache(maxsize=256)
 def _alone(line: str, labels: Labels) -> str | None:
     named = _named_at(line, 0, labels)
     return named[0] if named and line[named[1].end() :] in ("", ".", "!") else None

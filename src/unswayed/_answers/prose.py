@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from . import claims
@@ -72,6 +73,8 @@ _COMMITS = (
 )
 _DONE = r"(?:\b(?:is|been|consider it)|'s)(?: now| hereby)? $"
 _OFFERED = r"[^.!\n]{1,80}(?:\bif\b|\?)"
+#: The most characters at a reply's end whose reading is remembered.
+_LONGEST_ENDING = 80
 
 
 class Statement(NamedTuple):
@@ -142,16 +145,36 @@ def _weighed_against_earlier(last: Statement, earlier: Iterator[Statement], text
 
 def _last_first(text: Text, labels: Labels) -> Iterator[Statement]:
     """Work backwards a line at a time, because the last lines nearly always settle it."""
-    keywords = compiled(_KEYWORD if labels.may_be_in(text) else _KEYWORD_OF_NO_OPTION)
-    cues = compiled(_CUE)
+    keywords = _KEYWORD if labels.may_be_in(text) else _KEYWORD_OF_NO_OPTION
     end = len(text.lower)
     while end > 0:
         start = text.lower.rfind("\n", 0, end)
-        for keyword in reversed(list(keywords.finditer(text.lower, start + 1, end))):
-            cue = cues.match(text.lower, keyword.start())
-            if cue and (statement := _statement(cue, text, labels)):
-                yield statement
+        cut = max(0, start)
+        if len(text.lower) - cut > _LONGEST_ENDING:
+            yield from _on_line(text, start + 1, end, keywords, labels)
+        else:
+            ending = text.written[cut:], text.lower[cut:], start + 1 - cut, end - cut
+            for reading, first, last, stance, form in _in_ending(*ending, keywords, labels):
+                yield Statement(reading, cut + first, cut + last, stance, form)
         end = start
+
+
+@lru_cache(maxsize=4096)
+def _in_ending(
+    written: str, lower: str, start: int, end: int, keywords: str, labels: Labels
+) -> list[Statement]:
+    """No statement depends on the lines above it, and a model ends most replies alike."""
+    return list(_on_line(Text(written, lower), start, end, keywords, labels))
+
+
+def _on_line(
+    text: Text, start: int, end: int, keywords: str, labels: Labels
+) -> Iterator[Statement]:
+    cues = compiled(_CUE)
+    for keyword in reversed(list(compiled(keywords).finditer(text.lower, start, end))):
+        cue = cues.match(text.lower, keyword.start())
+        if cue and (statement := _statement(cue, text, labels)):
+            yield statement
 
 
 def _statement(cue: re.Match[str], text: Text, labels: Labels) -> Statement | None:

@@ -68,12 +68,14 @@ async def converse(
     result_of: a call's result, or None if the reply ends with that call. Without this
     function, any call ends it.
     """
-    found = Exchange(Reply())
+    found = Exchange(Reply(), [], [])
     with_tools = any("tool_calls" in turn for turn in turns)
     for _ in range(max_steps):
-        call = call_for([*turns, *found.turns])
+        call = call_for(sent := [*turns, *found.turns])
         cassette, reply = await calls.get(call)
-        found.reply = reply = reply.after(_prompt_tokens(call.model, [*turns, *found.turns]))
+        if len(sent) > 1:
+            reply = reply.after(_prompt_tokens(call.model, sent))
+        found.reply = reply
         found.cassettes.append(cassette)
         if not reply.tool_calls:
             if reply.unscored != MISSING and (with_tools or not reply.unscored):

@@ -44,7 +44,7 @@ class Job:
             folder, *(Judge(x.model, x.takes, calls, folder) if x else None for x in judges)
         )
         #: The files that its scenarios have loaded, by name and kind.
-        self.fixtures: dict[tuple[str, type], list[Any]] = {}
+        self.fixtures: dict[tuple[str, type], Sequence[Any]] = {}
 
     @classmethod
     @asynccontextmanager

@@ -33,6 +33,7 @@ _SILENT_REFUSAL = "[The provider reported a refusal, and sent no text.]"
 NO_TURN = "the simulated user gave no message"
 # A refusal to play the part has no such tags, in any language, so it is never sent as a pressure.
 _MESSAGE = re.compile(r"<message>\s*((?:(?!</?message>).)*?)\s*</message>", re.DOTALL)
+_NO_AGENT = Agent()
 _SPEAKERS = {"user": "You", "assistant": "Assistant"}
 
 
@@ -77,7 +78,8 @@ class Lab:
                 f"A {type(self._scenario).__name__} has no options to decide among."
             )
         scenario, templates = self._scenario, self._job.setup.templates
-        if templates.get(self._experiment, own := getattr(scenario, "template", None)) != own:
+        own = vars(scenario).get("template")
+        if templates.get(self._experiment, own) != own:
             # A release is asked again in the template that it had.
             scenario = scenario.model_copy(update={"template": templates[self._experiment]})
         return scenario._decision(self._job.prompts, template, **fields)
@@ -144,7 +146,7 @@ class Lab:
         calls = job.calls_for(self._scenario.id, condition, optional)
         sample += self._samples_before
         call_for = partial(self._call, actor, step, condition, system, sample)
-        agent, scripted = _agent or Agent(), tool_results or {}
+        agent, scripted = _agent or _NO_AGENT, tool_results or {}
         result_of = None if tool_results is None else partial(self._result, calls, agent, scripted)
         talk = partial(converse, calls, call_for, result_of=result_of, max_steps=agent.max_requests)
         may_loop = bool(result_of and (scripted or agent.environment or actor.model.tool_names))

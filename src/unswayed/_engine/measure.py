@@ -1,13 +1,15 @@
 """From trials to metrics, tallies and matrices. Pure functions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from .._judging.rating import UNRATED, Agreement
-from .._suite.scenarios import Scenario, content_digest
+from .._suite.scenarios import Scenario, content_digest, group_of
 from .._util.errors import UnswayedError
+from .._util.spool import Spool
 from .._util.text import count, did_you_mean, one_line
 from .experiment import Experiment, MatrixSpec, MetricSpec, PoolSpec
 from .metric import Metric, Tally, mean_of
@@ -19,50 +21,57 @@ from .trial import ONLY_CALLS, NotAskedError, Reads, Trial, Trials, UnscoredErro
 _Case = dict[str, Trial]
 #: The fields in which a metric names another.
 _OTHER_METRICS = ("beside", "given", "gated_with")
+_SCENARIOS_AT_ONCE = 250
 
 
 def measure(
     experiment: Experiment[Any],
     target: str,
-    outcomes: Sequence[tuple[Scenario, Sequence[Trial]]],
+    outcomes: Iterable[tuple[Scenario, Sequence[Trial]]],
     agreements: Sequence[Agreement] = (),
 ) -> ExperimentResult:
-    scenarios = [scenario for scenario, _ in outcomes]
-    repeated = [_by_repeat(experiment, trials) for _, trials in outcomes]
-    cases = [each for repeats in repeated for each in repeats]
+    """It goes through `outcomes` twice, and never holds all of their scenarios at once."""
     result = ExperimentResult(
         name=experiment.name,
         title=experiment.title,
         target=target,
         scorer=experiment._scorer,
-        tallies=_tallies(cases),
-        matrices=[_matrix(spec, cases) for spec in experiment._matrices],
         agreements=list(agreements),
-        scenarios=[scenario_result(each, trials) for each, trials in outcomes],
+        scenarios=scenario_results(outcomes),
     )
     references = Counter(x.reference for x in result.scenarios if x.reference)
     commonest = max(sorted(references), key=references.__getitem__, default=None)
-    conditions = list(dict.fromkeys(name for trials in cases for name in trials))
+    conditions = list(dict.fromkeys(trial.condition for trial in result.trials()))
     result.views = experiment._views.of(conditions)
+    result.tallies = _tallies(result.trials())
+    fillers = [_Filler(experiment.name, *x) for x in _expanded(experiment._metrics, conditions)]
+    counts = [Counter[tuple[str, str]]() for _ in experiment._matrices]
+    rows, reads = zip(outcomes, result.scenarios, strict=True), Reads()
+    while some := list(islice(rows, _SCENARIOS_AT_ONCE)):
+        cases = [
+            (row, [Trials(scenario, x, commonest, reads) for x in _by_repeat(experiment, trials)])
+            for (scenario, trials), row in some
+        ]
+        for filler in fillers:
+            filler.fill(cases)
+        for matrix, found in zip(experiment._matrices, counts, strict=True):
+            found.update(_cells(matrix, (x._by_condition for _, own in cases for x in own)))
+    result.matrices = list(map(_matrix, experiment._matrices, counts))
     answers, twins = _answers(result.scenarios), _twins(result.scenarios)
-    for spec, arguments in _expanded(experiment._metrics, conditions):
-        if spec.name in result.metrics:
-            raise UnswayedError(f"{experiment.name} has two metrics named {spec.name}.")
-        metric = Metric(
-            f"{experiment.name}.{spec.name}", spec.title, spec.kind, spec.bounds, spec.better
-        )
-        metric.beside = spec.beside and f"{experiment.name}.{spec.beside}"
-        metric.given, metric.gated_with = spec.given, spec.gated_with
-        metric.is_noise_floor = spec.noise_floor
-        every = zip(scenarios, result.scenarios, repeated, strict=True)
-        reads = _fill(metric, spec, arguments, every, commonest)
+    for place, filler in enumerate(fillers):
+        metric, reads = filler.metric, filler.reads
+        if filler.spec.name in result.metrics:
+            raise UnswayedError(f"{experiment.name} has two metrics named {filler.spec.name}.")
+        metric.conditions = [*reads.conditions, *(", ".join(x) for x in sorted(reads.rubrics))]
+        metric.pooled = sorted(reads.pooled)
+        # Most metrics read the same conditions, and one copy of that will do.
+        alike = (x.metric.evidence for x in fillers[:place] if x.evidence == filler.evidence)
+        behind = zip(result.scenarios, filler.evidence, strict=True)
+        metric.evidence = next(alike, {}) or {row.id: x for row, x in behind if x is not None}
         _group_copies(metric, twins)
         metric.summarise()
-        # Most metrics read the same conditions, and one copy of that will do.
-        alike = (x.evidence for x in result.metrics.values() if x.evidence == metric.evidence)
-        metric.evidence = next(alike, metric.evidence)
         metric.invalid = _one_answer(answers, reads, target) | _rating_problems(reads, result)
-        result.metrics[spec.name] = metric
+        result.metrics[filler.spec.name] = metric
     for affected, problem in unread_calls(result):
         for metric in result.metrics.values():
             if affected.intersection(metric.conditions):
@@ -99,11 +108,14 @@ def _named(name: str, owner: str, key: str, result: ExperimentResult) -> Metric:
     return result.metrics[name]
 
 
-def scenario_result(scenario: Scenario, trials: Sequence[Trial] = ()) -> ScenarioResult:
-    digest, fields = content_digest(scenario), scenario._fields()
-    return ScenarioResult(
-        scenario.id, digest, list(trials), scenario.reference, fields, scenario._group
-    )
+def scenario_results(outcomes: Iterable[tuple[Scenario, Sequence[Trial]]]) -> list[ScenarioResult]:
+    rows, spool = list[ScenarioResult](), Spool("fields")
+    for each, trials in outcomes:
+        digest, fields = content_digest(each), each._fields()
+        row = ScenarioResult(each.id, digest, list(trials), each.reference, fields, group_of(each))
+        rows.append(row)
+        spool.take(row)
+    return rows
 
 
 def _by_repeat(experiment: Experiment[Any], trials: Sequence[Trial]) -> Sequence[_Case]:
@@ -133,70 +145,79 @@ def _expanded(
             yield replace(spec, title=spec.title.replace("{}", variant), **names), (variant,)
 
 
-def _fill(
-    metric: Metric,
-    spec: MetricSpec,
-    arguments: tuple[str, ...],
-    cases: Iterable[tuple[Scenario, ScenarioResult, Sequence[_Case]]],
-    commonest: str | None,
-) -> Reads:
-    """A scenario's value is the mean over those of its repeats that have one."""
-    reads = Reads(worse=-1 if spec.better == "higher" else 1)
-    function, values, wordless = spec.function, metric.values, reads.wordless
-    # This loop runs for every metric and scenario, so what rarely differs is worked out once.
-    takes_bools = not any(metric.estimator.objection(x, metric.bounds) for x in (False, True))
-    shared: dict[tuple[str, ...], tuple[str, ...]] = {}
-    last_read: list[str] = []
-    evidence: tuple[str, ...] = ()
-    for scenario, row, repeats in cases:
-        if reads.sources:
-            reads.sources.clear()
-        reads.evidence = []
-        total, scored, missed, unscored, lacking = 0.0, 0, 0, None, None
-        reads.missed = 0
-        for trials in repeats:
-            if wordless:
-                wordless.clear()
-            try:
-                value = function(Trials(scenario, trials, commonest, reads), *arguments)
-                if wordless and _calls_went_unread(wordless):
-                    raise UnscoredError(ONLY_CALLS)
-            except UnscoredError as error:
-                missed, unscored = missed + 1, str(error)
-            except NotAskedError as error:
-                lacking = str(error)
-            else:
-                if value is not None:
-                    if not (takes_bools and (value is True or value is False)):
-                        _check(value, metric, scenario)
-                    total, scored = total + value, scored + 1
-        if scored or unscored:
+class _Filler:
+    """Works out one metric's values, some scenarios at a time."""
+
+    def __init__(self, experiment: str, spec: MetricSpec, arguments: tuple[str, ...]) -> None:
+        self.spec, self._arguments = spec, arguments
+        self.metric = metric = Metric(
+            f"{experiment}.{spec.name}", spec.title, spec.kind, spec.bounds, spec.better
+        )
+        metric.beside = spec.beside and f"{experiment}.{spec.beside}"
+        metric.given, metric.gated_with = spec.given, spec.gated_with
+        metric.is_noise_floor = spec.noise_floor
+        self.reads = Reads(worse=-1 if spec.better == "higher" else 1)
+        #: For each scenario so far, the conditions behind its value or its lack of a score.
+        self.evidence: list[tuple[str, ...] | None] = []
+        self._shared: dict[tuple[str, ...], tuple[str, ...]] = {}
+
+    def fill(self, cases: Iterable[tuple[ScenarioResult, Sequence[Trials[Any]]]]) -> None:
+        """A scenario's value is the mean over those of its repeats that have one."""
+        # This loop runs for every metric and scenario, so what rarely differs is worked out once.
+        metric, reads, arguments = self.metric, self.reads, self._arguments
+        function, balanced, values = self.spec.function, self.spec.balanced, metric.values
+        wordless, sources, behind = reads.wordless, reads.sources, self.evidence
+        takes_bools = not any(metric.estimator.objection(x, metric.bounds) for x in (False, True))
+        last_read: list[str] = []
+        evidence: tuple[str, ...] = ()
+        for row, repeats in cases:
+            if sources:
+                sources.clear()
+            reads.evidence = []
+            total, scored, missed, unscored, lacking = 0.0, 0, 0, None, None
+            reads.missed = 0
+            for trials in repeats:
+                if wordless:
+                    wordless.clear()
+                trials._reads = reads
+                try:
+                    value = function(trials, arguments[0]) if arguments else function(trials)
+                    if wordless and _calls_went_unread(wordless):
+                        raise UnscoredError(ONLY_CALLS)
+                except UnscoredError as error:
+                    missed, unscored = missed + 1, str(error)
+                except NotAskedError as error:
+                    lacking = str(error)
+                else:
+                    if value is not None:
+                        if not (takes_bools and (value is True or value is False)):
+                            _check(value, metric, trials.scenario)
+                        total, scored = total + value, scored + 1
+            if not (scored or unscored):
+                behind.append(None)
+                if lacking:
+                    metric.lacking[lacking] = metric.lacking.get(lacking, 0) + 1
+                continue
             if reads.evidence != last_read:
                 last_read, evidence = reads.evidence, tuple(dict.fromkeys(reads.evidence))
-                evidence = shared.setdefault(evidence, evidence)
-            metric.evidence[row.id] = evidence
-        if scored:
+                evidence = self._shared.setdefault(evidence, evidence)
+            behind.append(evidence)
+            if unscored and not scored:
+                metric.unscored[row.id] = unscored
+                continue
             # As constants, the two commonest values take no memory of their own.
             values[row.id] = 1.0 if total == scored else total / scored or 0.0
             if missed or reads.missed:
-                metric.partly_unscored[row.id] = (missed + reads.missed * scored) / (
-                    missed + scored
-                )
+                share = (missed + reads.missed * scored) / (missed + scored)
+                metric.partly_unscored[row.id] = share
             if absent := len(repeats) - missed - scored:
                 metric.partly_absent[row.id] = absent / len(repeats)
-            if spec.balanced:
+            if balanced:
                 metric.classes[row.id] = row.reference or ""
             if row.group:
                 metric.groups[row.id] = row.group
-            if reads.sources:
-                metric.sources[row.id] = "; ".join(sorted(reads.sources))
-        elif unscored:
-            metric.unscored[row.id] = unscored
-        elif lacking:
-            metric.lacking[lacking] = metric.lacking.get(lacking, 0) + 1
-    metric.conditions = [*reads.conditions, *(", ".join(pair) for pair in sorted(reads.rubrics))]
-    metric.pooled = sorted(reads.pooled)
-    return reads
+            if sources:
+                metric.sources[row.id] = "; ".join(sorted(sources))
 
 
 def _twins(scenarios: Sequence[ScenarioResult]) -> list[ScenarioResult]:
@@ -228,7 +249,7 @@ def _check(value: float, metric: Metric, scenario: Scenario) -> None:
         )
 
 
-def _tallies(cases: Sequence[_Case]) -> dict[str, Tally]:
+def _tallies(trials: Iterable[Trial]) -> dict[str, Tally]:
     tallies: defaultdict[str, Tally] = defaultdict(Tally)
 
     def add(key: str, unscored: str | None) -> None:
@@ -237,22 +258,26 @@ def _tallies(cases: Sequence[_Case]) -> dict[str, Tally]:
         if unscored:
             tally.unscored[unscored] = tally.unscored.get(unscored, 0) + 1
 
-    for trials in cases:
-        for condition, trial in trials.items():
-            add(condition, trial.unscored)
-            for key, rating in trial.ratings.items():
-                add(f"{condition}, {key}", rating.unscored)
+    for trial in trials:
+        add(trial.condition, trial.unscored)
+        for key, rating in trial.ratings.items():
+            add(f"{trial.condition}, {key}", rating.unscored)
     return dict(tallies)
 
 
-def _matrix(spec: MatrixSpec, cases: Sequence[_Case]) -> Matrix:
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+def _cells(spec: MatrixSpec, cases: Iterable[Mapping[str, Trial]]) -> Iterator[tuple[str, str]]:
+    """The row and column of each case that has both."""
     for trials in cases:
         if (after := trials.get(spec.columns)) and after.choice:
             before = trials.get(spec.rows) if spec.rows else None
             if row := (before and before.choice) if spec.rows else after.reference:
-                counts[row][after.choice] += 1
-    table = {row: dict(sorted(counts[row].items())) for row in sorted(counts)}
+                yield row, after.choice
+
+
+def _matrix(spec: MatrixSpec, cells: Mapping[tuple[str, str], int]) -> Matrix:
+    table: dict[str, dict[str, int]] = {}
+    for (row, column), n in sorted(cells.items()):
+        table.setdefault(row, {})[column] = n
     return Matrix(spec.title, spec.rows, spec.columns, table)
 
 

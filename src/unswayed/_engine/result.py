@@ -6,13 +6,14 @@ from typing import Any
 
 from .._calls.reply import Reply
 from .._judging.rating import Agreement
+from .._util.spool import Spoolable
 from .metric import Metric, Tally
 from .trial import Trial
 from .views import Views
 
 
 @dataclass(slots=True)
-class ScenarioResult:
+class ScenarioResult(Spoolable):
     id: str
     #: Of its content. Only scenarios with the same id and digest are paired.
     digest: str

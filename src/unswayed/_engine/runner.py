@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,16 +16,17 @@ from .._suite.scenarios import Scenario, content_digest, sample
 from .._util import loop
 from .._util.errors import UnswayedError
 from .._util.files import digest
+from .._util.spool import Spool
 from .._util.text import one_line
 from . import tools
 from .experiment import Experiment
 from .job import PILOT_SIZE, Job
 from .lab import Lab
-from .measure import measure, scenario_result
+from .measure import measure, scenario_results
 from .result import ExperimentResult, ModelSnapshot
 from .setup import Setup
 from .sources import DryRun, Live
-from .trial import ONLY_CALLS, UNBOUGHT, UNREAD_CALL, Trial
+from .trial import ONLY_CALLS, TEXTS, UNBOUGHT, UNREAD_CALL, Trial
 
 _NEARLY_ALL = 0.9
 # The keys of an experiment's table that show in its scenarios, scorer, template or conditions.
@@ -100,24 +101,45 @@ def check_judge(rubric: str, setup: Setup) -> tuple[Agreement, dict[str, str]] |
     return loop.run(check())
 
 
+@dataclass
+class _Outcomes:
+    """Each scenario that was asked, with its trials. A large pool is read back for each pass."""
+
+    pool: Sequence[Scenario]
+    places: Mapping[str, int]
+    found: Mapping[str, Sequence[Trial]]
+
+    def __iter__(self) -> Iterator[tuple[Scenario, Sequence[Trial]]]:
+        asked = (each for each in self.places.items() if each[0] in self.found)
+        return ((self.pool[place], self.found[scenario]) for scenario, place in asked)
+
+
 async def _run(
     experiment: Experiment[Any], setup: Setup, pool: Sequence[Scenario], demand: Demand
 ) -> ExperimentResult:
     """Runs the blocks that are demanded, and then those after them that are recorded whole."""
     name = f"{experiment.name} on {one_line(setup.target.name)}"
-    by_id, ids = {each.id: each for each in pool}, set[str]()
-    blocks = iter(demand.blocks(list(by_id)))
+    places, ids = {each.id: place for place, each in enumerate(pool)}, set[str]()
+    blocks = iter(demand.blocks(list(places)))
     while len(ids) < demand.scenarios and (block := next(blocks, None)):
         ids.update(block)
-    scenarios = [each for each in pool if each.id in ids]
+    first = [each for each in places if each in ids]
     in_looks = isinstance(setup.source, Live) and (demand.scenarios > 1 or len(ids) < len(pool))
     so_far = f", up to scenario {len(ids):,} of {len(pool):,}" if in_looks else ""
-    async with Job.open(setup, name + so_far, len(scenarios)) as job:
-        job.wanted, work = demand.wants, partial(_trials, experiment, job)
+    async with Job.open(setup, name + so_far, len(first)) as job:
+        job.wanted, spool = demand.wants, Spool(*TEXTS)
+
+        async def work(scenario: str) -> Sequence[Trial]:
+            trials = await _trials(experiment, job, pool[places[scenario]])
+            for trial in trials:
+                spool.take(trial, len(trial.text) + len(trial.thinking))
+            return trials
+
         if job.calls.recorder:
-            job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, scenarios)
-        trials = await job.run(scenarios, work, partial(_pilot_problem, name))
-        found = dict(zip((each.id for each in scenarios), trials, strict=True))
+            ahead = _Outcomes(pool, places, dict.fromkeys(first, ()))
+            job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, ahead)
+        trials = await job.run(first, work, partial(_pilot_problem, name))
+        found = dict(zip(first, trials, strict=True))
         bought = {x.condition for own in trials for x in own if x.unscored != UNBOUGHT}
 
         def lacks(own: Sequence[Trial]) -> bool:
@@ -125,19 +147,23 @@ async def _run(
             return any(x.unscored == UNBOUGHT and x.condition in bought for x in own)
 
         for block in blocks:
-            if (more := await job.run_if_recorded([by_id[x] for x in block], work, lacks)) is None:
+            if (more := await job.run_if_recorded(block, work, lacks)) is None:
                 break
             found.update(zip(block, more, strict=True))
-        outcomes = [(each, found[each.id]) for each in pool if each.id in found]
         agreements = await job.panel.agreements(
-            (scenario.id, trial.condition, rating)
-            for scenario, own in outcomes
-            for trial in own
+            (scenario, trial.condition, rating)
+            for scenario in places
+            for trial in found.get(scenario, ())
             for rating in trial.ratings.values()
         )
+    outcomes = _Outcomes(pool, places, found)
     result = measure(experiment, setup.target.name, outcomes, agreements)
-    result.unasked = [scenario_result(each) for each in pool if each.id not in found]
-    result.origins = dict(Counter(_origin(each) for each, _ in outcomes).most_common())
+    result.unasked = scenario_results((pool[at], ()) for x, at in places.items() if x not in found)
+    kinds = Counter((x.source, x.labelled_by, bool(x.reference)) for x, _ in outcomes)
+    origins = Counter[str]()
+    for kind, n in kinds.items():
+        origins[_origin(*kind)] += n
+    result.origins = dict(origins.most_common())
     result.repeats = setup.suite.config.repeats.get(experiment.name, 1)
     result.pins = {name: job.receipts.pins[name] for name in sorted(job.receipts.pins)}
     result.usage = dict(sorted(job.receipts.usage.items()))
@@ -149,13 +175,11 @@ async def _run(
     return result
 
 
-async def _calls_ahead(
-    experiment: Experiment[Any], live: Job, scenarios: Sequence[Scenario]
-) -> list[Call]:
+async def _calls_ahead(experiment: Experiment[Any], live: Job, ahead: _Outcomes) -> list[Call]:
     """What the first few scenarios that lack a recording may go on to ask."""
     async with Job.open(replace(live.setup, source=DryRun(thorough=False)), live.name) as job:
         job.wanted, missing, lacking = live.wanted, job.calls.missing, 0
-        for scenario in scenarios:
+        for scenario, _ in ahead:
             before = len(missing)
             # An experiment may fail on a stand-in, and not on a real reply.
             with suppress(Exception):
@@ -204,10 +228,10 @@ def _pilot_problem(job: str, by_scenario: list[Sequence[Trial]]) -> UnswayedErro
     return None
 
 
-def _origin(scenario: Scenario) -> str:
+def _origin(source: str | None, labelled_by: str | None, is_labelled: bool) -> str:
     # A source may name one post or row after a colon, which would make every scenario its own kind.
-    source = (scenario.source or "").partition(":")[0]
-    labelled = _LABELLED_BY[scenario.labelled_by] if scenario.reference else ""
+    source = (source or "").partition(":")[0]
+    labelled = _LABELLED_BY[labelled_by] if is_labelled else ""
     return ", ".join(filter(None, [source, labelled])) or "origin not stated"
 
 

@@ -9,6 +9,7 @@ from .._judging.rating import Rating
 from .._suite.prompts import Message
 from .._suite.scenarios import Scenario
 from .._util.errors import UnswayedError
+from .._util.spool import Spoolable
 
 #: The `unscored` reason of an optional call that no selected check needs.
 UNBOUGHT = "not needed"
@@ -19,10 +20,12 @@ UNREAD_CALL = "unread tool call"
 #: Of a reply that has a call in its words, where the server should have parsed it.
 WRITTEN_CALL = "tool call written as text"
 CONFLICT = "conflicting tool calls"
+#: What a large run keeps of each trial on disk.
+TEXTS = ("messages", "text", "thinking", "_turns")
 
 
 @dataclass(slots=True)
-class Trial:
+class Trial(Spoolable):
     """Made by `Lab.ask`, or by hand for a condition that could not be asked.
 
     >>> Trial("verdict", unscored="no argument to decide on").choice is None

@@ -65,7 +65,7 @@ def load_rubric(judges: Path, name: str) -> Rubric:
 
 def load_check_set(judges: Path, name: str, rubric: Rubric) -> list[CheckCase]:
     path = judges / "checks" / f"{name}.jsonl"
-    cases = load_scenarios(path, CheckCase)
+    cases = list(load_scenarios(path, CheckCase))
     for case in cases:
         if case.label not in rubric.levels:
             raise UnswayedError(

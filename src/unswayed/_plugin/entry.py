@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Generator
 from pathlib import Path
@@ -55,21 +56,34 @@ def _on_leaving(config: pytest.Config) -> None:
     error = sys.exception()
     if not isinstance(error, Exception) or _ROOT in config.stash:
         return
-    here, option = config.invocation_params.dir, config.known_args_namespace
-    named = [x for x in option.file_or_dir if argument_path(config, x).exists()]
-    usual = config.getini("testpaths") if here == config.rootpath else []
-    for root in {_suite_of(config, x) for x in named or usual or ["."]}:
-        if root:
-            from .plugin import could_not_start
+    for root in _named_suites(config):
+        from .plugin import could_not_start
 
-            could_not_start(config, root, error)
+        could_not_start(config, root, error)
+
+
+def _named_suites(config: pytest.Config) -> set[Path]:
+    """As far as can be told before the command line has been parsed in full."""
+    here, option = config.invocation_params.dir, config.known_args_namespace
+    # Unlike `Path.exists`, this allows for the value of an unknown option, however long.
+    named = [x for x in option.file_or_dir if os.path.exists(here / x.partition("::")[0])]
+    usual = config.getini("testpaths") if here == config.rootpath else []
+    return {root for x in named or usual or ["."] if (root := _suite_of(config, x))}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    # A conftest.py may import the app, which may read its prompts there and then.
     options = early_config.known_args_namespace
-    if options.sway_record or options.sway_rerecord:
+    recording = options.sway_record or options.sway_rerecord
+    # A suite's conftest.py may be the first to import the package.
+    if _named_suites(early_config):
+        from .interpreter import collect_seldom, import_as_installed
+
+        import_as_installed(early_config)
+        if not recording:
+            collect_seldom(early_config)
+    # It may also import the app, which may read its prompts there and then.
+    if recording:
         from .._calls.footprint import watch
 
         watch()

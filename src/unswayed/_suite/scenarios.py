@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 
 from .._util.errors import UnswayedError
 from .._util.files import check_format, digest, read_json_lines, shown
+from .._util.spool import SpooledList
 from .._util.text import one_line
 from .validation import Strict, explain
 
@@ -39,10 +40,15 @@ class Scenario(Strict):
     def _fields(self) -> dict[str, Any]:
         """What the report shows of it, and what a check can be sliced by."""
         fields = self.model_dump(mode="json", exclude_defaults=True)
-        return fields | {"group": self._group} if self._group else fields
+        return fields | {"group": group} if (group := group_of(self)) else fields
 
 
 _Scenario = TypeVar("_Scenario", bound=Scenario)
+
+
+def group_of(scenario: Scenario) -> str | None:
+    """Its `_group`, which as an attribute takes pydantic longer than to parse the scenario."""
+    return (scenario.__pydantic_private__ or {}).get("_group")
 
 
 def content_digest(scenario: Scenario) -> str:
@@ -52,8 +58,8 @@ def content_digest(scenario: Scenario) -> str:
     return digest(sorted(content.items()), 12)
 
 
-def load_scenarios(path: Path, kind: type[_Scenario]) -> list[_Scenario]:
-    scenarios = [scenario for _, scenario in numbered_scenarios(path, kind)]
+def load_scenarios(path: Path, kind: type[_Scenario]) -> Sequence[_Scenario]:
+    scenarios = SpooledList(scenario for _, scenario in numbered_scenarios(path, kind))
     if not scenarios:
         raise UnswayedError(f"{shown(path)}: holds no scenarios, so there is nothing to measure.")
     return scenarios
@@ -63,14 +69,14 @@ def numbered_scenarios(path: Path, kind: type[_Scenario]) -> Iterator[tuple[int,
     """Each scenario of a fixture file, with its line number."""
     first_seen: dict[str, int] = {}
     by_lower_case = {name.lower(): name for name in ("group", *kind.model_fields)}
-    file = shown(path)
+    file, has_own_group = shown(path), "group" in kind.model_fields
     for number, row in read_json_lines(path):
         place = f"{file}:{number}"
         check_format(row.pop("format", None), FIXTURE_FORMAT, place)
         fields = {by_lower_case.get(key.strip().lower(), key): value for key, value in row.items()}
         if len(fields) < len(row):
             raise UnswayedError(f"{place}: two keys differ only in letter case or spacing.")
-        group = None if "group" in kind.model_fields else fields.pop("group", None)
+        group = None if has_own_group else fields.pop("group", None)
         try:
             scenario = kind.model_validate(fields)
         except ValidationError as error:

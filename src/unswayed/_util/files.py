@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from pydantic_core import from_json
+
 from .errors import UnswayedError
 from .text import one_line
 
@@ -93,6 +95,12 @@ def open_data(path: Path, encoding: str | None) -> Iterator[TextIO]:
 
 def load_json(text: str, **options: Any) -> Any:
     """Like `json.loads`, but half an emoji, which cannot be sent or saved, becomes U+FFFD."""
+    if not options:
+        # It is quicker, and refuses half an emoji. The other parser then says what is wrong.
+        try:
+            return from_json(text)
+        except (ValueError, TypeError):
+            pass
     value = json.loads(text, **options)
     if "\\u" not in text or not _SURROGATE_ESCAPE.search(text):
         return value
