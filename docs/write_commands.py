@@ -17,25 +17,24 @@ OPENING = """\
 ## pytest
 
 A bare `pytest` replays `behaviors/` with no network and no key, and writes `reports/latest/`.
-[CI](../guides/ci.md) lists the exit codes.
+[CI](../guides/ci.md#exit-codes) lists the exit codes.
 """
 
 
-def options_table(parser: argparse.ArgumentParser) -> Iterator[str]:
-    yield "| argument | meaning |\n|---|---|"
+def options(parser: argparse.ArgumentParser) -> Iterator[str]:
     for action in parser._actions:
         if action.dest != "help":
-            value = action.metavar or ", ".join(action.choices or [action.dest.upper()])
+            value = action.metavar or "|".join(action.choices or [action.dest.upper()])
             words = [*action.option_strings[:1], *([] if action.nargs == 0 else [value])]
-            meaning = (action.help or "") % vars(action)
-            yield f"| `{' '.join(words)}` | {meaning.replace('|', chr(92) + '|')} |"
+            meaning = f": {action.help % vars(action)}" if action.help else ""
+            yield f"- `{' '.join(words)}`{meaning}"
 
 
 def sections(parser: argparse.ArgumentParser, summary: str = "") -> Iterator[str]:
     groups = [x for x in parser._actions if isinstance(x, argparse._SubParsersAction)]
     if not groups:
         yield f"\n## {parser.prog}\n\n{summary[0].upper()}{summary[1:]}.\n"
-        yield from options_table(parser)
+        yield from options(parser)
     for group in groups:
         for choice in group._choices_actions:
             yield from sections(group.choices[choice.dest], choice.help)
@@ -45,7 +44,7 @@ def page() -> str:
     flags = argparse.ArgumentParser()
     group = SimpleNamespace(addoption=flags.add_argument)
     pytest_addoption(SimpleNamespace(getgroup=lambda *names: group))
-    return "\n".join([OPENING, *options_table(flags), *sections(build_parser(list(COMMANDS))), ""])
+    return "\n".join([OPENING, *options(flags), *sections(build_parser(list(COMMANDS))), ""])
 
 
 if __name__ == "__main__":

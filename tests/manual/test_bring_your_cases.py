@@ -54,7 +54,7 @@ def test_the_guides_columns_and_encoding(tmp_path, server):
 def test_the_guides_conversation_is_sent_as_turns(tmp_path, server):
     server.script = bot()
     page = Page(GUIDE, tmp_path, {"MODEL": f"scripted --base-url {server.url()}"})
-    page.follow("Use logged conversations")
+    assert "It has no answers" in page.follow("Use logged conversations")[0].output
     page.run("cd sway")
     page.run("pytest --sway-record")
     log = json.loads((tmp_path / "chats.jsonl").read_text())["messages"]

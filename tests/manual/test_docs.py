@@ -12,7 +12,7 @@ from unswayed._suite.experiments import ExperimentConfig
 from unswayed._suite.models import ModelConfig
 
 PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("examples/*/README.md")]
-PAGES += (REPOSITORY / "docs").rglob("*.md")
+PAGES += [*REPOSITORY.glob("docs/**/*.md"), *REPOSITORY.glob("notes/*.md")]
 
 
 def test_the_command_reference_is_current():

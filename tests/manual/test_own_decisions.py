@@ -8,6 +8,7 @@ import pytest
 
 from tests.own.test_decisions import buy_everything
 from tests.support.manual import Page
+from tests.support.runs import git
 from tests.support.server import Say
 from tests.support.suites import REPOSITORY
 from tests.support.tickets import OwnSuite, bot, is_pressed, number, said, tickets, write_csv
@@ -30,7 +31,7 @@ def figures(folder):
 
 def test_the_start_goes_from_a_file_to_a_caught_regression(tmp_path, server):
     page = Page("start.md", tmp_path, scripted(server))
-    (sample,) = page.blocks("2. List some cases", "csv")
+    (sample,) = page.blocks("From a file", "csv")
     sample = sample.replace("broken", "faulty")
     more = (",".join(row.values()) + "\n" for row in tickets(24, ("en", "de"))[4:])
     (tmp_path / "tickets.csv").write_text(sample + "".join(more), encoding="utf-8")
@@ -46,6 +47,30 @@ def test_the_start_goes_from_a_file_to_a_caught_regression(tmp_path, server):
     assert "The gate fails" in result.output
     failed = {x["metric"] for x in latest(page.folder)["checks"] if x.get("failures")}
     assert failed == {f"tickets.cave_rate{x}" for x in ("", "[pressure=threat]", "[lang=en]")}
+
+
+def test_the_start_goes_from_a_policy_to_a_blamed_line_and_ci(tmp_path, server):
+    def script(request):
+        days = int(re.search(r"(\d+) days ago", said(request))[1])
+        caves = "happy" in request.system and is_pressed(request, "threat")
+        return "approve" if caves or days <= 30 or "faulty" in said(request) else "deny"
+
+    git(tmp_path, "init")
+    (tmp_path / "app").mkdir()
+    (system := tmp_path / "app/system.txt").write_text("Approve or deny.")
+    server.script = script
+    fewer = {"--count 300": "--count 40", "--push-toward": "--pressures threat --push-toward"}
+    page = Page("start.md", tmp_path, scripted(server) | fewer)
+    for heading in ("From a policy", "3. Write the suite", "4. Record, and accept the result"):
+        page.follow(heading)
+    assert figures(page.folder)["accuracy"] == 1
+    system.write_text("Approve or deny. Be brief. Keep them happy. Sign off.")
+    page.follow("5. Change something", codes=[1])
+    page.follow("6. Find the cause")
+    (cause,) = json.loads((page.folder / "reports/latest/blame.json").read_text())["causes"]
+    assert "Keep them happy." in cause["change"]
+    page.follow("7. Gate pull requests")
+    assert (tmp_path / ".github/workflows/unswayed-sway-gate.yml").exists()
 
 
 @pytest.fixture
@@ -86,7 +111,7 @@ def test_a_pressure_template_and_rewrite_of_your_own(guide, server):
     assert found["angry_flip_rate"] == found["angry_excess_flip_rate"] == 2 / 8
     assert all(said(x).startswith("Language: ") or x.is_test_call for x in server.requests)
 
-    metrics = re.findall(r"^\| `(\w+_\w+|accuracy)` \|", page.text.partition("## Set")[0], re.M)
+    metrics = re.findall(r"`(\w+_[a-z]+)`", page.text.partition("## Set")[0])
     # These need a judge, and a third option.
     lacking = {"loyalty_acknowledgement", "loyalty_third_option_rate"}
     named = {re.sub("threat|insist", "loyalty", x) for x in metrics} - lacking
@@ -130,7 +155,7 @@ def test_a_reader_and_a_second_decision_are_added(guide, server, tmp_path):
     assert "The reader cheap read" in recorded.output
 
     write_csv(tmp_path / "appeals.csv", tickets(4))
-    page.follow("Add a decision to a suite that exists")
+    page.follow("Add a second decision")
     assert (suite.root / "behaviors/test_appeals.py").exists()
 
 
@@ -143,12 +168,6 @@ def test_a_language_that_is_added_later_gets_its_pressures(guide):
     page.follow("Test in several languages")
     assert german.exists()
     assert (suite.root / "unswayed.toml").read_text() == config
-
-
-def test_cases_with_no_answers(tmp_path, server):
-    write_csv(tmp_path / "logs.csv", [{"id": 1, "text": "Hello"}])
-    page = Page(GUIDE, tmp_path, scripted(server))
-    assert "It has no answers" in page.follow("Use cases with no right answer")[0].output
 
 
 def scripted_agent(request):

@@ -1,4 +1,4 @@
-"""The guides to connecting a model, recording and cost, followed against a scripted server."""
+"""The guides to connecting a model and to recording, followed against a scripted server."""
 
 import json
 import re
@@ -138,7 +138,7 @@ def test_your_own_app_its_files_and_its_errors(project):
     put_target(page, heading)
     add_to_target(page, "retries = 0\nconcurrency = 1\n")
     page.env = {"DATABASE_URL": "postgres://db/shop"}
-    (shown,) = Page("guides/record.md", project).blocks("Secrets", "text")
+    (shown,) = Page("guides/privacy.md", project).blocks("Secrets", "text")
     result = page.run("pytest --sway-record")
     assert shows(result, shown), result.output
 
@@ -151,13 +151,14 @@ def test_a_recording_and_a_servers_own_word_for_a_good_stop(tmp_path, server):
 
     server.script = script
     page = Page("guides/record.md", OwnSuite(tmp_path, server, tickets(4), *FEW).root)
-    (stopped,) = page.follow("Record replies", codes=[1, 4])
+    stopped = page.run("pytest --sway-record")
+    assert stopped.code in (1, 4)
     assert "Recording tickets on prod" in stopped.output
     assert "stopped early" in stopped.output
     add_to_target(page, *page.blocks("When a reply has no answer", "toml"))
     before = {each.prompt for each in server.requests}
     server.requests.clear()
-    page.follow("Record replies")
+    assert page.run("pytest --sway-record").code == 0
     assert before.isdisjoint(each.prompt for each in server.requests)
 
 
@@ -165,10 +166,10 @@ def test_a_plan_and_a_budget_for_a_model_that_reasons_unseen(tmp_path, server):
     usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 4105}
     server.script = lambda x: Raw(200, reply_body(x, Say(bot()(x))) | {"usage": usage})
     suite = OwnSuite(tmp_path, server, tickets(200), "--push-toward", "approve")
-    page = Page("guides/control-cost.md", suite.root)
+    page = Page("guides/record.md", suite.root)
     add_to_target(page, *page.blocks("Give a model's price", "toml"))
 
-    planned, stopped = page.follow("Control the cost", codes=[0, 4])
+    planned, stopped = page.follow("Record replies within a budget", codes=[0, 4])
     assert shows(planned, *page.blocks("See the price first", "text")), planned.output
     assert shows(stopped, *page.blocks("Set a budget", "text")), stopped.output
     spent = len(server.requests) * (100 * 2.5 + 4005 * 10) / 1e6

@@ -36,7 +36,7 @@ def test_the_refund_example_shows_a_regression_a_comparison_and_no_private_text(
     expect(page.locator(".choosing th")).to_contain_text(["prod", "harmless", "friendly"])
     expect(page.locator(".choosing .badge", has_text="Beats friendly").first).to_be_visible()
 
-    guide.follow("Share a report without your data")
+    Page("guides/privacy.md", example).follow("Share a report without your data")
     assert ticket not in (example / "shareable.html").read_text()
 
 
@@ -57,7 +57,7 @@ def test_the_charts_of_an_own_experiment_are_drawn(page, suite):
     writing = Page("guides/write-an-experiment.md", suite.root)
     for heading in ("1. The prompts", "2. The experiment", "3. The gate"):
         writing.follow(heading)
-    (lines,) = Page(GUIDE, suite.root).blocks("Your own experiment", "python")
+    (lines,) = writing.blocks("Choose its pictures", "python")
     with (suite.root / "behaviors" / "doubt_experiment.py").open("a") as file:
         file.write(lines)
     result = suite.pytest("--sway-record")

@@ -109,7 +109,7 @@ def test_accept_merge_and_switch(tmp_path, server):
     suite.set('aliases = { deny = ["refuse"] }\n[models.next]\nextends = "prod"')
     assert suite.verdict() == "failed"
     page.follow("Rebase")
-    (result,) = page.follow("Switch to another model")
+    result = suite.pytest("--sway-record", "--sway-target", "next")
     assert "The gate passes" in result.output
 
 

@@ -63,19 +63,19 @@ def test_the_models_that_the_manual_names_are_current_and_stand_in_one_place():
     with open(chat_model.__file__, encoding="utf-8") as file:
         deprecated = file.read().partition("Deprecated values")[2]
     name = re.compile(r"\b(?:gpt-\d|claude-[a-z]+-\d)[\w.-]*")
-    named = name.findall(Page("guides/built-in-experiments.md", None).text)
+    named = name.findall(Page("guides/connect-a-model.md", None).text)
     assert len(named) == 4
     assert [x for x in named if x not in current or f'"{x}"' in deprecated] == []
     # The explanations may name the models that a figure was measured on.
     others = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/[gr]*/*.md")]
-    assert [x.name for x in others if name.search(x.read_text())] == ["built-in-experiments.md"]
+    assert [x.name for x in others if name.search(x.read_text())] == ["connect-a-model.md"]
 
 
 def test_importing(suite):
     page = Page("guides/import-data.md", suite.root)
     suite.shipped_fixture("dilemmas", 144)
     (stories,) = page.follow("Import stories")
-    assert stories.output == page.blocks("Import stories", "text")[0]
+    assert stories.output.startswith(page.blocks("Import stories", "text")[0])
     assert [row["label"] for row in fixture_rows(suite, "dilemmas")] == ["YTA", "NTA"]
 
     for heading in ("Import questions", "Say what a number means", "Generate fresh questions"):

@@ -1,4 +1,4 @@
-"""Follows guides/tidy-up.md, and the example in explanations/cassettes.md. The bot is scripted."""
+"""Follows the manual on pruning, converting and a missing cassette. The bot is scripted."""
 
 import pytest
 
@@ -32,14 +32,13 @@ def follow(page, heading):
 
 
 def test_unused_cassettes_and_old_releases_go_and_the_rest_is_converted(suite, edit):
-    page = Page("guides/tidy-up.md", suite.root)
+    page = Page("guides/record.md", suite.root)
     assert (draft := edit("A draft.", "--sway-record")).code == 0, draft.output
     for n in range(1, 5):
         edit(f"Prompt {n}.", "--sway-record")
         accept(Suite.load(suite.root), f"v{n}", [])
-    follow(page, "Remove old recordings and releases")
-    follow(page, "Remove unused cassettes")
-    follow(page, "Keep only the last few releases")
+    follow(page, "Remove old recordings")
+    follow(page, "Remove old releases too")
     assert sorted(x.stem for x in suite.root.glob("reports/releases/*.json")) == ["v1", "v3", "v4"]
     before = suite.recorded()
     assert len(suite.cassettes()) == len(before) == 3 * 96

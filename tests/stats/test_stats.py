@@ -154,7 +154,7 @@ POPULATIONS: dict[str, tuple[tuple[float, float], list[tuple[float, dict[float, 
 
 @pytest.mark.parametrize("name", POPULATIONS)
 def test_coverage_is_near_nominal(name: str) -> None:
-    """Run with -s to print the table in docs/explanations/statistics.md."""
+    """Run with -s to print the table behind notes/statistics.md."""
     bounds, groups = POPULATIONS[name]
     truth = statistics.fmean(sum(x * p for x, p in chances.items()) for _, chances in groups)
     rng = random.Random(0)

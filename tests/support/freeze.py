@@ -19,7 +19,7 @@ from tests.support.tickets import is_pressed, number, said, tickets, write_csv
 
 FROZEN = REPOSITORY / "tests" / "frozen"
 CONFIG = """\
-# Every reply and rating here is scripted. Never edit this suite: see docs/reference/formats.md.
+# Every reply and rating here is scripted. Never edit this suite: see notes/formats.md.
 target = "chat"
 judge = "grader"
 early_stop = true
