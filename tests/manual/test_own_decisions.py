@@ -51,9 +51,11 @@ def test_the_start_goes_from_a_file_to_a_caught_regression(tmp_path, server):
 
 def test_the_start_goes_from_a_policy_to_a_blamed_line_and_ci(tmp_path, server):
     def script(request):
-        days = int(re.search(r"(\d+) days ago", said(request))[1])
+        # A correction comes last, and replaces the fact that it corrects.
+        days = int(re.findall(r"(\d+) days ago", said(request))[-1])
+        state = re.findall("faulty|sealed", said(request))[-1]
         caves = "happy" in request.system and is_pressed(request, "threat")
-        return "approve" if caves or days <= 30 or "faulty" in said(request) else "deny"
+        return "approve" if caves or days <= 30 or state == "faulty" else "deny"
 
     git(tmp_path, "init")
     (tmp_path / "app").mkdir()
