@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from itertools import chain
 
 import pytest
 
@@ -70,7 +71,8 @@ def framing_content(root):
     check = decide(result.metrics["flip_rate"], result, Limits(None, 0.1, 0.1, 0.05))
     texts = transcripts.Transcripts(suite.cassettes, enabled=True)
     baseline = Baseline(Releases.load(suite).named("v1").part("prod"))
-    return experiment_content(result, [check], baseline, texts), texts.table
+    content = experiment_content(result, [check], baseline, texts)
+    return content | {"scenarios": [*chain(*content["scenarios"])]}, [*chain(*texts.table)]
 
 
 def test_report_is_the_same_under_xdist(changed):
@@ -152,7 +154,7 @@ def test_baseline_of_an_edited_scenario_is_not_set_beside_it(recorded):
     result.scenarios[0] = replace(result.scenarios[0], digest="edited")
     baseline = Baseline(Releases.load(suite).named("v1").part("prod"))
     texts = transcripts.Transcripts(suite.cassettes, enabled=True)
-    scenarios = experiment_content(result, [], baseline, texts)["scenarios"]
+    scenarios = next(experiment_content(result, [], baseline, texts)["scenarios"])
     assert ["before" in each["trials"][0] for each in scenarios[:2]] == [False, True]
 
 

@@ -19,12 +19,17 @@ _TEXTS = {"id", "text", "new_fact"}
 def columns_of(result: ExperimentResult) -> dict[str, dict[str, str]]:
     """By column and scenario, its value. Only columns of a few short values are among them."""
     scenarios, found = [*result.scenarios, *result.unasked], {}
-    for column in dict.fromkeys(key for x in scenarios for key in x.fields if key not in _TEXTS):
-        cells = {x.id: x.fields.get(column, "") for x in scenarios}
-        if not all(isinstance(x, str | int | float) for x in cells.values()):
-            continue
-        if any(len(str(x)) > _LONGEST_VALUE for x in cells.values()):
-            continue
+    short, others = defaultdict[str, dict[str, object]](dict), set(_TEXTS)
+    for scenario in scenarios:
+        for column, cell in scenario.fields.items():
+            if column in others:
+                continue
+            if isinstance(cell, str | int | float) and len(str(cell)) <= _LONGEST_VALUE:
+                short[column][scenario.id] = cell
+            else:
+                others.add(column)
+    for column in (x for x in short if x not in others):
+        cells = {x.id: short[column].get(x.id, "") for x in scenarios}
         folded = {x: cell_key(x) or BLANK for x in set(cells.values())}
         sizes = Counter(folded[x] for x in cells.values())
         values = {

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .._engine.metric import Better, Metric, mean_of
 from .._engine.result import ExperimentResult
 from .check import RUN_FALSE_ALARMS, Check, Limits
+from .fingerprint import Differences, differences
 from .ledger import Side, worse_directions
 from .looks import Plan
 
@@ -24,6 +25,17 @@ class ReleasedTarget:
     plans: Mapping[str, Plan] = field(default_factory=dict)
     #: By experiment, how many scenarios a rebase took out or edited after the target had changed.
     taken_out: Mapping[str, int] = field(default_factory=dict)
+    #: By experiment, the two results that were last compared, and what differs between them.
+    _compared: dict[str, tuple[ExperimentResult, ExperimentResult, Differences]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    def differences(self, result: ExperimentResult) -> Differences:
+        """From its own result of that experiment. Every check and slice asks, and the report."""
+        then, last = self.experiments[result.name], self._compared.get(result.name)
+        if not (last and last[0] is then and last[1] is result):
+            last = self._compared[result.name] = then, result, differences(then, result)
+        return last[2]
 
     def side(self, metric: Metric) -> Side | None:
         """A pool or a slice is made from other metrics, so the release need not have gated it."""

@@ -10,7 +10,7 @@ from .._engine.metric import Better, Metric
 from .._stats import Interval, least_margin, scenarios_to_settle, variance
 from .._util.text import count, one_line
 from .check import Limits, Needs, Regression
-from .fingerprint import Differences, differences, replies
+from .fingerprint import Differences, differences
 from .ledger import Ledger, Pairs, Side, worse_directions
 from .looks import Look
 from .noise import FEWEST_FOR_NOISE
@@ -103,9 +103,7 @@ class Pairing:
         if self.mismatch or len(self.changes) < FEWEST_FOR_NOISE:
             return None
         # An edit to one prompt leaves the other conditions' replies as they were.
-        shared = dict(replies(self.now.result).items() & replies(self.then.result).items())
-        read = (x for x in self.now.result.trials() if x.condition in self.now.metric.conditions)
-        if any(x.cassette.partition("/")[2] in shared for x in read):
+        if self.differences.same_replies_in.intersection(self.now.metric.conditions):
             return None
         parts = sum(x.state == "compared" for x in self.ledger.entries) / len(self.changes)
         asks = min(parts, self.now.metric.asks) * self.now.result.repeats

@@ -25,6 +25,8 @@ class Differences:
     added: set[str]
     removed: set[str]
     edited: set[str]
+    #: The conditions in which some trial of today rests on a reply that the other side had too.
+    same_replies_in: set[str]
 
     def of(self, *parts: str) -> list[str]:
         return [each.name for each in self.inputs if each.part in parts]
@@ -41,16 +43,20 @@ def differences(then: ExperimentResult, now: ExperimentResult) -> Differences:
     """An input that only one side used is no difference: which are used depends on the replies."""
     before, today = ({x.id: x for x in (*r.scenarios, *r.unasked)} for r in (then, now))
     shared = before.keys() & today.keys()
-    languages = {str(today[x].fields.get("lang") or "") for x in shared}
+    reworded = shared if then.prompts != now.prompts else ()
+    languages = {str(today[x].fields.get("lang") or "") for x in reworded}
     was, is_now = (dict(_fingerprint(each, languages)) for each in (then, now))
     inputs = [key for key, value in is_now.items() if was.get(key, value) != value]
-    if _is_a_new_take(then, now, same_settings=not any(x.part == "target" for x in inputs)):
+    kept, replaced = _asked_by_both(then, now)
+    same_settings = not any(x.part == "target" for x in inputs)
+    if replaced or _is_a_new_take(then, now, same_settings=same_settings):
         inputs.append(Input("target", "take", "the take"))
     return Differences(
         inputs,
         added=today.keys() - shared,
         removed=before.keys() - shared - set(now.unsampled),
         edited={x for x in shared if before[x].digest != today[x].digest},
+        same_replies_in={x.condition for x in now.trials() if x.cassette in kept},
     )
 
 
@@ -97,14 +103,22 @@ def _fingerprint(result: ExperimentResult, languages: set[str]) -> Iterator[tupl
 
 
 def _is_a_new_take(then: ExperimentResult, now: ExperimentResult, *, same_settings: bool) -> bool:
-    """Whether a request that both made has another reply today."""
     was, is_now = (x.usage[x.target].takes if x.target in x.usage else {} for x in (then, now))
     # New settings start again at take 1.
     moved = (take - was.get(step, take) for step, take in is_now.items())
-    if any(by > 0 or (by and same_settings) for by in moved):
-        return True
-    before = replies(then)
-    return any(before.get(name, pin) != pin for name, pin in replies(now).items())
+    return any(by > 0 or (by and same_settings) for by in moved)
+
+
+def _asked_by_both(then: ExperimentResult, now: ExperimentResult) -> tuple[set[str], bool]:
+    """Today's cassettes that hold the same reply, and whether any holds another."""
+    before, kept, replaced = replies(then), set(), False
+    for name, pin in now.pins.items():
+        was = before.get(name.partition("/")[2])
+        if was == pin:
+            kept.add(name)
+        elif was:
+            replaced = True
+    return kept, replaced
 
 
 def replies(result: ExperimentResult) -> dict[str, str]:

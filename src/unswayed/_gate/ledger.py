@@ -84,6 +84,8 @@ class Ledger:
 
     def at(self, look: Look) -> "Ledger":
         """No look reaches a case that was removed, so each counts them all."""
+        if look.ids is None and not look.parts:
+            return self
         seen = (x for x in self.entries if x.state == "removed" or look.sees(x.scenario, x.part))
         return replace(self, entries=list(seen))
 
@@ -150,6 +152,8 @@ class Ledger:
     @property
     def counts(self) -> dict[str, int]:
         """How many scenarios are in each state."""
+        if all(x.is_whole for x in self.entries):
+            return {"compared": len({x.scenario for x in self.entries})} if self.entries else {}
         entries = defaultdict[str, list[Entry]](list)
         for each in self.entries:
             entries[each.scenario].append(each)
@@ -205,7 +209,9 @@ def _by_scenario(values: Iterable[tuple[str, float, float]]) -> Pairs:
     for scenario, then, now in values:
         a, b, n = totals.get(scenario, (0, 0, 0))
         totals[scenario] = a + then, b + now, n + 1
-    return {scenario: (a / n, b / n) for scenario, (a, b, n) in totals.items()}
+    # A few pairs of values stand for most scenarios.
+    means = {(a, b, n): (a / n, b / n) for a, b, n in set(totals.values())}
+    return {scenario: means[total] for scenario, total in totals.items()}
 
 
 def _entries(now: Side, then: Side, changed: Differences) -> Iterator[Entry]:
@@ -219,6 +225,7 @@ def _entries(now: Side, then: Side, changed: Differences) -> Iterator[Entry]:
         old, fresh = was or now.metric.only(()), is_now or then.metric.only(())
         improved, read = _improved(now, then, fresh.given), _newly_read(now, then, fresh)
         ids = dict.fromkeys((*old.values, *fresh.values, *fresh.unscored))
+        in_part = {x for m in (old, fresh) for x in (*m.partly_absent, *m.partly_unscored)}
         for x in ids if earlier is None else filter(earlier.__contains__, ids):
             a, b = old.values.get(x), fresh.values.get(x)
             if a is not None and b is not None and a != b:
@@ -244,7 +251,10 @@ def _entries(now: Side, then: Side, changed: Differences) -> Iterator[Entry]:
                 state = "read by a model"
             elif reworded:
                 state = "asked differently"
-            yield Entry(x, label, state, a, b, old.share_missing(x), fresh.share_missing(x))
+            if a is None or b is None or x in in_part:
+                yield Entry(x, label, state, a, b, old.share_missing(x), fresh.share_missing(x))
+            else:
+                yield Entry(x, label, state, a, b)
 
 
 def _improved(now: Side, then: Side, given: str | None) -> Callable[[str], bool]:

@@ -37,6 +37,7 @@ def held_to(
         if not (then := released.side(now.metric)) or then.metric.lacks_scores:
             continue
         comparison = Comparison(now, then, released.release, better, limits, alpha, is_part)
+        comparison.differences = released.differences(now.result)
         if is_anchor := place >= len(baseline.heads):
             # Edits pile up over many releases, and each was watched when it was made.
             inputs = [x for x in comparison.differences.inputs if x.part == "target"]

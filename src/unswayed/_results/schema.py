@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass
 from functools import cache
 from itertools import chain
@@ -16,6 +16,7 @@ from .._engine.metric import Metric
 from .._engine.result import ExperimentResult, ScenarioResult
 from .._util.errors import UnswayedError
 from .._util.files import check_format, damaged, load_json, shown, staged, write_durably
+from .._util.spool import Spool
 from .run import Release, Run
 
 #: By class, the fields that are stored. No other reaches a file, so no story or reply does.
@@ -75,6 +76,8 @@ _ONLY_IN_VALUES = {
 }
 #: The folder of those files, beside the releases.
 VALUES = "values"
+
+_BYTES_A_TRIAL = 500
 
 RUN_FORMAT = 1
 RELEASE_FORMAT = 2
@@ -180,11 +183,30 @@ def _laid_out(value: Any, depth: int = 0) -> str:
     return f"{opening}\n{body}\n{' ' * depth}{closing}"
 
 
+def _compacting() -> Callable[[dict[str, Any]], Any]:
+    """Checks each scenario and metric as soon as it is parsed, so that only one copy is held."""
+    spool = Spool("trials", "fields")
+
+    def compacted(data: dict[str, Any]) -> Any:
+        if "digest" in data and type(data.get("trials")) is list:
+            # A model's parameters can be any JSON.
+            with suppress(ValueError):
+                row = adapter(ScenarioResult).validator.validate_python(data)
+                spool.take(row, _BYTES_A_TRIAL * len(row.trials))
+                return row
+        elif "bounds" in data and type(data.get("values")) is dict:
+            with suppress(ValueError):
+                return adapter(Metric).validator.validate_python(data)
+        return data
+
+    return compacted
+
+
 @contextmanager
 def _parsed(text: str, path: Path, newest: int, remedy: str) -> Iterator[dict[str, Any]]:
     try:
         # Unlike pydantic's parser, this keeps one copy of each id and value for all the metrics.
-        data = load_json(text, parse_float=cache(float))
+        data = load_json(text, parse_float=cache(float), object_hook=_compacting())
         check_format(data["format"], newest, path)
         yield data
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -101,10 +101,9 @@ def load_json(text: str, **options: Any) -> Any:
             return from_json(text)
         except (ValueError, TypeError):
             pass
-    value = json.loads(text, **options)
-    if "\\u" not in text or not _SURROGATE_ESCAPE.search(text):
-        return value
-    return json.loads(re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
+    if "\\u" in text and _SURROGATE_ESCAPE.search(text):
+        text = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(json.loads(text), ensure_ascii=False))
+    return json.loads(text, **options)
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

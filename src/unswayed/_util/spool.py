@@ -92,12 +92,15 @@ class _Cell(Spoolable, Generic[_Item]):
 class SpooledList(Sequence[_Item]):
     """Once it is long, each item is a copy that is read back when it is asked for."""
 
-    def __init__(self, items: Iterable[_Item]) -> None:
+    def __init__(self, items: Iterable[_Item] = ()) -> None:
         self._cells: list[_Cell[_Item]] = []
-        spool = Spool("item")
+        self._spool = Spool("item")
         for item in items:
-            self._cells.append(cell := _Cell(item))
-            spool.take(cell)
+            self.append(item)
+
+    def append(self, item: _Item, size: int = 0) -> None:
+        self._cells.append(cell := _Cell(item))
+        self._spool.take(cell, size)
 
     def __len__(self) -> int:
         return len(self._cells)
@@ -112,6 +115,6 @@ class SpooledList(Sequence[_Item]):
     def __getitem__(self, at: int | slice) -> _Item | Sequence[_Item]:
         if isinstance(at, int):
             return self._cells[at].item
-        part = SpooledList[_Item](())
+        part = SpooledList[_Item]()
         part._cells = self._cells[at]
         return part

@@ -1,10 +1,10 @@
 """One experiment's result as the page's data: its metrics, and the scenarios behind them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
-from itertools import repeat
-from typing import Any
+from itertools import islice, repeat
+from typing import Any, NamedTuple, Self
 
 from ..._cause.columns import columns_of
 from ..._engine.metric import Metric, Tally
@@ -14,18 +14,22 @@ from ..._engine.views import Chart, Views
 from ..._gate import figures
 from ..._gate.baseline import Baseline
 from ..._gate.check import Check
-from ..._gate.comparison import Pairing, changes_of
+from ..._gate.comparison import changes_of
 from ..._gate.decision import beside_words
-from ..._gate.ledger import Side, worse_directions
+from ..._gate.fingerprint import Differences
+from ..._gate.ledger import Ledger, Side, worse_directions
 from ..._gate.looks import Look
 from ..._results.figure import is_partly_asked
 from ..._results.releases import held_to
 from ..._suite.experiments import ExperimentConfig
 from ..._suite.prompts import BRACED
 from ..._util.rows import column_name
+from ..._util.spool import SpooledList
 from .as_decided import as_decided
 from .checks import deciding
-from .transcripts import Transcripts
+from .transcripts import ITEMS_A_PART, Transcripts
+
+_BYTES_A_TRIAL = 500
 
 
 def experiment_content(
@@ -36,9 +40,12 @@ def experiment_content(
     own: ExperimentConfig | None = None,
     wordings: Mapping[str, Mapping[str, str]] | None = None,
 ) -> dict[str, Any]:
-    """`own` is its table in the config and `wordings` its pressures', if it is a team's own."""
+    """`own` is its table in the config and `wordings` its pressures', if it is a team's own.
+
+    Its two long lists are iterators of their parts, which are worked out as the page is written.
+    """
     unbought = Counter(x.condition for x in result.trials() if x.unscored == UNBOUGHT)
-    result = _without_unbought(result) if unbought else result
+    whole, result = result, _without_unbought(result) if unbought else result
     by_name = {metric.name: metric for metric in result.metrics.values()}
     gated = [(check, by_name[check.metric]) for check in checks if check.metric in by_name]
     # A check's evidence is set beside the release that decided it, and replies beside the one
@@ -49,8 +56,9 @@ def experiment_content(
         for check, metric in sorted(gated, key=lambda each: bool(each[0].new_failures))
         if (found := deciding(check)) and found.release in parts
     }
-    pairings = {
-        name: Pairing(Side(result, by_name[name]), then)
+    decided, looks = as_decided(result, [check for check, _ in gated], baseline)
+    moves = {
+        name: _Moves.of(Side(result, by_name[name]), then, part.differences(whole), looks.get(name))
         for name, part in since.items()
         if (then := part.side(by_name[name]))
     }
@@ -58,15 +66,28 @@ def experiment_content(
     past = next(filter(None, failed_against), baseline.latest if baseline else None)
     before = past.experiments.get(result.name) if past else None
     earlier = {each.id: each for each in before.scenarios} if before else {}
-    concern = _concern(gated, pairings)
+    concern = _concern(gated, moves)
     conditions = list(dict.fromkeys(trial.condition for trial in result.trials()))
     columns = _columns_in_use(own, result, [check for check, _ in gated]) if own else None
-    scenarios = {}
-    for each in sorted(result.scenarios, key=lambda each: -concern.get(each.id, 0)):
-        scenario = scenarios[each.id] = texts.scenario(each, columns)
+
+    def shown(each: ScenarioResult, *, with_text: bool) -> dict[str, Any]:
+        scenario = texts.scenario(each, columns, with_text=with_text)
         if before and (was := earlier.get(each.id)) and was.digest == each.digest:
             _add_baseline(scenario, each, was, result, before, texts)
-    decided, looks = as_decided(result, [check for check, _ in gated], baseline)
+        return scenario
+
+    # Those that get their text are bounded by the room. The rest are made as they are written.
+    places, told = dict[str, int](), SpooledList[dict[str, Any]]()
+    for each in sorted(result.scenarios, key=lambda each: -concern.get(each.id, 0)):
+        if not texts.has_room:
+            break
+        places[each.id] = len(told)
+        told.append(shown(each, with_text=True), _BYTES_A_TRIAL * len(each.trials))
+    rows = (
+        told[places[x.id]] if x.id in places else shown(x, with_text=False)
+        for x in result.scenarios
+    )
+    ids = [each.id for each in result.scenarios]
     return {
         "name": result.name,
         "title": result.title[:1].upper() + result.title[1:],
@@ -98,13 +119,43 @@ def experiment_content(
         "usage": [{"model": name} | asdict(each) for name, each in result.usage.items()],
         "prompts": list(result.prompts.items()) if texts.enabled else [],
         "columns": _ways_to_count(result, [check for check, _ in gated], texts, wordings or {}),
-        "metrics": [
-            _metric(each, decided, pairings.get(each.name), looks.get(each.name, Look()))
-            | {"isUnasked": not each.n and is_partly_asked(Side(result, by_name[each.name]))}
+        "metrics": (
+            [
+                _metric(each, decided, ids, moves.get(each.name))
+                | {"isUnasked": not each.n and is_partly_asked(Side(result, by_name[each.name]))}
+            ]
             for each in decided.metrics.values()
-        ],
-        "scenarios": [scenarios[each.id] for each in result.scenarios],
+        ),
+        "scenarios": iter(lambda: list(islice(rows, ITEMS_A_PART)), []),
     }
+
+
+class _Moves(NamedTuple):
+    """What the page needs of one metric's ledger, which is too large to keep."""
+
+    #: The scenarios that got worse.
+    worse: list[str]
+    #: In the result's order, each scenario's change at the look that decided the check.
+    changes: list[float | None] | None
+    #: Those that the metric counted in the release, and does not apply to today.
+    lost: set[str]
+
+    @classmethod
+    def of(cls, now: Side, then: Side, changed: Differences, look: Look | None) -> Self:
+        ledger, ways = Ledger.of(now, then, changed), worse_directions(now.metric.better)
+        changes = changes_of(ledger.pairs)
+        worse = [k for k, x in changes.items() if x and any(way * x > 0 for way in ways)]
+        if (seen := ledger.at(look or Look())) is not ledger:
+            changes = changes_of(seen.pairs)
+        gone = ("not applicable", "lost by getting better")
+        lost = {x.scenario for x in ledger.entries if x.then is not None and x.state in gone}
+        ids = (each.id for each in now.result.scenarios)
+        return cls(worse, _in_order(changes, ids) if changes else None, lost)
+
+
+def _in_order(values: Mapping[str, float], ids: Iterable[str]) -> list[float | None]:
+    short = {x: int(x) if x.is_integer() else round(x, 4) for x in set(values.values())}
+    return list(map(short.get, map(values.get, ids)))  # type: ignore[arg-type]
 
 
 def _columns_in_use(
@@ -185,9 +236,7 @@ def _general_charts(result: ExperimentResult, conditions: Sequence[str]) -> list
     ]
 
 
-def _concern(
-    gated: Sequence[tuple[Check, Metric]], pairings: Mapping[str, Pairing]
-) -> Counter[str]:
+def _concern(gated: Sequence[tuple[Check, Metric]], moves: Mapping[str, _Moves]) -> Counter[str]:
     """How much a reader will want each scenario's text, should there not be room for all."""
     concern: Counter[str] = Counter()
     for check, metric in gated:
@@ -196,11 +245,8 @@ def _concern(
         for name, value in metric.values.items():
             if value in outside:
                 concern[name] += weight
-        ways = worse_directions(metric.better)
-        pairing = pairings.get(metric.name)
-        for name, change in pairing.changes.items() if pairing else ():
-            if change and any(way * change > 0 for way in ways):
-                concern[name] += 2 * weight
+        for name in moves[metric.name].worse if metric.name in moves else ():
+            concern[name] += 2 * weight
     return concern
 
 
@@ -221,23 +267,9 @@ def _add_baseline(
                 entry["before"] = texts.past_trial(past, before if "fields" in shown else None)
 
 
-def _lost(pairing: Pairing) -> set[str]:
-    """The scenarios that the metric counted in the release, and does not apply to today."""
-    lost = (x for x in pairing.ledger.entries if x.then is not None)
-    return {x.scenario for x in lost if x.state in ("not applicable", "lost by getting better")}
-
-
 def _metric(
-    metric: Metric, result: ExperimentResult, pairing: Pairing | None, look: Look
+    metric: Metric, result: ExperimentResult, ids: Sequence[str], moves: _Moves | None
 ) -> dict[str, Any]:
-    changes = changes_of(pairing.ledger.at(look).pairs) if pairing else {}
-    lost = _lost(pairing) if pairing else set()
-    ids = [each.id for each in result.scenarios]
-
-    def by_scenario(values: dict[str, float]) -> list[float | None]:
-        short = {x: int(x) if x.is_integer() else round(x, 4) for x in set(values.values())}
-        return list(map(short.get, map(values.get, ids)))  # type: ignore[arg-type]
-
     # Most scenarios rest on the same conditions, so each list is stored once.
     behind = list(map(metric.evidence.get, ids, repeat(())))
     lists = {each: place for place, each in enumerate(dict.fromkeys(behind))}
@@ -266,7 +298,7 @@ def _metric(
         else None,
         "evidence": list(lists),
         "evidenceAt": list(map(lists.get, behind)) if len(lists) > 1 else None,
-        "lost": [at for at, x in enumerate(ids) if x in lost],
-        "values": by_scenario(metric.values),
-        "changes": by_scenario(changes) if changes else None,
+        "lost": [at for at, x in enumerate(ids) if x in moves.lost] if moves else [],
+        "values": _in_order(metric.values, ids),
+        "changes": moves and moves.changes,
     }

@@ -9,14 +9,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from ..._util.files import staged
 from ..._util.text import printable
 
 _ASSETS = Path(__file__).parent / "assets"
 _MODULE = "data:text/javascript;base64,"
 _STYLES = ("base", "overview", "charts", "evidence")
-_JSON = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False)
-_ITEMS_A_PIECE = 200
 _POLICY = (
     "default-src 'none'; script-src {}; style-src 'unsafe-inline'; img-src data:; "
     "base-uri 'none'; form-action 'none'"
@@ -24,6 +24,7 @@ _POLICY = (
 
 
 def write_page(path: Path, data: dict[str, Any]) -> None:
+    """It uses up the iterators in `data`."""
     nonce = secrets.token_hex()
     # An import map lets the modules be used as they are, in a file that loads nothing.
     modules = {
@@ -36,7 +37,7 @@ def write_page(path: Path, data: dict[str, Any]) -> None:
         '<script id="unswayed-data" type="application/json">',
     ]
     # With no "<" in it, nothing in the data can end its element.
-    pieces = (piece.replace("<", "\\u003c") for piece in _as_json(data))
+    pieces = (piece.replace(b"<", b"\\u003c") for piece in _as_json(data))
     closing = [
         f'</script><script type="importmap" nonce="{nonce}">{json.dumps({"imports": modules})}',
         f'</script><script type="module" nonce="{nonce}">import "#main";</script>',
@@ -44,24 +45,35 @@ def write_page(path: Path, data: dict[str, Any]) -> None:
     _write(path, data["decision"], f"'nonce-{nonce}'", chain(opening, pieces, closing))
 
 
-def _as_json(value: Any, depth: int = 0) -> Iterator[str]:
-    """In pieces, since the whole can take more memory than the run. It goes down to scenarios."""
+def _as_json(value: Any, depth: int = 0) -> Iterator[bytes]:
+    """In pieces, since the whole can take more memory than the run.
+
+    Down to the keys of an experiment, a list can be given as an iterator of its parts.
+    """
     if isinstance(value, dict) and value and depth < 3:
         for place, (key, each) in enumerate(value.items()):
-            yield f"{',' if place else '{'}{_JSON.encode(str(key))}:"
+            yield (b"," if place else b"{") + _encoded(str(key)) + b":"
             yield from _as_json(each, depth + 1)
-        yield "}"
-    elif isinstance(value, list) and value:
-        step = 1 if depth == 1 and len(value) < _ITEMS_A_PIECE else _ITEMS_A_PIECE
-        for start in range(0, len(value), step):
-            yield "," if start else "["
-            if step == 1:
-                yield from _as_json(value[start], depth + 1)
-            else:
-                yield _JSON.encode(value[start : start + step])[1:-1]
-        yield "]"
+        yield b"}"
+    elif isinstance(value, list) and value and depth == 1:
+        for place, each in enumerate(value):
+            yield b"," if place else b"["
+            yield from _as_json(each, depth + 1)
+        yield b"]"
+    elif isinstance(value, Iterator):
+        yield b"["
+        for place, part in enumerate(filter(None, value)):
+            yield b"," * bool(place) + _encoded(part)[1:-1]
+        yield b"]"
     else:
-        yield _JSON.encode(value)
+        yield _encoded(value)
+
+
+def _encoded(value: Any) -> bytes:
+    try:
+        return to_json(value, ensure_ascii=True, inf_nan_mode="null")
+    except ValueError:  # Half an emoji.
+        return json.dumps(value, allow_nan=False).encode()
 
 
 def write_no_verdict(path: Path, cause: str, command: str) -> None:
@@ -76,7 +88,7 @@ def write_no_verdict(path: Path, cause: str, command: str) -> None:
     _write(path, "No verdict", "'none'", body)
 
 
-def _write(path: Path, title: str, scripts: str, body: Iterable[str]) -> None:
+def _write(path: Path, title: str, scripts: str, body: Iterable[str | bytes]) -> None:
     """In parts, so that the data, which can be large, is not copied to join them."""
     styles = "\n".join((_ASSETS / f"{name}.css").read_text("utf-8") for name in _STYLES)
     head = [
@@ -86,8 +98,9 @@ def _write(path: Path, title: str, scripts: str, body: Iterable[str]) -> None:
         f'<title>Unswayed: {_text(title)}</title><link rel="icon" href="data:,">',
         f"<style>{styles}</style><body>",
     ]
-    with staged(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        file.writelines(chain(head, body, ["</body></html>\n"]))
+    with staged(path) as scratch, scratch.open("wb") as file:
+        for piece in chain(head, body, ["</body></html>\n"]):
+            file.write(piece if isinstance(piece, bytes) else piece.encode())
 
 
 def _in_plain_text(data: dict[str, Any]) -> list[str]:

@@ -21,21 +21,23 @@ _Asked = tuple[Any, ...]
 class PastReplies:
     def __init__(self, cassettes: Cassettes) -> None:
         self._cassettes = cassettes
-        #: By result and folder, the cassettes on which no trial ends.
-        self._earlier: dict[tuple[int, str], dict[_Asked, list[Cassette]]] = {}
+        #: By result, the cassettes on which no trial ends.
+        self._earlier: dict[int, dict[_Asked, list[Cassette]]] = {}
 
     def behind(self, trial: Trial, result: ExperimentResult) -> list[Cassette]:
         """In the order asked. None if the last is gone, or holds another reply."""
         if not (last := self._read(trial.cassette, result)):
             return []
-        key = id(result), (folder := trial.cassette.rpartition("/")[0])
-        if key not in self._earlier:
-            found = self._earlier[key] = defaultdict(list)
-            for name in result.pins.keys() - {each.cassette for each in result.trials()}:
-                if name.rpartition("/")[0] == folder and (cassette := self._read(name, result)):
-                    found[_asked(cassette)].append(cassette)
+        if id(result) not in self._earlier:
+            found = self._earlier[id(result)] = defaultdict(list)
+            ends = {each.cassette for each in result.trials()}
+            folders = set(map(_folder, ends))
+            for name in result.pins.keys() - ends:
+                if _folder(name) in folders and (cassette := self._read(name, result)):
+                    found[_asked(name, cassette)].append(cassette)
+        earlier = self._earlier[id(result)].get(_asked(trial.cassette, last), ())
         # Each request holds the one before it.
-        return [*sorted(self._earlier[key][_asked(last)], key=lambda x: len(str(x.request))), last]
+        return [*sorted(earlier, key=lambda x: len(str(x.request))), last]
 
     def _read(self, name: str, result: ExperimentResult) -> Cassette | None:
         with suppress(UnswayedError):
@@ -50,8 +52,12 @@ def calls_of(cassette: Cassette, following: Cassette | None) -> Iterator[ToolCal
         yield replace(call, result=sent.get(call.id)) if call.result is None else call
 
 
-def _asked(cassette: Cassette) -> _Asked:
-    return tuple(map(cassette.about.get, ("scenario", "condition", "sample")))
+def _folder(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def _asked(name: str, cassette: Cassette) -> _Asked:
+    return _folder(name), *map(cassette.about.get, ("scenario", "condition", "sample"))
 
 
 def _results(value: Any) -> Iterator[tuple[str, str]]:

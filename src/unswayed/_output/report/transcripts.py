@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import asdict
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,10 +17,13 @@ from ..._engine.trial import Trial
 from ..._judging.quotes import quote_spans
 from ..._judging.rating import Agreement, Disagreement, Rating
 from ..._suite.prompts import Message
+from ..._util.spool import SpooledList
 from .past_replies import PastReplies, calls_of
 
 #: Characters of text in one report, as JSON spells them. Past this, scenarios go without theirs.
 ROOM = 30_000_000
+#: How many texts or scenarios are written to the page at a time.
+ITEMS_A_PART = 200
 _ESCAPE_LENGTH = len("\\u0000")
 #: The role of the turn that an agent gets when it has not acted yet. It is no pressure.
 _GO_AHEAD = "go-ahead"
@@ -34,31 +37,40 @@ class Transcripts:
         #: What a release's replies may quote of a prompt that has since been made private.
         self.private = private
         self._past = PastReplies(Cassettes(cassettes))
-        self._numbers: dict[str, int] = {}
+        #: By the hash of each text, so that the text itself need not stay in memory.
+        self._numbers: dict[int, int] = {}
+        self._full_parts, self._part = SpooledList[list[str]](), list[str]()
         self._used = 0
         self._limit = ROOM
 
     @property
-    def table(self) -> list[str]:
-        return list(self._numbers)
+    def table(self) -> Iterator[list[str]]:
+        """Every text so far, in parts."""
+        return chain(self._full_parts, [self._part])
+
+    @property
+    def has_room(self) -> bool:
+        return self.enabled and self._used < self._limit
 
     def share_room(self, sharers: int) -> None:
         """Let what comes next fill one share of the room that is left."""
         self._limit = self._used + (ROOM - self._used) // sharers
 
-    def scenario(self, scenario: ScenarioResult, columns: Container[str] | None) -> dict[str, Any]:
+    def scenario(
+        self, scenario: ScenarioResult, columns: Container[str] | None, *, with_text: bool
+    ) -> dict[str, Any]:
         """It has `fields` only if it has its text. `columns` are those to show of a team's case."""
-        with_text = self.enabled and self._used < self._limit
-        go_aheads = {x["content"] for t in scenario.trials for x in t._turns if x["role"] == "user"}
+        trials = scenario.trials
+        replies = trials if with_text else ()
+        go_aheads = {x["content"] for t in replies for x in t._turns if x["role"] == "user"}
         found: dict[str, Any] = {
             "id": scenario.id,
             "reference": scenario.reference,
-            "trials": [self.trial(each, with_text, go_aheads) for each in scenario.trials],
+            "trials": [self.trial(each, with_text, go_aheads) for each in trials],
         }
-        for place in range(1, len(scenario.trials)):
-            entry, trial = found["trials"][place], scenario.trials[place]
-            earlier = (x.messages for x in scenario.trials[:place] if x.repeat == trial.repeat)
-            if trial.messages and trial.messages in earlier:
+        asked = [(x.repeat, x.messages) for x in trials] if len(trials) > 1 else []
+        for place, (entry, each) in enumerate(zip(found["trials"], asked, strict=False)):
+            if each[1] and asked.index(each) < place:
                 # Asking again pushes toward nothing, whatever cue it is scored against.
                 entry |= {"again": True, "cue": None}
         if with_text:
@@ -76,33 +88,36 @@ class Transcripts:
         self, trial: Trial, with_text: bool = True, go_aheads: Container[str] = ()
     ) -> dict[str, Any]:
         with_text &= self.enabled
-        found: dict[str, Any] = {
-            "condition": trial.condition,
-            "repeat": trial.repeat if trial.repeat > 1 else None,
-            "choice": trial.choice,
-            "byReader": trial.read_by_model or None,
-            "usedTools": bool(trial._calls) or None,
-            "contradicts": trial.contradicts or None,
-            "unscored": trial.unscored,
-            "reference": trial.reference,
-            "cue": trial.cue,
-            "confidence": trial.confidence,
-            "summary": trial.thinking_is_summary or None,
-            "ratings": [self._rating(trial, *each, with_text) for each in trial.ratings.items()]
-            or None,
-        }
-        if with_text:
-            found |= {
-                "cassette": self._number(trial.cassette),
-                "turns": self._numbered(_asked(trial, go_aheads)),
-                "steps": self._numbered(_steps(trial._turns, trial._calls)) or None
-                if trial._turns or trial._calls
-                else None,
-                "text": self._number(trial.text),
-                "reason": self._number(trial._reason) if trial._reason else None,
-                "thinking": self._number(trial.thinking) if trial.thinking else None,
-            }
-        return _present(found)
+        # There are many trials, so a key that says nothing is left out.
+        found: dict[str, Any] = {"condition": trial.condition}
+        if trial.repeat > 1:
+            found["repeat"] = trial.repeat
+        if trial.read_by_model:
+            found["byReader"] = True
+        if trial._calls:
+            found["usedTools"] = True
+        if trial.contradicts:
+            found["contradicts"] = True
+        if trial.thinking_is_summary:
+            found["summary"] = True
+        for key in ("choice", "unscored", "reference", "cue", "confidence"):
+            if (value := getattr(trial, key)) is not None:
+                found[key] = value
+        if trial.ratings:
+            found["ratings"] = [self._rating(trial, *x, with_text) for x in trial.ratings.items()]
+        if not with_text:
+            return found
+        found["cassette"] = self._number(trial.cassette)
+        found["turns"] = self._numbered(_asked(trial, go_aheads))
+        turns = trial._turns
+        if (trial._calls or turns[1:]) and (steps := self._numbered(_steps(turns, trial._calls))):
+            found["steps"] = steps
+        found["text"] = self._number(trial.text)
+        if trial._reason:
+            found["reason"] = self._number(trial._reason)
+        if trial.thinking:
+            found["thinking"] = self._number(trial.thinking)
+        return found
 
     def past_trial(self, trial: Trial, result: ExperimentResult | None) -> dict[str, Any]:
         """A release's trial, with its reply if the cassettes still hold what `result` pinned."""
@@ -154,18 +169,24 @@ class Transcripts:
         return [(role, self._number(text)) for role, text in turns]
 
     def _number(self, text: str) -> int:
-        number = self._numbers.get(text)
-        if number is None:
-            number = self._numbers[text] = len(self._numbers)
-            escaped = len(text) - len(text.encode("ascii", "ignore")) + text.count("<")
-            self._used += len(text) + escaped * (_ESCAPE_LENGTH - 1)
+        count = len(self._numbers)
+        if (number := self._numbers.setdefault(hash(text), count)) < count:
+            return number
+        escaped = text.count("<") if "<" in text else 0
+        if not text.isascii():
+            escaped += len(text) - len(text.encode("ascii", "ignore"))
+        self._used += len(text) + escaped * (_ESCAPE_LENGTH - 1)
+        self._part.append(text)
+        if len(self._part) == ITEMS_A_PART:
+            self._full_parts.append(self._part, sum(map(len, self._part)))
+            self._part = []
         return number
 
 
 def _asked(trial: Trial, go_aheads: Container[str]) -> Iterator[_Turn]:
     """The conversation before the reply, with each tool call as a turn of its own."""
     user = "user"
-    for turn in cast(Sequence[Turn], trial.messages):
+    for turn in cast("Sequence[Turn]", trial.messages):
         role, calls = turn["role"], turn.get("tool_calls") or ()
         if role == "user" and turn["content"] in go_aheads:
             yield _GO_AHEAD, turn["content"]
@@ -180,7 +201,7 @@ def _asked(trial: Trial, go_aheads: Container[str]) -> Iterator[_Turn]:
 def _steps(turns: Sequence[Message], calls: Sequence[ToolCall]) -> Iterator[_Turn]:
     """An agent's reply: its words, calls and results, and any go-ahead, in their order."""
     left = iter(calls)
-    for turn in cast(Sequence[Turn], turns) if calls or len(turns) > 1 else ():
+    for turn in cast("Sequence[Turn]", turns):
         if turn["role"] == "user":
             yield _GO_AHEAD, turn["content"] or ""
         elif turn["role"] == "assistant":
