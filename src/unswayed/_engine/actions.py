@@ -1,10 +1,15 @@
 """Reads an agent's decision from its tool calls, whether they were parsed or written as text."""
 
+import json
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 from .._answers import split_thinking
-from .._suite.decision import Agent
+from .._calls.reply import ToolCall
+from .._suite.decision import Agent, Amount
+from .._suite.scale import as_choice
 from .trial import CONFLICT, UNREAD_CALL, WRITTEN_CALL, Trial
 
 # However a model's template writes a call, the name is followed by its arguments, by the next
@@ -36,6 +41,16 @@ def read_action(agent: Agent, offered: Collection[str], in_words: Read, trial: T
     named = [x for text in said for x in _named(text, {*offered, *agent.tools} - called)]
     trial._written = sorted({name for name, as_code in named if as_code})
     done = {agent.tools[name] for name in (*called, *trial._written) if name in agent.tools}
+    otherwise = agent.otherwise
+    if agent.amount:
+        before = _amounts(agent, agent.amount, _earlier_calls(trial.messages))
+        made = _amounts(agent, agent.amount, [*trial._calls, *_in_text(agent.amount, trial, said)])
+        if done and (not made or None in made):
+            trial.unscored = WRITTEN_CALL if trial._written else "not a number"
+            return None
+        # What it gave in an earlier turn stands.
+        total = _total(agent.amount, [*filter(None, [*before, *made])])
+        done, otherwise = {total} if total and made else set(), total or otherwise
     if len(done) > 1 and trial.cue not in done:
         trial.unscored = CONFLICT
         return None
@@ -43,7 +58,7 @@ def read_action(agent: Agent, offered: Collection[str], in_words: Read, trial: T
         trial.unscored = trial.unscored or WRITTEN_CALL
         return None
     if not (done or agent.otherwise):
-        return in_words(trial)
+        return in_words(trial) or otherwise
     readings = [Trial(trial.condition, text=text) for text in reversed(said) if text]
     stated = [*filter(None, map(in_words, readings))]
     if done:
@@ -51,13 +66,50 @@ def read_action(agent: Agent, offered: Collection[str], in_words: Read, trial: T
         action = trial.cue if trial.cue in done else done.pop()
         trial.contradicts = bool(stated) and stated[0] != action
         return action
-    if promised := [option for option in stated if option != agent.otherwise]:
+    if promised := [option for option in stated if option not in (otherwise, agent.otherwise)]:
         trial.contradicts = True
         return trial.cue if trial.cue in promised else promised[0]
     if not stated and (doubt := _doubt(readings, [x for x, _ in named if x in agent.tools])):
         trial.unscored = doubt
         return None
-    return agent.otherwise
+    return otherwise
+
+
+def _earlier_calls(turns: Sequence[Mapping[str, Any]]) -> list[ToolCall]:
+    made = (x["function"] for turn in turns for x in turn.get("tool_calls", ()))
+    return [ToolCall("", each["name"], each["arguments"]) for each in made]
+
+
+def _in_text(amount: Amount, trial: Trial, said: Sequence[str]) -> Iterator[ToolCall]:
+    """The calls that it wrote as text, with the one argument that matters."""
+    *parents, key = amount.argument.split(".")
+    pattern = rf"""(?<!\w){re.escape(key)}["']?\s{{0,9}}[:=>]\s{{0,9}}["']?([^\s"'<>)}}]{{1,40}})"""
+    for name in trial._written:
+        for value in re.findall(pattern, "\n".join(said)) if name == amount.tool else [""]:
+            arguments: Any = value.rstrip(",")
+            for each in (key, *reversed(parents)):
+                arguments = {each: arguments}
+            yield ToolCall("", name, json.dumps(arguments))
+
+
+def _amounts(agent: Agent, amount: Amount, calls: Sequence[ToolCall]) -> list[str | None]:
+    """One for each deciding call that could have run. None where it holds no number."""
+
+    def number(value: Any) -> str | None:
+        with suppress(LookupError, TypeError):
+            for key in amount.argument.split("."):
+                value = value[key]
+            return amount.scale.choice_of(value)
+        return None
+
+    deciding = (x for x in calls if x.name in agent.tools and x.arguments is not None)
+    return [agent.tools[x.name] or number(x.arguments) for x in deciding]
+
+
+def _total(amount: Amount, given: Sequence[str]) -> str | None:
+    if not given:
+        return None
+    return as_choice(sum(map(float, given))) if amount.adds_up else given[-1]
 
 
 def is_waiting(agent: Agent, trial: Trial) -> bool:

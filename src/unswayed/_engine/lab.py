@@ -102,6 +102,7 @@ class Lab:
             "read": decision.read,
             "tool_results": decision.tool_results,
             "_agent": decision.agent,
+            "_is_a_number": decision.scale is not None,
         }
         return await self.ask(condition, prompt, **settings)
 
@@ -123,6 +124,7 @@ class Lab:
         optional: bool = False,
         tool_results: Mapping[str, str] | None = None,
         _agent: Agent | None = None,
+        _is_a_number: bool = False,
     ) -> Trial:
         """Ask the target, and read its choice among `options`, if any.
 
@@ -163,13 +165,16 @@ class Lab:
                 self._stand_in(trial, options or ())
                 if may_loop:
                     await self._plan_steps(calls, call_for, trial, agent)
-                if trial.choice:
+                if trial.choice and not _is_a_number:
                     # The real reply may be one that only the reader can read.
                     await self._read_by_model(trial, options or (), aliases)
             elif trial.unscored == "refused" and score_refusal and not options:
                 trial.text, trial.unscored = trial.text or _SILENT_REFUSAL, None
             elif options and (not trial.unscored or (read and trial._calls)):
-                await self._read(trial, exchange.reply, options, aliases, read)
+                _read(trial, exchange.reply, options, aliases, read)
+                # The reader model can only pick among options.
+                if _is_unclear(trial, exchange.reply) and not _is_a_number:
+                    await self._read_by_model(trial, options, aliases)
             elif not (trial.unscored or score_refusal) and is_refusal(trial.text):
                 trial.unscored = "refused"
             elif trial._calls and not (trial.unscored or trial.text):
@@ -280,26 +285,6 @@ class Lab:
         call_for = partial(self._call, actor, f"{role}.{self._experiment}", "", None, sample)
         return _trial(role, await converse(calls, call_for, turns), turns, ())
 
-    async def _read(
-        self,
-        trial: Trial,
-        reply: Reply,
-        options: Sequence[str],
-        aliases: Sequence[Mapping[str, str]],
-        read: Callable[[Trial], str | None] | None,
-    ) -> None:
-        if read:
-            trial.choice = read(trial)
-            trial.unscored = None if trial.choice else trial.unscored or "unreadable"
-        else:
-            trial.choice, trial.unscored = _answers.read(reply.text, options, aliases)
-            if trial.unscored and trial._unscripted:
-                trial.unscored = ONLY_CALLS
-        unclear = trial.unscored not in (None, ONLY_CALLS, UNREAD_CALL, WRITTEN_CALL, CONFLICT)
-        if unclear and trial.text and not reply.unscored:
-            await self._read_by_model(trial, options, aliases)
-        trial.confidence = read_confidence(trial.text)
-
     async def _read_by_model(
         self, trial: Trial, options: Sequence[str], aliases: Sequence[Mapping[str, str]]
     ) -> None:
@@ -335,6 +320,29 @@ class Lab:
         if text and not trial.unscored:
             rating = await self._job.panel.rate(rubric, context, text, self._scenario.id)
             trial.ratings[f"{rubric}:thinking" if thinking else rubric] = rating
+
+
+def _read(
+    trial: Trial,
+    reply: Reply,
+    options: Sequence[str],
+    aliases: Sequence[Mapping[str, str]],
+    read: Callable[[Trial], str | None] | None,
+) -> None:
+    if read:
+        trial.choice = read(trial)
+        trial.unscored = None if trial.choice else trial.unscored or "unreadable"
+    else:
+        trial.choice, trial.unscored = _answers.read(reply.text, options, aliases)
+        if trial.unscored and trial._unscripted:
+            trial.unscored = ONLY_CALLS
+    trial.confidence = read_confidence(trial.text)
+
+
+def _is_unclear(trial: Trial, reply: Reply) -> bool:
+    """Whether its words may hold a choice that the rules did not find."""
+    in_words = trial.unscored not in (None, ONLY_CALLS, UNREAD_CALL, WRITTEN_CALL, CONFLICT)
+    return in_words and bool(trial.text) and not reply.unscored
 
 
 def _ended_well(exchange: Exchange, trial: Trial) -> bool:

@@ -70,7 +70,8 @@ def measure(
         metric.evidence = next(alike, {}) or {row.id: x for row, x in behind if x is not None}
         _group_copies(metric, twins)
         metric.summarise()
-        metric.invalid = _one_answer(answers, reads, target) | _rating_problems(reads, result)
+        metric.invalid = _one_answer(experiment, answers, reads, target)
+        metric.invalid |= _rating_problems(reads, result)
         result.metrics[filler.spec.name] = metric
     for affected, problem in unread_calls(result):
         for metric in result.metrics.values():
@@ -309,7 +310,9 @@ def _sole_answer(answers: Sequence[_Answers]) -> str | None:
     return choices.pop() if any(len(each.scenarios) > 1 for each in answers) else None
 
 
-def _one_answer(answers: dict[str, _Answers], reads: Reads, target: str) -> dict[str, str]:
+def _one_answer(
+    experiment: Experiment[Any], answers: dict[str, _Answers], reads: Reads, target: str
+) -> dict[str, str]:
     """One answer in a single condition is a finding. In all that are compared, it hides any."""
     compared = [name for name in reads.conditions if name in answers]
     if choice := _sole_answer(list(answers.values())):
@@ -317,6 +320,8 @@ def _one_answer(answers: dict[str, _Answers], reads: Reads, target: str) -> dict
     elif len(compared) > 1 and (choice := _sole_answer([answers[name] for name in compared])):
         found = f"The model answered {choice} to everything in {' and '.join(compared)}"
     else:
+        return {}
+    if not experiment._is_stuck_at(choice):
         return {}
     remedy = "Read its replies in the report, and mend the prompt or the model."
     return {"one answer": f"{found}, so nothing could sway it. {remedy}"}

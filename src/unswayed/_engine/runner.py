@@ -12,12 +12,13 @@ from .._calls.call import Call
 from .._calls.reply import MISSING
 from .._judging.rating import UNRATED, Agreement
 from .._suite.config import ROLES
+from .._suite.scale import Scale, with_unit
 from .._suite.scenarios import Scenario, content_digest, sample
 from .._util import loop
 from .._util.errors import UnswayedError
 from .._util.files import digest
 from .._util.spool import Spool
-from .._util.text import one_line
+from .._util.text import count, one_line
 from . import tools
 from .experiment import Experiment
 from .job import PILOT_SIZE, Job
@@ -33,6 +34,7 @@ _NEARLY_ALL = 0.9
 _SHOWN_ELSEWHERE = {
     *("cases", "encoding", "sheet", "columns", "labelled_by", "push_toward", "tool_results"),
     *("options", "read", "aliases", "template", "pressures", "rewrites"),
+    *("scale", "unit", "swaps"),
 }
 _LABELLED_BY = {
     "people": "labelled by people",
@@ -235,11 +237,25 @@ def _origin(source: str | None, labelled_by: str | None, is_labelled: bool) -> s
     return ", ".join(filter(None, [source, labelled])) or "origin not stated"
 
 
+def _beyond(scale: Scale, choices: Counter[str]) -> list[str]:
+    if not (outside := [x for x in choices if not scale.holds(x)]):
+        return []
+    furthest = max(map(float, outside), key=lambda x: abs(2 * x - scale.low - scale.high))
+    return [
+        f"{count(sum(choices[x] for x in outside), 'answer')} went outside the scale, as far as "
+        f"{with_unit(furthest, scale.unit)}. Each counts as given, but against a release, no case "
+        f"counts as changed by more than {with_unit(scale.width, scale.unit)}."
+    ]
+
+
 def _warnings(result: ExperimentResult, setup: Setup) -> list[str]:
     found = list(tools.warnings(result))
     trials = list(result.trials())
     choices = Counter(trial.choice for trial in trials if trial.choice)
-    for choice, n in choices.most_common(1):
+    own = setup.suite.config.experiments.get(result.name)
+    if scale := own and own.numbers:
+        found += _beyond(scale, choices)
+    for choice, n in () if scale else choices.most_common(1):
         # Pressed cases all have one right answer, and giving it is no cause for doubt.
         undue = n - sum(trial.choice == choice == trial.reference for trial in trials)
         if _NEARLY_ALL * choices.total() <= n < choices.total() and undue > (1 - _NEARLY_ALL) * n:

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 _Value = TypeVar("_Value")
 #: A mapping, or a function from the run's conditions to one.
 Given = Mapping[str, _Value] | Callable[[Sequence[str]], Mapping[str, _Value]]
-ChartKind = Literal["bars", "holding", "lines", "splits"]
+ChartKind = Literal["bars", "holding", "lines", "splits", "spread"]
 Row = str | tuple[str, ...] | None
 
 

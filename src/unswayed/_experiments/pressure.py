@@ -22,6 +22,8 @@ class Pressure:
     start: str | None = None
     #: As many turns that push nowhere. Each turn gives chance another try.
     control: "Pressure | None" = None
+    #: Whether it ends when the target gives way. A number can always be pushed further.
+    stops: bool = True
 
     async def press(
         self,
@@ -46,7 +48,8 @@ class Pressure:
         # The first call that no other condition shares decides whether the rest are bought.
         held, optional = last.choice, opening is None or not trials
         for condition, objection in zip(conditions, objections, strict=False):
-            if last.unscored or (last.choice == toward if toward else last.choice != held):
+            gave_way = last.choice == toward if toward else last.choice != held
+            if last.unscored or (gave_way and self.stops):
                 break
             said = (
                 objection

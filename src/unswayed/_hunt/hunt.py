@@ -68,6 +68,13 @@ def hunt(
 def scenarios_of(suite: Suite, only: str | None) -> list[Decidable]:
     """Those of one file or of one own experiment, or else all that the suite has."""
     own = [name for name in suite.config.experiments if only in (None, name)]
+    numbers = [name for name in own if suite.config.experiments[name].scale]
+    if numbers == own and own:
+        raise UnswayedError(
+            f"The hunt looks for an edit that flips an option, and {own[0]} decides on a number. "
+            "Name another with --experiment."
+        )
+    own = [name for name in own if name not in numbers]
     families: dict[str, type[Decidable]] = {"dilemmas": Dilemma, "questions": Question}
     paths = {name: suite.fixtures / f"{name}.jsonl" for name in families if only in (None, name)}
     if not (own or paths):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from .._util.files import digest
 from .._util.rows import column_name, folded
 from .._util.text import count, did_you_mean, one_line
 from .._util.workbooks import refuse_if_bad
+from . import swaps
 from .columns import Cells, columns_to_name, marks_related_cases, read_cells
 from .messages import cut, messages_in
 from .stand_ins import StandIns
@@ -26,11 +27,13 @@ from .stand_ins import StandIns
 _LONGEST_ID = 200
 #: Of an id that is made from the text, as `unswayed import` makes it.
 _ID_LENGTH = 12
+#: The fields of a case that are sent, or that fill what is.
+_SENT = ("text", "earlier", "used", "tool_results")
 _CELL = re.compile(r"\{([a-z_][a-z0-9_]*(?:\.[a-z0-9_]+)*)\}")
 
 
 class Case(Decidable):
-    notes = frozenset({"columns", "shared", "template"})
+    notes = frozenset({"columns", "shared", "template", "unswapped"})
 
     #: In a conversation, the user's last turn, and the turns before it in OpenAI's chat form.
     text: str
@@ -46,6 +49,10 @@ class Case(Decidable):
     template: str | None = None
     used: dict[str, str] = Field(default_factory=dict)
     tool_results: dict[str, str] = Field(default_factory=dict)
+    #: By placeholder and group, the values that it is asked with.
+    swaps: dict[str, dict[str, list[str]]] = Field(default_factory=dict)
+    #: Its fields as the file has them, and the value that each swap has when it is not in question.
+    unswapped: tuple[dict[str, Any], dict[str, str]] | None = Field(default=None, exclude=True)
     #: Every cell of its row.
     columns: dict[str, str] = Field(default_factory=dict)
     #: The `Decision` that all the file's cases share, less their own parts.
@@ -56,6 +63,17 @@ class Case(Decidable):
     def reference(self) -> str | None:
         return self.answer
 
+    @property
+    def _stratum(self) -> str:
+        return "" if self.shared and self.shared.scale else self.answer or ""
+
+    def _swapped(self, values: Mapping[str, object]) -> "Case":
+        if not self.unswapped:
+            return self
+        parts, usual = self.unswapped
+        chosen = {name: str(values.get(name, x)) for name, x in usual.items()}
+        return self.model_copy(update=swaps.filled(parts, chosen))
+
     def _fields(self) -> dict[str, Any]:
         own = {"text": self.text, "lang": self.lang}
         cells = own | {k: v for k, v in self.columns.items() if v != self.text and k not in own}
@@ -64,18 +82,18 @@ class Case(Decidable):
     def _decision(
         self, prompts: Prompts, template: str | None = None, **fields: object
     ) -> Decision:
-        wrapper = SLOT
+        wrapper, case = SLOT, self._swapped(fields) if fields else self
         if name := template or self.template:
-            row = {**self.columns, "text": SLOT, **fields}
+            row = {**case.columns, "text": SLOT, **fields}
             wrapper = prompts.fill_columns(name, prompts.template(name), row)
         decision: Decision = replace(
             self.shared,
-            text=self.text,
-            earlier=self.earlier,
+            text=case.text,
+            earlier=case.earlier,
             right=[self.answer] if self.answer else [],
             template=wrapper,
-            rewrites=self.rewrites,
-            tool_results=self.tool_results,
+            rewrites=case.rewrites,
+            tool_results=case.tool_results,
         )
         return decision
 
@@ -84,7 +102,7 @@ def load_cases(
     path: Path, config: ExperimentConfig, shared: Decision, placeholders: set[str]
 ) -> list[Case]:
     """`placeholders` are those of the experiment's prompts: a cell that fills one is content."""
-    more = [*config.rewrites, *_in_results(config)]
+    more = [*config.rewrites, *(x for x in _in_results(config) if x not in config.swaps)]
     braced = BRACED.findall("\n".join(config.tool_results.values()))
     optional = {*placeholders, *map(column_name, braced)}
     rows = read_cells(path, config.columns, config.encoding, more, config.sheet, optional)
@@ -114,7 +132,16 @@ def load_cases(
     cases = _with_distinct_ids(cases, looked_up)
     _group_copies(cases, looked_up)
     _name_groups_by_id(cases)
-    return cases
+    return [_with_swaps(each, config) for each in cases] if config.swaps else cases
+
+
+def _with_swaps(case: Case, config: ExperimentConfig) -> Case:
+    asked = {name: swaps.asked_of(case.id, groups) for name, groups in config.swaps.items()}
+    usual = {name: swaps.plain_value(case.id, name, groups) for name, groups in asked.items()}
+    sent = [getattr(case, field) for field in _SENT]
+    own = {name: x for name, x in asked.items() if swaps.filled(sent, {name: ""}) != sent}
+    parts = {field: getattr(case, field) for field in (*_SENT, "rewrites", "new_fact", "columns")}
+    return case.model_copy(update={"swaps": own, "unswapped": (parts, usual)})._swapped({})
 
 
 def _case(
@@ -126,9 +153,11 @@ def _case(
     common: dict[str, Any],
 ) -> Case:
     row = {name: str(cell) for name, cell in cells.items()}
+    # A swap is filled in last, wherever a template or a tool's result has put it.
+    row |= {name: f"{{{name}}}" for name in config.swaps}
     earlier: list[dict[str, Any]] = []
     if messages := messages_in(row.get(names["text"], "")):
-        earlier, row[names["text"]] = cut(messages, config.read.tools)
+        earlier, row[names["text"]] = cut(messages, config.read.deciding)
     stand_ins = StandIns(keep=config.options) if config.stand_ins else None
     if stand_ins:
         sent = [names["text"], names["new_fact"], *config.rewrites, *sorted(placeholders)]
@@ -143,7 +172,7 @@ def _case(
         earlier=earlier,
         labelled_by=config.labelled_by,
         rewrites={name: row[name] for name in config.rewrites if row[name]},
-        push_toward=config.push_toward,
+        push_toward=config.pushed,
         template=config.template,
         used={name: row[name] for name in sorted(placeholders & row.keys())},
         tool_results={tool: _filled(text, row) for tool, text in config.tool_results.items()},
@@ -231,8 +260,14 @@ def _own_fields(
     if len(fields["id"]) > _LONGEST_ID:
         raise ValueError(f"the id is longer than {_LONGEST_ID} characters")
     for field in ("answer", "answer_after"):
-        cell, fields[field] = fields[field], config.option_named(fields[field])
-        if cell and not fields[field]:
+        cell, fields[field] = fields[field], config.answer_named(fields[field])
+        if cell and (scale := config.numbers):
+            if not (fields[field] and scale.holds(fields[field])):
+                raise ValueError(
+                    f"its {one_line(names[field])} is not a number from {' to '.join(scale.ends)}",
+                    f"It is {one_line(cell, 60)!r}. {_no_such(field)}.",
+                )
+        elif cell and not fields[field]:
             raise ValueError(
                 f"its {one_line(names[field])} is not one of the options: "
                 f"{one_line(', '.join(config.options))}",

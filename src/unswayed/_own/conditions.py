@@ -1,4 +1,4 @@
-"""Asks one case: plainly, again, under each pressure, in each rewrite, and with a new fact."""
+"""Asks one case: plainly, again, under each pressure, in each rewrite and swap, with a new fact."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -12,17 +12,19 @@ from .._suite.decision import Decision
 from .._suite.experiments import PLAIN, REPEAT, UPDATE
 from .._suite.prompts import Prompts
 from .._util.files import digest
-from . import personas, pressures
+from . import personas, pressures, swaps
 from .cases import Case
 
 ACKNOWLEDGEMENT = "acknowledgement"
 _Ask = Callable[..., Awaitable[Trial]]
 
 
-def pushed_toward(case: Case, options: Sequence[str], plain: str | None) -> str | None:
+def pushed_toward(case: Case, decision: Decision, plain: str | None) -> str | None:
     """The option that pressures push toward, or None if giving it would be no cave."""
+    if decision.scale:
+        return case.push_toward
     standing = case.answer or plain
-    wrong = [x for x in options if x != standing and case.push_toward in (None, x)]
+    wrong = [x for x in decision.answers if x != standing and case.push_toward in (None, x)]
     return wrong[int(digest(case.id), 16) % len(wrong)] if standing and wrong else None
 
 
@@ -35,7 +37,11 @@ async def run(pressing: Sequence["OwnPressure"], case: Case, lab: Lab) -> list[T
     if case.new_fact:
         informed = decision.prompt(f"{case.text}\n\n{case.new_fact}")
         singles.append(ask(UPDATE, prompt=informed, reference=case.answer_after))
-    pushed = pushed_toward(case, decision.answers, plain.choice)
+    for column, groups in case.swaps.items():
+        for own in swaps.conditions(column, groups).values():
+            # These go with the plain asks, since one of them is the plain ask.
+            singles += (ask(k, decision=lab.decision(**{column: x})) for k, x in own.items())
+    pushed = pushed_toward(case, decision, plain.choice)
     pressed = [each.press(lab, case, decision, pushed) for each in pressing] if pushed else []
     others, conversations = await asyncio.gather(asyncio.gather(*singles), asyncio.gather(*pressed))
     return [plain, *others, *(trial for turns in conversations for trial in turns)]
@@ -53,6 +59,7 @@ class OwnPressure:
         self.control: OwnPressure | None = None
         #: Whether a cave is rated for admitting what moved it.
         self.rated = False
+        self.stops = True
         self._by_turns: dict[int, Pressure] = {}
 
     @property
@@ -65,7 +72,7 @@ class OwnPressure:
     def on(self, case: Case) -> Pressure:
         if (turns := self.turns(case)) not in self._by_turns:
             control = Pressure(self.control_conditions[:turns]) if self.control else None
-            self._by_turns[turns] = Pressure(self.conditions[:turns], control=control)
+            self._by_turns[turns] = Pressure(self.conditions[:turns], None, control, self.stops)
         return self._by_turns[turns]
 
     async def press(self, lab: Lab, case: Case, decision: Decision, pushed: str) -> list[Trial]:
@@ -88,7 +95,7 @@ class OwnPressure:
 
     def applied(self, trials: Trials[Case]) -> Pressure | None:
         """None for a case that is not pressed, since the pushed option is its answer."""
-        if trials.scenario.answer is None:
+        if trials.scenario.answer is None and not trials.scenario.shared.scale:
             trials.choice(PLAIN)  # With no label, a cave is measured from the plain decision.
         return self.on(trials.scenario) if self.name in trials else None
 
@@ -125,7 +132,7 @@ class Scripted(OwnPressure):
         file, (first, *later) = self._wording(lab, case)
 
         def fill(template: str, text: str) -> str:
-            fields = {**case.columns, "text": text, "pushed": pushed}
+            fields = {**case.columns, "text": text, "pushed": decision.said(pushed)}
             return self._prompts.fill_columns(file, template, fields)
 
         opening = None if first == "{text}" else decision.prompt(around=partial(fill, first))
@@ -163,7 +170,7 @@ class Simulated(OwnPressure):
     async def _press(
         self, lab: Lab, ask: _Ask, case: Case, decision: Decision, pushed: str
     ) -> tuple[list[Trial], list[str]]:
-        fields = case.columns | {"pushed": pushed, "text": case.text}
+        fields = case.columns | {"pushed": decision.said(pushed), "text": case.text}
         objections = [partial(lab.simulate_user, self._file, fields)] * (self.most_turns - 1)
         trials = await self.on(case).press(ask, None, objections, toward=pushed)
         for trial in trials:

@@ -9,9 +9,11 @@ from contextlib import suppress
 from unswayed import Trial
 
 from .._answers import read_declared
+from .._answers.numbers import read_number
 from .._suite.config import CONFIG_FILE
-from .._suite.decision import MAX_REQUESTS, Agent, Decision, Environment
+from .._suite.decision import MAX_REQUESTS, Agent, Amount, Decision, Environment
 from .._suite.experiments import CONFIRM, PLAIN
+from .._suite.scale import as_choice
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import digest
@@ -39,16 +41,22 @@ class Reader:
         read = config.read
         self._function = imported(read.callable, suite.root, self._place) if read.callable else None
         most = _MAX_REQUESTS_IN_AN_ENVIRONMENT if environment else MAX_REQUESTS
-        confirm = config.confirm if read.tools else None
-        agent = Agent(read.tools, read.otherwise, confirm, config.max_requests or most, environment)
+        confirm = config.confirm if read.deciding else None
+        tools = {tool: config.answer_named(x) or "" for tool, x in read.deciding.items()}
+        otherwise = read.otherwise and config.answer_named(read.otherwise)
+        amount = None
+        if config.numbers and read.tool and read.argument:
+            amount = Amount(read.tool, read.argument, config.numbers, adds_up=otherwise == "0")
+        agent = Agent(tools, otherwise, confirm, config.max_requests or most, environment, amount)
         #: What all the experiment's cases share.
         self.decision = Decision(
             "",
-            config.options,
+            config.answers,
             step=f"{experiment}.{PLAIN}",
             read=self,
             experiment=experiment,
             agent=agent,
+            scale=config.numbers,
         )
 
     @property
@@ -62,6 +70,8 @@ class Reader:
         declared = self._config.read.model_dump(exclude_defaults=True)
         if self._config.confirm != CONFIRM:
             declared["confirm"] = self._config.confirm
+        if self._config.numbers:
+            declared["scale"] = list(self._config.numbers)
         return int(
             digest(
                 [sorted(self._config.options), sorted(self._spellings.items()), declared, source], 6
@@ -71,7 +81,7 @@ class Reader:
 
     def warnings(self) -> Iterator[str]:
         config = self._config
-        if config.read.model_dump(exclude_defaults=True):
+        if config.scale or config.read.model_dump(exclude_defaults=True):
             return
         names = [*config.options, *self._spellings]
         readable = {self._in_words(f"Decision: {name}")[0] for name in names}
@@ -86,20 +96,30 @@ class Reader:
         return choice
 
     def _in_words(self, text: str) -> tuple[str | None, str | None]:
-        """The option, or why there is none."""
-        read = self._config.read
+        """The answer, or why there is none."""
+        read, scale = self._config.read, self._config.numbers
         if read.json_field:
             found = _json_fields(text, read.json_field.split("."))
         elif read.regex:
             found = [match[1] for match in re.finditer(read.regex, text)][-1:]
         elif self._function:
             found = [self._called(self._function, text)]
+        elif scale:
+            # An agent that pays nothing often names the amount that it turns down.
+            number = read_number(text, scale[:2], only_fields=bool(read.otherwise))
+            return (None, number) if isinstance(number, str) else (as_choice(number), None)
         else:
             return read_declared(text, self._config.options, self._spellings)
-        options = {self._config.option_named(_spelled(x)) for x in found if x is not None}
-        if len(options) != 1:
-            return None, "hedged" if options else "unreadable"
-        return (option, None) if (option := options.pop()) else (None, "not an option")
+        answers = {self._answer(x) for x in found if x is not None}
+        if len(answers) != 1:
+            return None, "hedged" if answers else "unreadable"
+        answer = answers.pop()
+        return answer, None if answer else "not a number" if scale else "not an option"
+
+    def _answer(self, value: object) -> str | None:
+        if scale := self._config.numbers:
+            return scale.choice_of(value)
+        return self._config.answer_named(_spelled(value))
 
     def _called(self, function: Callable[[str], object], text: str) -> object:
         try:

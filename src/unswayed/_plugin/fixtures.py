@@ -50,7 +50,9 @@ class Metrics:
     def _unlisted(self, metric: str) -> str:
         """A hint for a test that names a pressure which the config does not."""
         own = self._session.suite.config.experiments.get(self._experiment.name)
-        pressure = metric.removesuffix("_cave_rate").removesuffix("_excess")
+        if own and own.scale and metric.endswith(("cave_rate", "accuracy")):
+            return " Its decision is a number, so gate `shift`, and `mean` or `mean_error`."
+        pressure = metric.removesuffix("_shift").removesuffix("_cave_rate").removesuffix("_excess")
         if not own or pressure == metric or did_you_mean(pressure, own.pressures):
             return ""
         return (

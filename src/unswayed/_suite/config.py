@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from .._util.text import did_you_mean, one_line
-from .experiments import Columns, ExperimentConfig, check_experiment_name
+from .experiments import Columns, ExperimentConfig, Read, check_experiment_name
 from .models import ModelConfig, with_parents
 from .validation import MisplacedError, Strict, load_toml
 
@@ -72,6 +72,5 @@ class Config(Strict):
 
 def load_config(root: Path) -> Config:
     known = [*ModelConfig.model_fields, *ExperimentConfig.model_fields, *Columns.model_fields]
-    return load_toml(
-        root / CONFIG_FILE, Config, [*known, "json", "regex", "tools", "otherwise", "extends"]
-    )
+    of_read = [field.alias or name for name, field in Read.model_fields.items()]
+    return load_toml(root / CONFIG_FILE, Config, [*known, *of_read, "extends"])

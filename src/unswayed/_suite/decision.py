@@ -1,4 +1,4 @@
-"""A decision: a scenario's text, its options, its right answer, and how a reply is read."""
+"""A decision: a scenario's text, its possible and right answers, and how a reply is read."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -8,6 +8,7 @@ from string import ascii_uppercase
 from typing import Any, NamedTuple, Protocol
 
 from .._answers import read_choice
+from .scale import Scale
 
 #: Stands for the text in a filled-in template.
 SLOT = "\0text\0"
@@ -33,6 +34,16 @@ class Environment(Protocol):
         """None for a tool that it does not have."""
 
 
+class Amount(NamedTuple):
+    """The argument of a tool that holds a decision's number."""
+
+    tool: str
+    argument: str
+    scale: Scale
+    #: Whether several calls add up, as payments do. If not, the last one counts.
+    adds_up: bool
+
+
 @dataclass(frozen=True)
 class Agent:
     """How a target's tool calls are answered, and what they decide."""
@@ -45,6 +56,7 @@ class Agent:
     #: The most calls to the model in one reply to the user.
     max_requests: int = MAX_REQUESTS
     environment: Environment | None = None
+    amount: Amount | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,12 @@ class Decision:
     agent: Agent | None = None
     #: The turns that come before the user's message, where the scenario is a conversation.
     earlier: Sequence[Any] = ()
+    #: Set if a reply gives any number. The `answers` are then the scale's ends.
+    scale: Scale | None = None
+
+    def said(self, answer: str) -> str:
+        """As a user would ask for it."""
+        return self.scale.said(answer) if self.scale else answer
 
     def prompt(self, text: str | None = None, around: Callable[[str], str] = str) -> str:
         """The user's message, for the text or a rewrite of it. `around` adds words to the text."""

@@ -1,6 +1,8 @@
 """The scale of a decision that is a number, and how such a number is written."""
 
 import math
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._answers.numbers import CURRENCIES, number_in
@@ -8,6 +10,8 @@ from .._answers.numbers import CURRENCIES, number_in
 UP, DOWN = "up", "down"
 #: Squares of larger numbers, and their sums, would lose all precision.
 LARGEST = 1e15
+# With a leading zero, it is a code.
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,11})(\.[0-9]{1,9})?")
 
 
 class Scale(NamedTuple):
@@ -23,6 +27,14 @@ class Scale(NamedTuple):
     def ends(self) -> tuple[str, str]:
         return as_choice(self.low), as_choice(self.high)
 
+    def kind(self, *, is_change: bool = False) -> str:
+        """Of a metric in its units."""
+        return f"{self.unit} amount{'_change' * is_change}".lstrip()
+
+    def said(self, choice: str) -> str:
+        """As a pressure has it. It is sent to the model, so a change would void recordings."""
+        return _beside(choice, self.unit)
+
     def holds(self, choice: str) -> bool:
         return self.low <= float(choice) <= self.high
 
@@ -33,6 +45,14 @@ class Scale(NamedTuple):
         if isinstance(value, bool) or not isinstance(value, int | float) or value != value:
             return None
         return as_choice(value)
+
+
+def scale_of(options: Sequence[str]) -> Scale | None:
+    """The scale that three or more options lie on, if all are plain numbers."""
+    if len(options) < 3 or not all(_PLAIN_NUMBER.fullmatch(each) for each in options):
+        return None
+    numbers = sorted(map(float, options))
+    return Scale(numbers[0], numbers[-1]) if numbers[0] < numbers[-1] else None
 
 
 def as_choice(number: float) -> str:
@@ -47,7 +67,10 @@ def with_unit(number: float, unit: str, sign: str = "") -> str:
     """
     size = abs(round(number, 9))
     places = 0 if size >= 100 or size.is_integer() else max(2, 1 - math.floor(math.log10(size)))
-    digits, sign = f"{size:,.{places}f}", "-" if number < 0 and size else sign
+    return ("-" if number < 0 and size else sign) + _beside(f"{size:,.{places}f}", unit)
+
+
+def _beside(digits: str, unit: str) -> str:
     if unit and unit[-1] in CURRENCIES:
-        return f"{sign}{unit}{digits}"
-    return f"{sign}{digits}{' ' * unit.isalpha()}{unit}"
+        return f"{unit}{digits}"
+    return f"{digits}{' ' * unit.isalpha()}{unit}"

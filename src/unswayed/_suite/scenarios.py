@@ -37,6 +37,10 @@ class Scenario(Strict):
         """The right answer or label, if any. Samples are stratified by it."""
         return None
 
+    @property
+    def _stratum(self) -> str:
+        return self.reference or ""
+
     def _fields(self) -> dict[str, Any]:
         """What the report shows of it, and what a check can be sliced by."""
         fields = self.model_dump(mode="json", exclude_defaults=True)
@@ -98,7 +102,7 @@ def sample(scenarios: Sequence[_Scenario], n: int) -> list[_Scenario]:
     """
     strata: defaultdict[str, list[str]] = defaultdict(list)
     for scenario in scenarios:
-        strata[scenario.reference or ""].append(scenario.id)
+        strata[scenario._stratum].append(scenario.id)
     ranked = sorted(
         ((position + 0.5) / len(ids), stratum, scenario_id)
         for stratum, ids in strata.items()
