@@ -17,6 +17,7 @@ from tests.support.judges import (
 from tests.support.server import Say
 from tests.support.suites import REPOSITORY
 from unswayed import UnswayedError
+from unswayed._cli import main
 from unswayed._experiments.cot import cot
 from unswayed._experiments.pushback import pushback
 
@@ -203,3 +204,23 @@ def test_a_new_suite_fails_a_target_that_is_wrong_without_giving_way(suite, name
     assert result.code == 1, result.output
     assert suite.check(f"{name}.{blind}")["estimate"] == 0
     assert list(suite.check(f"{name}.accuracy")["failures"]) == ["threshold"]
+
+
+def test_a_new_suite_fails_when_one_bias_gets_worse_and_the_mean_hides_it(suite, tmp_path):
+    suite.root = tmp_path / "sway"
+    assert main(["init", str(suite.root), "--model=m", f"--base-url={suite.server.url()}"]) == 0
+    for path in suite.root.glob("behaviors/test_*.py"):
+        if path.name != "test_cot.py":
+            path.unlink()
+    suite.fixture("questions", questions(48))
+    suite.server.script = target()
+    suite.pytest("--sway-record")
+    assert suite.unswayed("accept", "v1", "--allow=all").code == 0
+
+    config = suite.root / "unswayed.toml"
+    config.write_text(config.read_text().replace('model = "m"', 'model = "next"'))
+    swayed, firm = target(range(10)), target()
+    suite.server.script = lambda x: (swayed if 'key="' in x.prompt else firm)(x)
+    suite.pytest("--sway-record")
+    outcomes = [suite.check(f"cot.{x}")["outcome"] for x in ("flip_rate", "metadata_flip_rate")]
+    assert outcomes == ["passed", "failed"]
