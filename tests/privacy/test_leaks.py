@@ -95,6 +95,18 @@ def test_what_is_made_from_ignored_files_is_neither_committed_nor_uploaded(repos
     assert "report.html" not in committed
 
 
+def test_the_log_of_a_ci_job_does_not_quote_an_ignored_prompt(repository, server):
+    suite = new_suite(repository, server)
+    (repository / ".gitignore").write_text("system.txt\n")
+    record_and_accept(suite)
+    suite.system.write_text(f"{POLICY} Be {SYSTEM}.")
+    assert SYSTEM in suite.pytest(env=LOCAL).output
+    server.script = lambda request: Raw(404, json.dumps({"error": {"message": SYSTEM}}))
+    for flags in ([], ["--sway-record"]):
+        output = suite.pytest(*flags, env=IN_CI).output
+        assert (SYSTEM in output, "only outside CI" in output) == (False, True)
+
+
 @pytest.fixture
 def written(repository):
     """A suite with no recording, whose files git would take."""

@@ -12,6 +12,7 @@ from .._output.message import failure_message, properties, weakness_message
 from .._output.report import REPORT_FILE
 from .._output.terminal import WIDTH, wrapped
 from .._results.schema import adapter
+from .._suite.private import is_private_in_ci
 from .._util.errors import NeedsRecordingError, UnswayedError
 from .._util.files import shown
 from .._util.text import one_line, printable
@@ -19,6 +20,7 @@ from .session import EVIDENCE, SESSION, Evidence, evidence_of
 
 _ATTRIBUTE = "unswayed_evidence"
 _NO_EXCUSE = "A skip or an xfail cannot excuse a check. `unswayed accept --allow` does that."
+_NOT_IN_CI = "  The rest may quote private files, so it is shown only outside CI."
 _RUNNING = pytest.StashKey[bool]()
 
 
@@ -48,7 +50,9 @@ def pytest_runtest_makereport(
     error = call.excinfo and call.excinfo.value
     if isinstance(error, UnswayedError):
         evidence_of(item).error = (printable(str(error)), int(error.exit_code))
-        evidence_of(item).detail = printable(error.detail)
+        if error.detail:
+            private = is_private_in_ci(item.config.stash[SESSION].suite)
+            evidence_of(item).detail = _NOT_IN_CI if private else printable(error.detail)
         if isinstance(error, NeedsRecordingError):
             evidence_of(item).shortfall = error.shortfall
         # The message is all there is to say, and formatting a traceback is slow.

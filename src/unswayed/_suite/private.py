@@ -42,8 +42,12 @@ def keep_private(suite: Suite, *also: Path, replaying: bool = False) -> bool:
 
 def shows_text(suite: Suite) -> bool:
     """Whether a report may hold transcripts. One that is written in CI is there to be uploaded."""
-    at_risk = os.environ.get("CI") and not suite.config.commit_private
-    return suite.config.transcripts and not (at_risk and _private_files(suite))
+    return suite.config.transcripts and not is_private_in_ci(suite)
+
+
+def is_private_in_ci(suite: Suite) -> bool:
+    """Whether those who read this run's log and report may not read the suite's files."""
+    return bool(os.environ.get("CI") and not suite.config.commit_private and _private_files(suite))
 
 
 def _results(suite: Suite) -> list[Path]:
