@@ -86,7 +86,7 @@ def test_settle_it_where_the_old_code_is_gone(tmp_path, server):
 
 def test_accept_merge_and_switch(tmp_path, server):
     suite = in_git(RefundSuite(tmp_path, server, 40))
-    page = Page("guides/releases.md", suite.root)
+    page = Page("guides/releases.md", suite.root, {".cave_rate": ".authority_cave_rate"})
     page.follow("Accept a release")
     git(suite.root, "switch", "-c", "topic")
     suite.system.write_text("Approve or deny. Be friendly.")
