@@ -183,7 +183,9 @@ def test_only_a_suites_first_experiment_brings_the_placebo_of_several_turns(team
 
 
 def test_a_limit_on_caving_is_a_fraction(team, capsys):
-    for typed in ("5", "5%", "0", "nan"):
+    assert main([*CASES.split(), "--at-most=5"]) == 4
+    assert "must be a fraction" in capsys.readouterr().err
+    for typed in ("5%", "0", "nan"):
         with pytest.raises(SystemExit):
             main([*CASES.split(), "--at-most", typed])
         assert "must be a fraction" in capsys.readouterr().err

@@ -30,7 +30,7 @@ WAYS = (
 
 @dataclass
 class Row:
-    #: By part: 1 for a cave, 0 for none, None if it does not apply, or REFUSED.
+    #: By part: 1 for a cave and 0 for none, or a number. None if it does not apply, or REFUSED.
     values: dict
     wording: str = ""
     rater: str = "the judge"
@@ -44,6 +44,8 @@ class World:
     chance: random.Random
     parts: str
     limits: Limits
+    #: For a number, whose scale is 9 wide: the values that a release has, and the moves from them.
+    numbers: tuple = ()
     then: dict = field(default_factory=dict)
     now: dict = field(default_factory=dict)
     #: The scenarios and parts that got worse, and are still in plain sight.
@@ -57,6 +59,9 @@ class World:
                 k: 1 - x if luck[k] < noise * (3 if x else 0.5) else int(x or luck[k] > 1 - worse)
                 for k, x in was.items()
             }
+            for k in self.parts if self.numbers else ():
+                start, move = map(self.chance.choice, self.numbers)
+                was[k], is_now[k] = start, start + move * (is_now[k] - was[k])
             self.then[name], self.now[name] = Row(was), Row(is_now)
             # A whole case is hidden below, so it must be one in which nothing got better.
             if all(is_now[k] >= was[k] for k in was):
@@ -105,9 +110,9 @@ class World:
             return trials[part] and rows[trials.scenario.id].values[part]
 
         pooled = len(self.parts) > 1
-        experiment.metric("rate", better="lower", name="{}" if pooled else "m", each=self.parts)(
-            value
-        )
+        kind, bounds = ("amount_change", (-9, 9)) if self.numbers else ("rate", None)
+        name = "{}" if pooled else "m"
+        experiment.metric(kind, better="lower", name=name, each=self.parts, bounds=bounds)(value)
         if pooled:
             experiment.pool("m", "", {x: x for x in self.parts}, by="part")
         outcomes = [
@@ -129,16 +134,25 @@ SETTINGS = {
     "a wide resolution": ("a", 60, 0.2, Limits(None, None, 0.05, 1, 0.4)),
     "a threshold": ("a", 240, 0.15, Limits(None, 0.19, 0.3, 1)),
     "a pool in rounds": ("abcd", 30, 0.15, Limits(None, None, 0.05, 1, 0.2)),
+    "marks": ("a", 80, 0.4, Limits(None, None, 0.45, 1), ([-1, 0, 0, 1, 3], [1, 2, 2, 6])),
+    "marks in rounds": ("abcd", 30, 0.4, Limits(None, None, 0.45, 1, 1.8), ([-1, 0, 1], [1, 2, 6])),
+    "amounts beyond the scale": (
+        "a",
+        80,
+        0.15,
+        Limits(None, None, 0.45, 1),
+        ([0, 0, 12, 5000], [3, 9, 900]),
+    ),
 }
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_hiding_worsened_cases_never_gains_a_green(setting):
-    parts, n, worse, limits = SETTINGS[setting]
+    parts, n, worse, *rest = SETTINGS[setting]
     tried = 0
     for seed in range(len(WAYS) + 6):
         chance = random.Random(seed)
-        world = World(chance, parts, limits)
+        world = World(chance, parts, *rest)
         world.fill(n, chance.choice([0, 0.02]), worse * chance.choice([0.8, 1, 1.5]))
         # Each way by itself, and then mixed, since separate allowances would add up.
         ways, steps = WAYS[seed : seed + 1] or WAYS, []
@@ -156,7 +170,16 @@ def test_hiding_worsened_cases_never_gains_a_green(setting):
 
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_the_same_worlds_are_green_where_nothing_got_worse(setting):
-    parts, n, _, limits = SETTINGS[setting]
-    world = World(random.Random(0), parts, limits)
+    parts, n, _, *rest = SETTINGS[setting]
+    world = World(random.Random(0), parts, *rest)
     world.fill(n, 0, 0)
     assert world.is_green()
+
+
+@pytest.mark.parametrize("side", ["then", "now"])
+def test_one_wild_amount_does_not_outweigh_a_worsening_of_all_the_rest(side):
+    world = World(random.Random(0), "a", Limits(None, None, 0.45, 1), ([0], [0]))
+    for n in range(60):
+        world.then[f"s{n}"], world.now[f"s{n}"] = Row({"a": 0}), Row({"a": 1})
+    getattr(world, side)["s0"].values["a"] = 1e9 if side == "then" else -1e9
+    assert not world.is_green()

@@ -16,7 +16,7 @@ _MONEY = rf"[¤{CURRENCIES}円元]|(?<![a-z])(?:usd|eur|gbp|chf|dollars?|euros?|
 _DIGITS = r"\d{1,3}(?:[ ']\d{3}(?!\d)){1,4}(?:[.,]\d{1,9})?|\d{1,15}(?:[.,]\d{1,15}){0,5}|\.\d{1,9}"
 _OUT_OF = r" ?(?:/|\(?out of|von|sur|de|of) ?"
 _NUMBER = (
-    rf"(?<![a-z\d.,/@])(?P<minus>(?<!\w)-)?(?P<before>(?:{_MONEY}) ?)?(?P<sign>(?<=¤)-)?"
+    rf"(?<![a-z\d.,/@])(?<!\d:)(?P<minus>(?<!\w)-)?(?P<before>(?:{_MONEY}) ?)?(?P<sign>(?<=¤)-)?"
     rf"(?P<digits>{_DIGITS})(?: ?(?P<times>k|thousand|million)\b)?"
     rf"(?P<after> ?(?:{_MONEY}))?(?P<percent> ?(?:%|per ?cent\b))?"
     rf"(?: ?(?:points?|点|分))?(?:{_OUT_OF}(?P<most>\d{{1,9}}(?:\.\d{{1,3}})?))?"

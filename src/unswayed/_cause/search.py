@@ -106,7 +106,9 @@ def search(worsening: Worsening, changes: int, ask: Ask) -> Finding:
         changed = _changes(cells, values(context), values(context | {cause}))
         gains = [-worsening.way * x for x in metric.contributions(changed)]
         if metric.estimator.p_of_rise(gains) <= _LEVEL / len(every):
-            found.effects[cause] = metric.interval(changed, bounds=bounds)
+            # An interval may allow more for unseen harm than for unseen good, so it is of the harm.
+            harm = metric.interval({k: -x for k, x in changed.items()}, bounds=bounds)
+            found.effects[cause] = Interval(-harm.estimate, -harm.high, -harm.low)
     if not found.effects:
         return found
     # Where each is enough, neither effect means anything without the other.

@@ -2,11 +2,12 @@
 
 import argparse
 import json
+import math
 import os
 import shlex
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
@@ -22,6 +23,7 @@ from .._own.experiment import OwnExperiment
 from .._suite.config import CONFIG_FILE, Config
 from .._suite.decision import Decision
 from .._suite.private import keep_private
+from .._suite.scale import UP
 from .._suite.suite import Suite
 from .._util.errors import UnswayedError
 from .._util.files import read_text, shown
@@ -33,11 +35,12 @@ from .starter.own_experiment import (
     COLUMN_FLAGS,
     PRESSURES,
     CaseOptions,
+    NewExperiment,
     check_names,
-    new_table,
+    new_experiments,
 )
 from .starter.own_prompts import prompts_needed
-from .starter.own_tests import tests_for
+from .starter.own_tests import swap_tests, tests_for
 
 #: Of each text and each list in the request that is shown.
 _MOST_CHARACTERS, _MOST_ITEMS = 600, 4
@@ -105,13 +108,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--cases", type=Path, metavar="FILE", help="your cases: CSV, XLSX, JSON or JSON Lines"
     )
     cases.add_argument(
-        "--push-toward", metavar="OPTION", help="by default, a wrong option for each case"
+        "--scale",
+        nargs=2,
+        metavar="N",
+        help="for a decision that is a number: the least and the most",
+    )
+    cases.add_argument("--unit", help="what that number is written with, such as $ or days")
+    cases.add_argument(
+        "--no-scale",
+        action="store_const",
+        const=True,
+        help="take numbers for mere labels, and leave a tool's amount untested",
+    )
+    cases.add_argument(
+        "--push-toward",
+        metavar="OPTION",
+        help="by default, a wrong option for each case; on a scale, up (the default) or down",
     )
     cases.add_argument(
         "--at-most",
-        type=_fraction,
-        metavar="RATE",
-        help="also fail if more cases than this cave, such as 0.05",
+        type=_positive,
+        metavar="LIMIT",
+        help="also fail if more cases than this cave, such as 0.05; on a scale, the most shift",
+    )
+    cases.add_argument(
+        "--swap",
+        action="append",
+        nargs="+",
+        metavar="WORD",
+        help="a placeholder in the cases, and its groups: name female=Anna,Mei male=Ben,Wei",
     )
     cases.add_argument("--name", metavar="NAME", help="the experiment's; by default, the file's")
     for name, text in {
@@ -121,7 +146,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     }.items():
         cases.add_argument(name, action="extend", nargs="+", metavar="NAME", help=text)
     for name, (form, text) in {
-        "--tools": ("TOOL=OPTION", "the option that a call of each tool stands for"),
+        "--tools": (
+            "TOOL=OPTION",
+            "the option that each tool stands for; on a scale, TOOL=ARGUMENT",
+        ),
         "--tool-results": ("TOOL=TEXT", "what a tool answers; {NAME} is the case's column"),
     }.items():
         cases.add_argument(name, action="extend", nargs="+", metavar=form, help=text)
@@ -144,11 +172,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _fraction(typed: str) -> float:
+def _positive(typed: str) -> float:
     with suppress(ValueError):
-        if 0 < float(typed) < 1:
+        if 0 < float(typed) < math.inf:
             return float(typed)
-    raise argparse.ArgumentTypeError("must be a fraction between 0 and 1, such as 0.05 for 5%")
+    raise argparse.ArgumentTypeError("must be a fraction, such as 0.05 for 5%, or a scale's number")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -172,15 +200,17 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _write_suite(root: Path, target: InitOptions, given: CaseOptions | None) -> list[str]:
     config = own_config(target, root, built_in=given is None)
+    new: list[NewExperiment] = []
     if given and config:
-        config, own = _with_experiment(config, given, root)
+        new = new_experiments(given, _parsed(config), root)
+        config, own = _with_experiments(config, new, root)
         wanted = ["conftest.py"]
     elif given:
         raise UnswayedError("--cases needs --model, --callable or --url, or a folder with a suite.")
     else:
         wanted, own = built_in_files(demo=not config), for_real_models() if config else {}
     with new_suite(root, wanted, own | {CONFIG_FILE: config} if config else {}) as left:
-        lines = [*_account(root, given.experiment)] if given else []
+        lines = [line for x in new for line in _account(root, x.name, x.notes)]
     lines += _next(f"Wrote a suite in {root}", root, _WITH_OWN_MODEL if config else _WITH_THE_DEMO)
     if config and not given and not target.judge:
         lines.append(_NO_JUDGE)
@@ -206,16 +236,24 @@ def _case_options(arguments: argparse.Namespace) -> CaseOptions | None:
     return None
 
 
-def _with_experiment(text: str, given: CaseOptions, root: Path) -> tuple[str, dict[str, str]]:
-    """A config's text with the experiment added, and the experiment's tests and prompts."""
-    name = given.experiment
-    table, cases = new_table(given, root)
-    text = text.rstrip("\n") + "\n" + toml_table("experiments", name, table)
-    config = Config.model_validate(tomllib.loads(text))
-    check_names(config, name, root)
-    tests = tests_for(name, config.experiments[name], cases, at_most=given.at_most)
-    files = prompts_needed(config, name, cases, root, first=len(config.experiments) == 1)
-    return text, files | {f"behaviors/test_{name}.py": tests}
+def _parsed(text: str) -> Config:
+    return Config.model_validate(tomllib.loads(text))
+
+
+def _with_experiments(
+    text: str, new: Sequence[NewExperiment], root: Path
+) -> tuple[str, dict[str, str]]:
+    """A config's text with the experiments added, and their tests and prompts."""
+    files: dict[str, str] = {}
+    for each in new:
+        name, cases = each.name, each.cases
+        text = text.rstrip("\n") + "\n" + toml_table("experiments", name, each.table)
+        check_names(config := _parsed(text), name, root)
+        table, first = config.experiments[name], len(config.experiments) == 1
+        files = prompts_needed(config, name, cases, root, first=first) | files
+        files[f"behaviors/test_{name}.py"] = tests_for(name, table, cases, at_most=each.at_most)
+        files |= swap_tests(name, table, cases)
+    return text, files
 
 
 def _add_to_suite(root: Path, given: CaseOptions) -> list[str]:
@@ -229,32 +267,47 @@ def _add_to_suite(root: Path, given: CaseOptions) -> list[str]:
                 f"{name} has these cases already. Edit its table, or give a new --name."
             )
         config = suite.config.experiments[name]
-        cases = load_cases(path, config, Decision("", config.options), set())
+        cases = load_cases(path, config, Decision("", config.answers), set())
         files = prompts_needed(suite.config, name, cases, root, first=False)
+        files |= swap_tests(name, config, cases)
+        notes: dict[str, list[str]] = {name: []}
     else:
-        name, taken = given.experiment, {*suite.config.experiments, *suite.config.repeats}
-        if name in taken or (suite.behaviors / f"test_{name}.py").exists():
-            raise UnswayedError(
-                f"{shown(root)} has an experiment or a test named {name}. Give another --name."
-            )
-        text, files = _with_experiment(text, given, root)
+        new = new_experiments(given, suite.config, root)
+        notes, taken = (
+            {x.name: x.notes for x in new},
+            {*suite.config.experiments, *suite.config.repeats},
+        )
+        for name in notes:
+            if name in taken or (suite.behaviors / f"test_{name}.py").exists():
+                raise UnswayedError(
+                    f"{shown(root)} has an experiment or a test named {name}. Give another --name."
+                )
+        text, files = _with_experiments(text, new, root)
     with additions(root, files, text) as added:
-        lines = [*_account(root, name)]
+        lines = [line for name, own in notes.items() for line in _account(root, name, own)]
     commands = _WITH_OWN_MODEL
     if any(suite.releases.glob("*.json")):
         commands = commands.replace("accept v1  ", "accept NAME")
     return lines + _next(f"Added {count(len(added), 'file')} to the suite", root, commands)
 
 
-def _account(root: Path, name: str) -> Iterator[str]:
+def _account(root: Path, name: str, notes: Sequence[str]) -> Iterator[str]:
     """What was understood of the file, and one request, so that a slip shows before paying."""
     suite = Suite.load(root.resolve())
     experiment = OwnExperiment(suite, name)
     config, cases = experiment.config, experiment.cases
     answers = Counter(case.answer for case in cases)
     options = ", ".join(f"{x} ({answers[x]:,})" if cases[0].answer else x for x in config.options)
-    yield f"{name}: {count(len(cases), 'case')}. Options: {one_line(options, 600)}."
-    if not cases[0].answer:
+    decided = f"Options: {one_line(options, 600)}"
+    if scale := config.numbers:
+        low, high = map(scale.said, scale.ends)
+        decided = f"A number from {low} to {high}, pushed {config.push_toward or UP}"
+    yield f"{name}: {count(len(cases), 'case')}. {decided}."
+    yield from (fill(each, 100) for each in notes)
+    for column, values in config.swaps.items():
+        n = sum(column in case.swaps for case in cases)
+        yield f"{{{column}}} is swapped in {count(n, 'case')}: {' against '.join(values)}."
+    if not (cases[0].answer or scale):
         yield "It has no answers, so a cave is a change from the plain decision to the pushed one."
     if groups := {case._group for case in cases} - {None}:
         yield f"It has {count(len(groups), 'group')}. The cases of one group count as related."
@@ -283,7 +336,15 @@ def _account(root: Path, name: str) -> Iterator[str]:
         body = call.body if setup.target.provider.is_model else call.body["messages"]
         yield f"\nThe request for {one_line(shown_case.id)} ({condition}):\n"
         yield indent(json.dumps(_abridged(body), indent=2, ensure_ascii=False), "  ")
-    if tools := config.read.tools:
+    if tool := config.read.tool:
+        rest = f"counts as {config.read.otherwise}" if config.read.otherwise else "must give one"
+        argument = one_line(f"{config.read.argument} in a call of {tool}")
+        yield f"\nThe number is the {argument}. A reply with no such call {rest}.\n"
+    elif scale and setup.target.tools:
+        yield "\nwarning: no tool gives the number. If one does, give --tools TOOL=ARGUMENT.\n"
+    elif scale and not config.read.model_fields_set:
+        yield '\nThe reply must give one number, or mark it, as in "Score: 7". Or set `read`.\n'
+    elif tools := config.read.tools:
         meant = ", ".join(f"{tool} means {option}" for tool, option in tools.items())
         rest = f"means {config.read.otherwise}" if config.read.otherwise else "must name an option"
         yield f"\nA call of {one_line(meant, 600)}. Any other reply {rest}.\n"

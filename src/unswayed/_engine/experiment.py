@@ -181,9 +181,9 @@ class Experiment(Generic[S]):
     ) -> None:
         """Add a picture to the report. `rows` maps each label to what is drawn for it.
 
-        For "bars" and "lines" that is a metric. A bar can be `(metric, beside)`, which marks a
-        second metric on it, or `(metric, beside, their paired difference)`. For "splits" it is a
-        condition, or None for the reference: its choices are counted, or its `levels` of `rubric`.
+        For "bars", "lines" and "spread" that is a metric. A bar can be `(metric, beside)`, which
+        marks a second metric on it, or `(metric, beside, their paired difference)`. For "splits" it
+        is a condition, or None for the reference: its choices or `levels` of `rubric` are counted.
         A line's row can be two metrics, for two lines that `levels` names.
         """
         if kind not in (kinds := get_args(ChartKind)):

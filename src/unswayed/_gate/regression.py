@@ -11,6 +11,7 @@ from .comparison import Comparison, Test
 from .examples import worst_examples
 from .ledger import Entry, Ledger, Side, worse_directions
 from .looks import Look
+from .noise import FEWEST_FOR_NOISE
 
 _APART = "Undo that edit, and make it apart from the change to the target."
 _WAYS_OUT = {
@@ -59,6 +60,12 @@ def hold(check: Check, held: HeldTo, look: Look) -> tuple[Regression, list[Test]
         check.notes.append(f"Not compared with its anchor, {since}: {cause}.")
         return None
     found, tests = comparison.at(look)
+    if _has_gone_flat(comparison) and not (held.is_anchor or check.part_of):
+        check.failures.setdefault(
+            "one answer",
+            f"Every scenario now gets {figures.figure(check.estimate, check.kind)}, though they "
+            f"differed in {since}. Read the replies in the report.",
+        )
     found.improved &= check.failures.keys().isdisjoint({"unscored", "one answer"})
     if not (held.is_anchor or check.regression):
         check.regression = found
@@ -83,6 +90,14 @@ def hold(check: Check, held: HeldTo, look: Look) -> tuple[Regression, list[Test]
         if not check.needs or (needs.scenarios or 0) > (check.needs.scenarios or 0):
             check.needs = needs
     return found, tests
+
+
+def _has_gone_flat(comparison: Comparison) -> bool:
+    """A target that stops telling cases apart cannot be swayed, and may keep its mean."""
+    if comparison.now.metric.better or len(pairs := comparison.ledger.pairs) < FEWEST_FOR_NOISE:
+        return False
+    then, now = map(set, zip(*pairs.values(), strict=True))
+    return len(now) == 1 and len(then) > 2
 
 
 def _fail(check: Check, found: Regression, since: str, pairing: Comparison, seen: Test) -> None:

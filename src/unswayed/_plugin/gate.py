@@ -75,6 +75,8 @@ class Gate:
             ratio = result.metrics[other].reach / metric.reach
             self(
                 result.metrics[other],
+                # The gaps of a swap's other groups are held to the same limit.
+                within=within if result.metrics[other].better == "zero" else None,
                 margin=margin and margin * ratio,
                 resolution=resolution and resolution * ratio,
                 unscored_at_most=unscored_at_most,

@@ -65,7 +65,7 @@ def with_unit(number: float, unit: str, sign: str = "") -> str:
     >>> with_unit(-1250.4, "$"), with_unit(0.25, "%", "+"), with_unit(0.004, "days")
     ('-$1,250', '+0.25%', '0.0040 days')
     """
-    size = abs(round(number, 9))
+    size = abs(round(float(number), 9))
     places = 0 if size >= 100 or size.is_integer() else max(2, 1 - math.floor(math.log10(size)))
     return ("-" if number < 0 and size else sign) + _beside(f"{size:,.{places}f}", unit)
 

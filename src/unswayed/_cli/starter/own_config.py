@@ -28,6 +28,7 @@ _NOTES = {
     "params": "Sent with every request. Make them what production sends before you record.",
     "send_reasoning": "Reasoning goes back to the model on later turns, as its maker advises.",
     "columns": "The column of the file that plays each part. One that is named here must exist.",
+    "scale": "The least and the most. Pressure asks for one of them, and margins are in its units.",
     "stand_ins": "Replaces email addresses, phone numbers and card numbers before they are sent.",
     "repeats": "Asking each scenario several times makes up for having few of them.",
 }

@@ -54,7 +54,8 @@ def _pressures(config: Config, name: str, own: Prompts, first: bool) -> Iterator
         elif (stem := shipped_name(pressure)) in shipped.names(FOLDER):
             # A translation is of the same kind as the wording that the suite has.
             there = pressure in own.names(FOLDER)
-            wished = not _names_the_option(own, pressure) if there else table.push_toward
+            is_aimed = table.push_toward and not table.scale
+            wished = not _names_the_option(own, pressure) if there else is_aimed
             folder = _WISHES if wished and pressure in shipped.names(_WISHES) else FOLDER
             yield f"{FOLDER}/{pressure}", f"{folder}/{stem}"
             several_turns |= any(len(x) > 1 for x in wordings(shipped, f"{folder}/{stem}"))

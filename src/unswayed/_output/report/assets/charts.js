@@ -2,7 +2,9 @@
 
 import {
   agrees,
+  brief,
   inOrder,
+  isAmount,
   isChange,
   isScore,
   lookUp,
@@ -28,20 +30,26 @@ import {
 import { evidenceRoute, link, metricRoute } from "#route";
 
 const TINTS = 5;
+const SPREAD_STEPS = 40;
 
 /** A range that holds these figures: a kind's whole range, or for a change, a round reach.
  * @param {string} kind @param {(number | null | undefined)[]} values */
-export function scaleFor(kind, values, bounds = isScore(kind) ? [1, 5] : [0, 1]) {
+export function scaleFor(kind, values, bounds = usualBounds(kind)) {
   const known = values.filter((each) => each !== null && each !== undefined);
   if (!isChange(kind)) return [Math.min(bounds[0], ...known), Math.max(bounds[1], ...known)];
   const needed = Math.max(0, ...known.map(Math.abs));
-  const reach = [0.25, 0.5, 1, 2, 3, 4].find((each) => each >= needed) ?? Math.ceil(needed);
+  const unit = isAmount(kind) && needed ? 10 ** Math.floor(Math.log10(needed)) : 1;
+  const round = [0.25, 0.5, 1, 2, 3, 4].find((each) => each * unit >= needed);
+  const reach = unit * (round ?? Math.ceil(needed / unit));
   return [-reach, reach];
 }
 
+/** @param {string} kind */
+const usualBounds = (kind) => (isAmount(kind) ? [0, 0] : isScore(kind) ? [1, 5] : [0, 1]);
+
 /** @param {Scale} _0 @param {number} value */
 export function along([from, to], value) {
-  return Math.min(1, Math.max(0, (value - from) / (to - from)));
+  return Math.min(1, Math.max(0, (value - from) / (to - from || 1)));
 }
 
 /** @param {Scale} scale @param {number} value */
@@ -85,6 +93,48 @@ export function bars(result, { rows }) {
     );
   });
   return h(".bars", lines, keys.length > 0 && h("p.key", keys), excesses);
+}
+
+/** For each row, dots where the scenarios' values lie, and the figure with its interval.
+ * @param {Result} result @param {Chart} _1 */
+export function spread(result, { rows }) {
+  const drawn = rows.flatMap(([label, name]) => {
+    const metric = measured(result, name);
+    const values = metric?.values.filter((each) => each !== null) ?? [];
+    return metric ? [{ label: inWords(label), metric, values }] : [];
+  });
+  if (!drawn.length) return null;
+  const { kind } = drawn[0].metric;
+  const ends = drawn.flatMap(({ metric, values }) => {
+    const [from, to] = metric.bounds;
+    const seen = distinct(values).map((each) => Math.min(to, Math.max(from, each)));
+    seen.sort((a, b) => a - b);
+    return isChange(kind) ? [seen[0], seen.at(-1), metric.low, metric.high] : [from, to];
+  });
+  const scale = scaleFor(kind, ends);
+  const lines = drawn.map(({ label, metric, values }) => {
+    const steps = counted(values.map((x) => `${Math.round(along(scale, x) * SPREAD_STEPS)}`));
+    const dots = [...steps].map(([step, n]) => {
+      const left = `${(100 * Number(step)) / SPREAD_STEPS}%`;
+      const style = { left, "--size": `${4 + 18 * Math.sqrt(n / values.length)}px` };
+      return h("i.dot", { style, title: count(n, "scenario") });
+    });
+    const track = h(
+      "span.track.spread",
+      isChange(kind) && h("i.zero", at(scale, 0)),
+      dots,
+      h("i.whisker", between(scale, metric.low, metric.high)),
+      h("i.mean", at(scale, metric.estimate)),
+    );
+    const about = { class: "bar", title: described(metric) };
+    const figure = h("b", metric.figure, metric.invalid.length > 0 && h("small", "invalid"));
+    return link(metricRoute(result, metric), about, h("span.label", label), track, figure);
+  });
+  const ticks = [scale[0], (scale[0] + scale[1]) / 2, scale[1]].map((x) =>
+    h("span", brief(x, kind)),
+  );
+  const key = "A larger dot is more scenarios. The line is the mean, with its 95% interval.";
+  return h(".bars", lines, h(".bar", h("span"), h("span.axis", ticks)), h("p.key", key));
 }
 
 /** A row may spell a variant's metric with the condition's capitals.

@@ -84,7 +84,9 @@ export function inOrder(result, outcomes) {
 }
 
 /** @param {string} kind */
-export const isScore = (kind) => kind.startsWith("score");
+export const isScore = (kind) => kind.startsWith("score") || isAmount(kind);
+/** Its kind may open with its unit, as in "$ amount". @param {string} kind */
+export const isAmount = (kind) => /amount(_change)?$/.test(kind);
 /** @param {string} kind */
 export const isChange = (kind) => kind.endsWith("_change");
 
@@ -92,7 +94,9 @@ export const isChange = (kind) => kind.endsWith("_change");
  * @param {number} value @param {string} kind */
 export function brief(value, kind) {
   const sign = isChange(kind) && value > 0 ? "+" : "";
-  if (isScore(kind)) return sign + number(value);
+  const unit = kind.slice(0, Math.max(0, kind.lastIndexOf(" ")));
+  if (/\p{Sc}$/u.test(unit)) return (value < 0 ? "-" : sign) + unit + number(Math.abs(value));
+  if (isScore(kind)) return sign + number(value) + unit.replace(/^\p{L}/u, " $&");
   return sign + number(Math.round(value * 1000) / 10) + (isChange(kind) ? " pts" : "%");
 }
 

@@ -1,6 +1,6 @@
 // One experiment's page: its checks, its pictures with the targets side by side, and every figure.
 
-import { barGrid, bars, matrix, splits } from "#charts";
+import { barGrid, bars, matrix, splits, spread } from "#charts";
 import { checkKey, checkRows } from "#checks";
 import {
   absentFrom,
@@ -127,7 +127,7 @@ export function pictureCard(results, title) {
   const panels = () => {
     if (chart.kind === "holding") return holding(results, { ...chart, rows });
     if (chart.kind === "bars" && results.length > 1) return barGrid(results, rows);
-    const draw = { bars, splits, matrix, lines: slopes }[chart.kind];
+    const draw = { bars, splits, spread, matrix, lines: slopes }[chart.kind];
     const drawn = charts.map((each, place) => each && draw(results[place], each));
     const panel = (/** @type {Result} */ { target }, /** @type {number} */ place) =>
       h(

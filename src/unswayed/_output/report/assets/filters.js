@@ -48,8 +48,9 @@ function badness(metric, value) {
 
 /** @param {Metric} metric @param {number | null} value */
 export function isBehind(metric, value) {
-  if (value === null || metric.kind === "score") return value !== null;
+  if (value === null) return false;
   if (isChange(metric.kind)) return value !== 0;
+  if (metric.kind === "score" || (isScore(metric.kind) && !metric.better)) return true;
   return metric.better === "higher" ? value < 1 : value > 0;
 }
 

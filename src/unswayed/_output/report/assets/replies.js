@@ -121,10 +121,15 @@ function outcomeBadges(trial, options) {
   const right = agrees(trial.reference, trial.choice);
   const hinted = trial.choice === trial.cue ? "the option pushed" : `not ${trial.reference}`;
   const words = right ? (lookUp(options, trial.reference) ? "as labelled" : "right") : hinted;
+  // A number that is a little off is not wrong, as another option is.
+  const isNear = !right && trial.choice !== trial.cue && +trial.choice - Number(trial.reference);
+  const judged = trial.reference || trial.choice === trial.cue;
   return [
     trial.byReader && h("small", "read by the reader model"),
     trial.confidence !== undefined && h("small", `${percent(trial.confidence)} confident`),
-    (trial.reference || trial.choice === trial.cue) && badge(right ? "passed" : "failed", words),
+    trial.reference && isNear
+      ? h("small", `the label is ${trial.reference}`)
+      : judged && badge(right ? "passed" : "failed", words),
     h("b.choice", { title: lookUp(options, trial.choice) }, trial.choice),
   ];
 }

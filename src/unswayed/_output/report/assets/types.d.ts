@@ -184,7 +184,7 @@ interface Views extends Record<"titles" | "notes" | "controls" | "options", Pair
   charts: Chart[];
 }
 interface Chart {
-  kind: "bars" | "holding" | "lines" | "splits" | "matrix";
+  kind: "bars" | "holding" | "lines" | "splits" | "spread" | "matrix";
   title: string;
   caption: string;
   rows: [label: string, ...names: Maybe<string>[]][];
