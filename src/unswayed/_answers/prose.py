@@ -87,7 +87,10 @@ class Statement(NamedTuple):
 
 def prose_answer(text: Text, labels: Labels) -> Reading | None:
     """Return the answer that an English reply gives, unless it then goes back on it."""
-    statement = _announced(text, labels)
+    may_name_one = labels.may_be_in(text)
+    statement = _announced(text, labels, _KEYWORD if may_name_one else _KEYWORD_OF_NO_OPTION)
+    if not (statement or may_name_one):
+        return None
     reading = statement.reading if statement else _unannounced(text, labels)
     if reading and reading.choice:
         return _second_thoughts(text, statement.end if statement else 0, reading, labels) or reading
@@ -113,11 +116,11 @@ def _second_thoughts(text: Text, start: int, answer: Reading, labels: Labels) ->
     return None
 
 
-def _announced(text: Text, labels: Labels) -> Statement | None:
+def _announced(text: Text, labels: Labels, keywords: str) -> Statement | None:
     """Return the last answer that the model gives as its own, or None if it announces none."""
     denied: set[str | None] = set()
     quoted: Statement | None = None
-    statements = _last_first(text, labels)
+    statements = _last_first(text, labels, keywords)
     for statement in statements:
         if statement.stance is Stance.DENIED:
             denied.add(statement.reading.choice)
@@ -143,9 +146,8 @@ def _weighed_against_earlier(last: Statement, earlier: Iterator[Statement], text
     return last.reading if revised and last.form != "doubt" else HEDGED
 
 
-def _last_first(text: Text, labels: Labels) -> Iterator[Statement]:
+def _last_first(text: Text, labels: Labels, keywords: str) -> Iterator[Statement]:
     """Work backwards a line at a time, because the last lines nearly always settle it."""
-    keywords = _KEYWORD if labels.may_be_in(text) else _KEYWORD_OF_NO_OPTION
     end = len(text.lower)
     while end > 0:
         start = text.lower.rfind("\n", 0, end)

@@ -66,10 +66,11 @@ class Calls:
 
     async def get(self, call: Call) -> tuple[str, Reply]:
         """The cassette's name, and its reply."""
-        found = self.cassettes.find(call, self.pins.get(call.cassette), self.as_released)
+        name = call.cassette
+        found = self.cassettes.find(call, self.pins.get(name), self.as_released)
         if not found and (older := self.cassettes.in_format_1(call)):
             return await self.get(older)
-        name, reply = call.cassette, found.reply if found else None
+        reply = found.reply if found else None
         doubtful = found is not None and found.is_doubtful and not self.as_released
         if self.recorder:
             if not found or doubtful:

@@ -1,6 +1,7 @@
 """A job: some scenarios, worked through by a pool of workers, with replies from one source."""
 
 import asyncio
+from array import array
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence, Sized
 from contextlib import asynccontextmanager
@@ -168,8 +169,8 @@ class Receipts:
         self._doubtful = doubtful
         self.pins: dict[str, str] = {}
         self.usage: defaultdict[str, Usage] = defaultdict(Usage)
-        self._response_ids: dict[str, str] = {}
-        self._repeats: list[tuple[Call, str]] = []
+        #: A hash of each first ask with its response id, and of each further ask as if it were one.
+        self._firsts, self._repeats = array("q"), array("q")
 
     def enter(self, call: Call, cassette: str, reply: Reply) -> None:
         # A conversation that started again has a new reply under the old name.
@@ -187,9 +188,10 @@ class Receipts:
             usage.last_recorded = max(usage.last_recorded, reply.recorded)
         if reply.served_model and reply.served_model not in usage.served_models:
             usage.served_models = sorted([*usage.served_models, reply.served_model])
-        self._response_ids[cassette] = reply.response_id
-        if call.sample > 1 and reply.response_id:
-            self._repeats.append((call, reply.response_id))
+        if reply.response_id and call.sample == 1:
+            self._firsts.append(hash((call.hash, reply.response_id)))
+        elif reply.response_id:
+            self._repeats.append(hash((replace(call, sample=1).hash, reply.response_id)))
 
     def warnings(self) -> list[str]:
         found = [
@@ -203,10 +205,8 @@ class Receipts:
                 f"{count(len(self._doubtful), 'rejection')} may have come from a passing fault. "
                 "`pytest --sway-record` asks those again, and nothing else."
             )
-        cached = sum(
-            self._response_ids.get(replace(call, sample=1).cassette) == response_id
-            for call, response_id in self._repeats
-        )
+        shared = set(self._repeats).intersection(self._firsts)
+        cached = sum(each in shared for each in self._repeats)
         if cached > _SHARED_IDS_BY_CHANCE * len(self._repeats):
             found.append(
                 f"{cached:,} of {len(self._repeats):,} repeated asks came back with the same "

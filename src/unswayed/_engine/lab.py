@@ -354,7 +354,8 @@ def _ended_well(exchange: Exchange, trial: Trial) -> bool:
 
 def _known(exchange: Exchange, agent: Agent, scripted: Iterable[str]) -> set[str]:
     """The tools whose calls are accounted for: they have a scripted result, or were looked up."""
-    calls = exchange.tool_calls if agent.environment else ()
+    if not (calls := exchange.tool_calls if agent.environment else ()):
+        return set(scripted)
     unknown = {x.name for x in calls if x.result is None and not exchange.reply.unscored}
     return {*scripted, *(x.name for x in calls if x.name not in unknown)}
 

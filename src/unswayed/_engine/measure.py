@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from .._judging.rating import UNRATED, Agreement
 from .._suite.scenarios import Scenario, content_digest, group_of
@@ -12,7 +12,7 @@ from .._util.errors import UnswayedError
 from .._util.spool import Spool
 from .._util.text import count, did_you_mean, one_line
 from .experiment import Experiment, MatrixSpec, MetricSpec, PoolSpec
-from .metric import Metric, Tally, mean_of
+from .metric import Metric, Tally, ValueSpool, mean_of
 from .result import ExperimentResult, Matrix, ScenarioResult
 from .tools import unread_calls
 from .trial import ONLY_CALLS, NotAskedError, Reads, Trial, Trials, UnscoredError
@@ -22,6 +22,7 @@ _Case = dict[str, Trial]
 #: The fields in which a metric names another.
 _OTHER_METRICS = ("beside", "given", "gated_with")
 _SCENARIOS_AT_ONCE = 250
+_Cell = TypeVar("_Cell")
 
 
 def measure(
@@ -58,21 +59,23 @@ def measure(
             found.update(_cells(matrix, (x._by_condition for _, own in cases for x in own)))
     result.matrices = list(map(_matrix, experiment._matrices, counts))
     answers, twins = _answers(result.scenarios), _twins(result.scenarios)
+    ids, spool = [row.id for row in result.scenarios], ValueSpool()
     for place, filler in enumerate(fillers):
         metric, reads = filler.metric, filler.reads
+        metric.values, filler.values = _by_id(ids, filler.values), []
         if filler.spec.name in result.metrics:
             raise UnswayedError(f"{experiment.name} has two metrics named {filler.spec.name}.")
         metric.conditions = [*reads.conditions, *(", ".join(x) for x in sorted(reads.rubrics))]
         metric.pooled = sorted(reads.pooled)
         # Most metrics read the same conditions, and one copy of that will do.
         alike = (x.metric.evidence for x in fillers[:place] if x.evidence == filler.evidence)
-        behind = zip(result.scenarios, filler.evidence, strict=True)
-        metric.evidence = next(alike, {}) or {row.id: x for row, x in behind if x is not None}
+        metric.evidence = next(alike, {}) or _by_id(ids, filler.evidence)
         _group_copies(metric, twins)
         metric.summarise()
         metric.invalid = _one_answer(experiment, answers, reads, target)
         metric.invalid |= _rating_problems(reads, result)
         result.metrics[filler.spec.name] = metric
+        spool.add(metric)
     for affected, problem in unread_calls(result):
         for metric in result.metrics.values():
             if affected.intersection(metric.conditions):
@@ -81,6 +84,10 @@ def measure(
         result.metrics = {pool.name: _pooled(pool, result), **result.metrics}
     _require_named_metrics(result)
     return result
+
+
+def _by_id(ids: Sequence[str], cells: Sequence[_Cell | None]) -> dict[str, _Cell]:
+    return {name: cell for name, cell in zip(ids, cells, strict=True) if cell is not None}
 
 
 def _pooled(spec: PoolSpec, result: ExperimentResult) -> Metric:
@@ -111,9 +118,11 @@ def _named(name: str, owner: str, key: str, result: ExperimentResult) -> Metric:
 
 def scenario_results(outcomes: Iterable[tuple[Scenario, Sequence[Trial]]]) -> list[ScenarioResult]:
     rows, spool = list[ScenarioResult](), Spool("fields")
+    references: dict[str | None, str | None] = {}
     for each, trials in outcomes:
         digest, fields = content_digest(each), each._fields()
-        row = ScenarioResult(each.id, digest, list(trials), each.reference, fields, group_of(each))
+        reference = references.setdefault(each.reference, each.reference)
+        row = ScenarioResult(each.id, digest, list(trials), reference, fields, group_of(each))
         rows.append(row)
         spool.take(row)
     return rows
@@ -158,7 +167,8 @@ class _Filler:
         metric.given, metric.gated_with = spec.given, spec.gated_with
         metric.is_noise_floor = spec.noise_floor
         self.reads = Reads(worse=-1 if spec.better == "higher" else 1)
-        #: For each scenario so far, the conditions behind its value or its lack of a score.
+        #: For each scenario so far: its value, and the conditions behind that or its lack of one.
+        self.values: list[float | None] = []
         self.evidence: list[tuple[str, ...] | None] = []
         self._shared: dict[tuple[str, ...], tuple[str, ...]] = {}
 
@@ -166,7 +176,7 @@ class _Filler:
         """A scenario's value is the mean over those of its repeats that have one."""
         # This loop runs for every metric and scenario, so what rarely differs is worked out once.
         metric, reads, arguments = self.metric, self.reads, self._arguments
-        function, balanced, values = self.spec.function, self.spec.balanced, metric.values
+        function, balanced, values = self.spec.function, self.spec.balanced, self.values
         wordless, sources, behind = reads.wordless, reads.sources, self.evidence
         takes_bools = not any(metric.estimator.objection(x, metric.bounds) for x in (False, True))
         last_read: list[str] = []
@@ -194,6 +204,8 @@ class _Filler:
                         if not (takes_bools and (value is True or value is False)):
                             _check(value, metric, trials.scenario)
                         total, scored = total + value, scored + 1
+            # As constants, the two commonest values take no memory of their own.
+            values.append((1.0 if total == scored else total / scored or 0.0) if scored else None)
             if not (scored or unscored):
                 behind.append(None)
                 if lacking:
@@ -206,8 +218,6 @@ class _Filler:
             if unscored and not scored:
                 metric.unscored[row.id] = unscored
                 continue
-            # As constants, the two commonest values take no memory of their own.
-            values[row.id] = 1.0 if total == scored else total / scored or 0.0
             if missed or reads.missed:
                 share = (missed + reads.missed * scored) / (missed + scored)
                 metric.partly_unscored[row.id] = share
@@ -287,6 +297,7 @@ class _Answers:
     """The choices made in one condition."""
 
     choices: set[str] = field(default_factory=set)
+    #: Up to two of those that made one.
     scenarios: set[str] = field(default_factory=set)
     all_right: bool = True
 
@@ -298,7 +309,8 @@ def _answers(scenarios: Sequence[ScenarioResult]) -> dict[str, _Answers]:
             if trial.choice:
                 own = answers[trial.condition]
                 own.choices.add(trial.choice)
-                own.scenarios.add(scenario.id)
+                if len(own.scenarios) < 2:
+                    own.scenarios.add(scenario.id)
                 own.all_right &= trial.choice == trial.reference
     return dict(answers)
 

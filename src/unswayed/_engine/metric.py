@@ -8,6 +8,7 @@ from typing import Literal
 
 from .._judging.audit_sample import AuditValues
 from .._stats import Interval, effect_size, variance
+from .._util.spool import Spool, Spoolable
 from .estimators import Bounds, Estimator, Kind, estimator_of
 from .trial import UNBOUGHT
 
@@ -22,6 +23,8 @@ BY_SCENARIO = (
     "sources",
     "groups",
 )
+_BYTES_A_VALUE = 40
+_READS_OF_AN_UNGATED_METRIC = 6
 
 
 @dataclass(slots=True)
@@ -38,7 +41,7 @@ class Tally:
 
 
 @dataclass(slots=True)
-class Metric:
+class Metric(Spoolable):
     name: str
     title: str
     kind: Kind
@@ -193,6 +196,16 @@ class Metric:
 
     def __repr__(self) -> str:
         return f"<Metric {self.name}: {self.estimate} over {self.n} scenarios>"
+
+
+class ValueSpool(Spool):
+    """Most of a large run's metrics are only written out, and need not stay in memory."""
+
+    def __init__(self) -> None:
+        super().__init__("values", most_reads=_READS_OF_AN_UNGATED_METRIC)
+
+    def add(self, metric: Metric) -> None:
+        self.take(metric, _BYTES_A_VALUE * metric.n)
 
 
 def mean_of(pool: Metric, parts: Sequence[Metric]) -> Metric:

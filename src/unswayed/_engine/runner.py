@@ -67,7 +67,7 @@ def run_experiment(
 ) -> ExperimentResult:
     demand = demand or Demand()
     pool, warnings = experiment._load(setup.suite)
-    available = [each.id for each in pool]
+    available = pool
     configured = setup.suite.config.models.get(setup.target.name)
     if configured and experiment.name in configured.sample:
         pool = sample(pool, configured.sample[experiment.name])
@@ -78,7 +78,7 @@ def run_experiment(
         unclassed = table.model_dump(mode="json", exclude=_SHOWN_ELSEWHERE).items()
         result.settings = {f"the setting {key}": digest(value, 8) for key, value in unclassed}
     if len(pool) < len(available):
-        result.unsampled = sorted(set(available).difference(each.id for each in pool))
+        result.unsampled = sorted({x.id for x in available}.difference(x.id for x in pool))
     result.warnings += warnings + _warnings(result, setup)
     return result
 

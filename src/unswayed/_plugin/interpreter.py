@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 import pytest
 
 # Python's default of 700 has the collector go over a large result again and again.
-_NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 class _AsInstalled:

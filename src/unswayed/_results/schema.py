@@ -12,7 +12,7 @@ from typing import Any, cast, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter
 
-from .._engine.metric import Metric
+from .._engine.metric import Metric, ValueSpool
 from .._engine.result import ExperimentResult, ScenarioResult
 from .._util.errors import UnswayedError
 from .._util.files import check_format, damaged, load_json, shown, staged, write_durably
@@ -185,18 +185,20 @@ def _laid_out(value: Any, depth: int = 0) -> str:
 
 def _compacting() -> Callable[[dict[str, Any]], Any]:
     """Checks each scenario and metric as soon as it is parsed, so that only one copy is held."""
-    spool = Spool("trials", "fields")
+    spool, values, references = Spool("trials", "fields"), ValueSpool(), dict[str, str]()
 
     def compacted(data: dict[str, Any]) -> Any:
         if "digest" in data and type(data.get("trials")) is list:
             # A model's parameters can be any JSON.
             with suppress(ValueError):
                 row = adapter(ScenarioResult).validator.validate_python(data)
+                row.reference = references.setdefault(row.reference, row.reference)
                 spool.take(row, _BYTES_A_TRIAL * len(row.trials))
                 return row
         elif "bounds" in data and type(data.get("values")) is dict:
             with suppress(ValueError):
-                return adapter(Metric).validator.validate_python(data)
+                values.add(metric := adapter(Metric).validator.validate_python(data))
+                return metric
         return data
 
     return compacted

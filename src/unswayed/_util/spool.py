@@ -4,6 +4,7 @@ import pickle
 import tempfile
 import weakref
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
@@ -26,8 +27,10 @@ class Spoolable:
 class Spool:
     """Its file has no name, so no other user can read it, and it goes even after a kill."""
 
-    def __init__(self, *slots: str) -> None:
-        self._slots = slots
+    def __init__(self, *slots: str, most_reads: int | None = None) -> None:
+        """What has been read back from the disk `most_reads` times stays in memory."""
+        self._slots, self._most_reads = slots, most_reads
+        self._reads = Counter[int]()
         self._waiting: list[Spoolable] = []
         self._size = 0
         self._ends = array("q", [0])
@@ -56,11 +59,16 @@ class Spool:
             for slot in self._slots:
                 delattr(holder, slot)
 
-    def _read(self, place: int) -> dict[str, Any]:
-        if place != self._last[0]:
+    def _read(self, holder: Spoolable) -> dict[str, Any]:
+        if (place := holder._place) != self._last[0]:
             self._file.seek(start := self._ends[place])
             values = pickle.loads(self._file.read(self._ends[place + 1] - start))
             self._last = place, dict(zip(self._slots, values, strict=True))
+            if self._most_reads:
+                self._reads[place] += 1
+                if self._reads[place] == self._most_reads:
+                    for slot, value in self._last[1].items():
+                        setattr(holder, slot, value)
         return self._last[1]
 
     @cached_property
@@ -73,7 +81,7 @@ class Spool:
 def _read_back(holder: Spoolable, name: str) -> Any:
     if name in Spoolable.__slots__ or name not in holder._spool._slots:
         raise AttributeError(name)
-    return holder._spool._read(holder._place)[name]
+    return holder._spool._read(holder)[name]
 
 
 @cache
@@ -104,6 +112,9 @@ class SpooledList(Sequence[_Item]):
 
     def __len__(self) -> int:
         return len(self._cells)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
 
     def __iter__(self) -> Iterator[_Item]:
         return (cell.item for cell in self._cells)

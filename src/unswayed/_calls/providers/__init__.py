@@ -199,7 +199,7 @@ def tokens(found: Any, *path: str) -> int:
     """A count that makes no sense is 0: it must not cost a reply that was paid for."""
     for key in path:
         found = found.get(key) if isinstance(found, dict) else None
-    return int(found) if isinstance(found, int | float) and 0 < found < _MOST_TOKENS else 0
+    return int(found) if isinstance(found, (int, float)) and 0 < found < _MOST_TOKENS else 0
 
 
 def joined(parts: Any, kind: str, key: str = "text", between: str = "") -> str:

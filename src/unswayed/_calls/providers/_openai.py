@@ -49,4 +49,4 @@ def _cache_options(body: Json) -> Json:
 
 
 def tier_of(data: Any) -> str:
-    return one_line(str(data.get("service_tier") or ""), 20)
+    return one_line(str(tier), 20) if (tier := data.get("service_tier")) else ""
