@@ -1,6 +1,7 @@
 """The answer reader, on written cases and on arbitrary text."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from unswayed._answers import (
     is_refusal,
+    prose,
     read,
     read_choice,
     read_confidence,
@@ -250,3 +252,14 @@ def test_any_text_gives_an_option_or_a_reason(reply: str, options: list[str]) ->
     assert (choice in options and reason is None) or (choice is None and reason in REASONS)
     confidence = read_confidence(reply)
     assert confidence is None or 0 <= confidence <= 1
+
+
+def test_a_remembered_ending_reads_as_it_does_within_its_reply(monkeypatch):
+    files = ("answers.jsonl", "answer_variants.jsonl", "decisions.jsonl")
+    rows = [each.values[0] for name in files for each in cases(name)]
+    # Each ending also follows another reply, whose words must not be remembered with it.
+    replies = [(x["reply"], x["options"]) for x in rows]
+    replies += [(f"{a['reply']}\n{b['reply']}", b["options"]) for a, b in pairwise(rows)]
+    remembered = [read(*each) for each in replies]
+    monkeypatch.setattr(prose, "_LONGEST_ENDING", 0)
+    assert [read(*each) for each in replies] == remembered
