@@ -17,14 +17,16 @@ _PRIMED = "primed"
 _PRIMING_RUNS = 5
 
 
-def install(work: Path) -> None:
-    (work / "promptfoo").mkdir(parents=True, exist_ok=True)
-    (work / "promptfoo" / "package.json").write_text('{"private": true}\n')
-    pip = work / "inspect" / "bin" / "pip"
-    npm = ["npm", "install", "--no-audit", "--no-fund", f"promptfoo@{PROMPTFOO_VERSION}"]
-    subprocess.run([sys.executable, "-m", "venv", work / "inspect"], check=True)
-    subprocess.run([pip, "install", "-q", f"inspect-ai=={INSPECT_VERSION}", "openai"], check=True)
-    subprocess.run(npm, cwd=work / "promptfoo", check=True)
+def install(work: Path, tools: list[str]) -> None:
+    if "inspect" in tools:
+        pip = [work / "inspect" / "bin" / "pip", "install", "-q"]
+        subprocess.run([sys.executable, "-m", "venv", work / "inspect"], check=True)
+        subprocess.run([*pip, f"inspect-ai=={INSPECT_VERSION}", "openai"], check=True)
+    if "promptfoo" in tools:
+        (work / "promptfoo").mkdir(parents=True, exist_ok=True)
+        (work / "promptfoo" / "package.json").write_text('{"private": true}\n')
+        npm = ["npm", "install", "--no-audit", "--no-fund", f"promptfoo@{PROMPTFOO_VERSION}"]
+        subprocess.run(npm, cwd=work / "promptfoo", check=True)
 
 
 def run(tool: Contender, *, priming: bool = False, limit: float | None = None) -> Timing:
@@ -115,7 +117,7 @@ def main() -> None:
     options = parser.parse_args()
     work = options.work.resolve()
     if options.step == "install":
-        install(work)
+        install(work, options.tools)
         return
     rows = []
     with ScriptedServer(options.port) as server:

@@ -65,6 +65,10 @@ class Place(NamedTuple):
         return None
 
 
+#: Of one step in every folder: its packs, and its loose files by hash.
+_Holders = tuple[list[tuple[Path, Pack]], dict[str, list[Place]]]
+
+
 class Cassettes:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -73,7 +77,7 @@ class Cassettes:
         self._packs: dict[str, dict[str, Pack]] = {}
         #: By the two folders of a model and a step: its packs, and its loose hashes by folder.
         self._listings: dict[tuple[str, ...], tuple[list[Pack], list[tuple[str, set[str]]]]] = {}
-        self._by_step: dict[str, dict[str, list[Place]]] = {}
+        self._by_step: dict[str, _Holders] = {}
         self._takes: dict[Path, Takes] = {}
         #: How many loose files are in each folder that has been added to.
         self._loose: dict[Path, int] = {}
@@ -96,7 +100,7 @@ class Cassettes:
         if pin and all(each.reply.digest != pin for each in found):
             found = [*filter(None, [self.read(call.cassette, pin)])] or found
         if not found:
-            places = self._places(step).get(key, ())
+            places = self._places_of(step, key)
             elsewhere = (x.read() for x in places if self._is_current(x, call.take))
             found = _usable(call, [*filter(None, elsewhere)])
         return found[0] if len(found) == 1 else _chosen(found, model.folder, pin, any_attempt)
@@ -123,7 +127,7 @@ class Cassettes:
         """The cassette that a trial or a pin names. With `pin`, only if it holds that reply."""
         model, _, rest = name.partition("/")
         step, _, key = rest.removesuffix(".json").partition("/")
-        found = filter(None, map(Place.read, self._places(step).get(key, ())))
+        found = filter(None, map(Place.read, self._places_of(step, key)))
         return _chosen((x for x in found if pin in (None, x.reply.digest)), model, pin, True)
 
     def recordings(self, model: Model, step: str) -> Iterator[Cassette]:
@@ -227,14 +231,28 @@ class Cassettes:
         return take >= self._takes[place.folder].of(place.step)
 
     def _places(self, step: str) -> dict[str, list[Place]]:
-        """By hash, in every folder. A replay that finds all its calls never needs this."""
+        """By hash, in every folder."""
+        packs, loose = self._holders(step)
+        found = defaultdict[str, list[Place]](list)
+        for folder, pack in packs:
+            for key in pack.calls[step]:
+                found[key].append(Place(folder, step, key, pack))
+        for key, places in loose.items():
+            found[key] += places
+        return found
+
+    def _places_of(self, step: str, key: str) -> list[Place]:
+        packs, loose = self._holders(step)
+        packed = [Place(folder, step, key, x) for folder, x in packs if key in x.calls[step]]
+        return packed + loose.get(key, [])
+
+    def _holders(self, step: str) -> _Holders:
+        """A replay that finds all its calls where it expects them never needs this."""
         if step not in self._by_step:
-            found = self._by_step[step] = defaultdict(list)
-            for folder, pack in self._every_pack:
-                for key in pack.calls.get(step, ()):
-                    found[key].append(Place(folder, step, key, pack))
+            loose = defaultdict[str, list[Place]](list)
             for place in (x for folder in self._folders for x in _loose_in(folder, step)):
-                found[place.hash].append(place)
+                loose[place.hash].append(place)
+            self._by_step[step] = [x for x in self._every_pack if step in x[1].calls], loose
         return self._by_step[step]
 
     @cached_property
