@@ -313,7 +313,7 @@ def test_a_rejection_that_format_1_should_not_have_stored_is_asked_once_more(sui
         (lambda text: json.dumps(json.loads(text), indent=2), "git restore"),
         (lambda text: f"<<<<<<< HEAD\n{text}=======\n{text}>>>>>>> b\n", "conflict markers"),
         (lambda text: "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        (lambda text: text.replace('"format":2', '"format":99', 1), "Upgrade Unswayed"),
+        (lambda text: text.replace('"format":3', '"format":99', 1), "Upgrade Unswayed"),
     ],
 )
 def test_a_damaged_pack_is_named_and_nothing_is_bought_in_its_place(suite, damage, remedy):

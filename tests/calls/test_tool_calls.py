@@ -160,7 +160,7 @@ def test_a_later_turn_that_format_1_recorded_without_the_calls_still_replays(sui
     old = Call(model, "a.b", model.body([{"role": x, "content": y} for x, y in turns]))
     path = suite.root / "cassettes" / old.cassette
     write_cassette(path, old, 200, json.dumps({"choices": [{"message": {"content": "Old."}}]}))
-    path.write_text(path.read_text().replace('"format": 2', '"format": 1'))
+    path.write_text(path.read_text().replace('"format": 3', '"format": 1'))
     assert talk(suite, model, "Refund me.", "Please!", source=Source())[1].reply.text == "Old."
 
 

@@ -182,7 +182,7 @@ def test_it_leaves_other_files_and_the_commands_cassettes_alone(suite):
     record(suite)
     used = set(suite.cassettes())
     sample, folder = min(used), suite.root / "cassettes" / "prod"
-    newer = sample.read_text().replace('"format": 2', '"format": 99')
+    newer = sample.read_text().replace('"format": 3', '"format": 99')
     others = {
         suite.write(f"cassettes/prod/old/{'0' * 24}.json", '{"interactions": []}'),
         suite.write(f"cassettes/prod/old/{'1' * 24}.json", newer),

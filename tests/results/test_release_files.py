@@ -43,7 +43,7 @@ def test_a_release_is_a_short_file_that_names_its_parent(four):
     assert len(text.splitlines()) < 50
     assert "story-0" not in text
     data = json.loads(text)
-    assert (data["format"], data["targets"]["prod"]["baseline"]) == (2, "v1")
+    assert (data["format"], data["targets"]["prod"]["baseline"]) == (3, "v1")
     assert data["lineage"]["prod"]["changed"] == {"framing": ["prompt"]}
     assert "story-0" in (four.root / "reports/releases/values" / data["values"]).read_text()
 

@@ -17,7 +17,7 @@ from .faults import Fault
 from .providers import Json, provider
 from .reply import MAX_REPLY_BYTES, Reply
 
-CASSETTE_FORMAT = 2
+CASSETTE_FORMAT = 3
 # JSON inside JSON can spell one byte of a reply as seven, and the request is stored too.
 MAX_FILE_BYTES = 16 * MAX_REPLY_BYTES
 #: What reading raises when the data is not of the form that was written.
@@ -31,7 +31,7 @@ class Cassette:
     #: The request and the response, as vcrpy writes them.
     interaction: Json
     #: format, api, sample, take, scenario, condition, recorded, and from format 2 model, seconds,
-    #: and attempt and version where they are not the first.
+    #: and from format 3 attempt and version where they are not the first.
     about: Json
 
     @classmethod

@@ -80,7 +80,7 @@ VALUES = "values"
 _BYTES_A_TRIAL = 500
 
 RUN_FORMAT = 1
-RELEASE_FORMAT = 2
+RELEASE_FORMAT = 3
 
 
 def _set_the_run_apart(data: dict[str, Any]) -> None:
@@ -90,8 +90,12 @@ def _set_the_run_apart(data: dict[str, Any]) -> None:
         info.setdefault("baseline_target", name if info.get("baseline") else None)
 
 
+def _keep(data: dict[str, Any]) -> None:
+    """The next format only adds keys, which an older Unswayed would pass over and then drop."""
+
+
 #: Step N turns a release of format N into one of format N + 1. Append one; never edit one.
-_MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_set_the_run_apart]
+_MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_set_the_run_apart, _keep]
 
 
 @cache
