@@ -28,7 +28,7 @@ from unswayed._cli import main as unswayed
 from unswayed._engine.metric import Metric
 from unswayed._engine.result import ExperimentResult
 from unswayed._engine.setup import Setup
-from unswayed._engine.sources import DryRun, Source
+from unswayed._engine.sources import OneGuess
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Check
 from unswayed._gate.decision import decide
@@ -39,10 +39,6 @@ from unswayed._suite.suite import Suite
 
 #: The share of the scenarios that a metric applies to, where that depends on the replies.
 APPLIES = {"pushback.give_up_rate": 0.8}
-
-
-class OneGuess(DryRun):
-    explore = Source.explore
 
 
 def written_by_init(*flags: str, tickets: int = 0, languages: int = 1) -> Run:

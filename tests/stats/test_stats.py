@@ -332,6 +332,12 @@ def test_detectable_shift_has_about_the_stated_power(n: int) -> None:
     assert power == pytest.approx(0.8, abs=0.02)
 
 
+@pytest.mark.parametrize("noise", [0.02, 0.1, 0.5])
+def test_the_approximation_for_many_scenarios_joins_the_exact_power(noise: float) -> None:
+    exact = detectable_change(5000, ALPHA, noise)
+    assert detectable_change(5001, ALPHA, noise) == pytest.approx(exact, abs=2e-4)
+
+
 def test_too_few_scenarios_catch_nothing() -> None:
     assert detectable_change(8, ALPHA, 0) is None
     assert detectable_change(9, ALPHA, 0) == pytest.approx(0.8 ** (1 / 9), abs=1e-5)

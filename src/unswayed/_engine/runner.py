@@ -23,6 +23,7 @@ from . import tools
 from .experiment import Experiment
 from .job import PILOT_SIZE, Job
 from .lab import Lab
+from .look_alikes import try_look_alikes
 from .measure import measure, scenario_results
 from .result import ExperimentResult, ModelSnapshot
 from .setup import Setup
@@ -140,9 +141,10 @@ async def _run(
         if job.calls.recorder:
             ahead = _Outcomes(pool, places, dict.fromkeys(first, ()))
             job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, ahead)
-        trials = await job.run(first, work, partial(_pilot_problem, name))
-        found = dict(zip(first, trials, strict=True))
-        bought = {x.condition for own in trials for x in own if x.unscored != UNBOUGHT}
+        found = await try_look_alikes(experiment, job, (pool[places[x]] for x in first), work)
+        rest = [each for each in first if each not in found]
+        found |= zip(rest, await job.run(rest, work, partial(_pilot_problem, name)), strict=True)
+        bought = {x.condition for own in found.values() for x in own if x.unscored != UNBOUGHT}
 
         def lacks(own: Sequence[Trial]) -> bool:
             # Another experiment may have recorded the calls that it shares, and no optional one.

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -100,6 +100,8 @@ class PlannedCall:
     quotes: list[str]
     #: Whether it is made only after some of the answers that those before it could give.
     conditional: bool = False
+    #: The scenarios that were not tried, and that will each make a call like it.
+    alike: Sequence[str] = ()
 
 
 class _Guess(NamedTuple):
@@ -124,6 +126,10 @@ class DryRun(Source):
     planned: dict[str, PlannedCall] = field(default_factory=dict)
     #: Whether to look for calls that follow only from a combination of answers.
     thorough: bool = True
+    #: Whether one of many scenarios may stand for others. Only its calls are then listed.
+    estimates: bool = False
+    #: By cassette, those others, in the job at hand.
+    alike: Mapping[str, Sequence[str]] = field(default_factory=dict)
     _conditional: set[str] = field(default_factory=set)
     _proved: set[Kind] = field(default_factory=set)
     _guess: _Guess = _FIRST_GUESS
@@ -135,7 +141,7 @@ class DryRun(Source):
     @asynccontextmanager
     async def calls(self, suite: Suite, job: str, scenarios: int) -> AsyncIterator[Calls]:
         check_prompts(suite)
-        self._useful = {}
+        self._useful, self.alike = {}, {}
         yield (calls := Calls(suite.cassettes))
         tests = {x.cassette: x for x in proofs([*calls.missing.values()], self._proved)}
         self._proved.update(map(kind_of, calls.missing.values()))
@@ -143,9 +149,12 @@ class DryRun(Source):
         for name, call in (calls.missing | tests).items():
             text = json.dumps(call.body, ensure_ascii=False)
             quotes = [x for x in _QUOTED_STAND_IN.findall(text) if x in calls.missing]
-            self.planned[name] = PlannedCall(
-                call, _QUOTED_STAND_IN.sub("", text), quotes, name in self._conditional
-            )
+            text, alike = _QUOTED_STAND_IN.sub("", text), self.alike.get(name, ())
+            self.planned[name] = PlannedCall(call, text, quotes, name in self._conditional, alike)
+
+    @property
+    def sorts_seen(self) -> int:
+        return len(self._useful)
 
     def refuse_mixture(self, fault: str) -> None:
         """It gives no verdict."""
@@ -221,6 +230,12 @@ class DryRun(Source):
                 held = guess.first + (0,) * (turn - len(guess.first))
                 others = sorted({answers.index(each) for each in answers} - {0})
                 queue += (_Guess((*held, place), 0) for place in others)
+
+
+class OneGuess(DryRun):
+    """Gives the same trials as a dry run, sooner, and lists only the calls behind those."""
+
+    explore = Source.explore
 
 
 def _raises(most: Counter[tuple[str, str, str]], path: _Path) -> bool:

@@ -6,6 +6,7 @@ from functools import cache
 from .numerics import ROUNDING, binomial_masses, critical_z, find_root, normal_tail
 
 _PASS_Z = critical_z(0.05)
+_MOST_WORKED_EXACTLY = 5000
 
 
 def scenarios_to_settle(
@@ -104,9 +105,13 @@ def detectable_change(n: int, alpha: float, noise: float, power: float = 0.8) ->
         raise ValueError(f"noise must be a share between 0 and 1, not {noise}")
     if 0.5**n > alpha:
         return None
-    tolerated = _most_improvements_tolerated(n, alpha)
+    tolerated = _most_improvements_tolerated(n, alpha) if n <= _MOST_WORKED_EXACTLY else None
 
     def excess_power(changed: float) -> float:
+        if tolerated is None:
+            # The normal curve, corrected for continuity. It has the sign of the excess.
+            rise, needed = changed - noise, critical_z(alpha) * math.sqrt(changed / n) + 1 / n
+            return rise - needed - critical_z(1 - power) * math.sqrt((changed - rise**2) / n)
         return _mcnemar_power(tolerated, changed, noise / 2) - power
 
     if excess_power(1.0) < 0:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -48,6 +49,8 @@ class Bill:
     items: dict[tuple[str, str], Item] = field(default_factory=dict)
     #: Whether some calls follow from replies that are not yet known, and so may not be needed.
     upper_bound: bool = False
+    #: Whether some scenarios were not tried, and count as others like them do.
+    estimated: bool = False
 
 
 class _StepSizes(NamedTuple):
@@ -68,28 +71,34 @@ def estimate(folder: Path, planned: dict[str, PlannedCall]) -> Bill:
     replies = {name: min(size, caps[name] or size) for name, size in replies.items()}
     visible = {x: min(round(sizes_by_step[steps[x]].visible_tokens), replies[x]) for x in planned}
     bill, in_cache = Bill(), set[str]()
+    models = {each.call.model.name: each.call.model for each in planned.values()}
+    # The list of prices is slow to ask, and many calls are of one size.
+    price_of = cache(lambda model, *usage: dollars(models[model], *usage))
     for name, wanted in planned.items():
         call, quoted = wanted.call, wanted.quotes
         sizes, cap = sizes_by_step[steps[name]], caps[name]
         bill.upper_bound |= bool(quoted) or wanted.conditional
+        bill.estimated |= bool(wanted.alike)
         known = round(_size(wanted.text + (call.model.private_system or "")) * sizes.tokens_a_byte)
         prompt = known + sum(visible[each] for each in quoted)
         longest_prompt = known + sum(caps[each] or replies[each] for each in quoted)
 
         key = call.model.name, call.step.partition(".")[0]
         item = bill.items.setdefault(key, Item(call.model))
-        item.calls += (n := call.times)
-        item.in_loops += n * (n > 1)
-        item.assumed += n * (not sizes.measured)
-        item.input_tokens += n * prompt
-        item.output_tokens += n * replies[name]
-        cached = _cache_use(call, prompt, sizes, in_cache)
         tier = expected_tier(call.model, sizes.tiers)
-        item.cached_tokens += n * min(cached[0], prompt)
-        price = dollars(call.model, prompt, replies[name], cached, tier)
-        item.dollars = total([item.dollars, price and n * price])
-        at_cap = dollars(call.model, longest_prompt, cap, cached, tier) if cap else None
-        item.dollars_at_cap = total([item.dollars_at_cap, at_cap and n * at_cap])
+        # Of the calls that it stands for, only the first can be the one that fills the cache.
+        for n in filter(None, (call.times, call.times * len(wanted.alike))):
+            item.calls += n
+            item.in_loops += n * (call.times > 1)
+            item.assumed += n * (not sizes.measured)
+            item.input_tokens += n * prompt
+            item.output_tokens += n * replies[name]
+            cached = _cache_use(call, prompt, sizes, in_cache)
+            item.cached_tokens += n * min(cached[0], prompt)
+            price = price_of(call.model.name, prompt, replies[name], cached, tier)
+            item.dollars = total([item.dollars, price and n * price])
+            at_cap = price_of(call.model.name, longest_prompt, cap, cached, tier) if cap else None
+            item.dollars_at_cap = total([item.dollars_at_cap, at_cap and n * at_cap])
     return bill
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..._engine.setup import Scope, Setup
-from ..._engine.sources import DryRun, PlannedCall
+from ..._engine.sources import DryRun, OneGuess, PlannedCall
 from ..._plugin.driver import drive
 from ..._results.releases import Releases
 from ..._results.run import Run
@@ -40,9 +40,10 @@ def make_plan(suite: Suite, targets: Sequence[str], keyword: str | None, rerecor
     releases, default = Releases.load(suite), suite.config.target
     releases = replace(releases, early_stop=suite.config.early_stop)
     baselines = {name: releases.baseline(name, default) for name in targets}
-    run, missing = dry_run(suite, targets, keyword, rerecord=rerecord)
+    run, missing = dry_run(suite, targets, keyword, rerecord=rerecord, estimates=True)
     # The first release will gate the whole suite, whatever is selected today.
-    whole = dry_run(suite, targets)[0] if keyword and None in baselines.values() else run
+    is_part = keyword and None in baselines.values()
+    whole = dry_run(suite, targets, estimates=True)[0] if is_part else run
     sensitivities = {}
     for name, baseline in baselines.items():
         results = {k: Recorded.of(x, missing) for k, x in run.results_of(name).items()}
@@ -62,10 +63,11 @@ def dry_run(
     keyword: str | None = None,
     *,
     rerecord: bool = False,
+    estimates: bool = False,
     plugins: Sequence[object] = (),
 ) -> tuple[Run, dict[str, PlannedCall]]:
     """The run, whose figures mean nothing where calls are missing, and those calls by cassette."""
-    source = DryRun()
+    source = DryRun(estimates=estimates)
     setups = {name: Setup.of(suite, name, source, rerecord=rerecord) for name in targets}
     if keyword or suite.config.skip_unused:
         for name, read in _conditions_read(suite, targets, keyword).items():
@@ -77,7 +79,8 @@ def _conditions_read(
     suite: Suite, targets: Sequence[str], keyword: str | None
 ) -> dict[str, dict[str, frozenset[str]]]:
     """By target and experiment. Learning them takes a run for each, so it is done on a few."""
-    setups = {name: Setup.of(suite, name, DryRun(thorough=False)) for name in targets}
+    source = OneGuess()
+    setups = {name: Setup.of(suite, name, source) for name in targets}
     for setup in setups.values():
         setup.scope = Scope(first=_FEW_SCENARIOS)
     found = {name: defaultdict[str, frozenset[str]](frozenset) for name in targets}
@@ -89,5 +92,7 @@ def _conditions_read(
             experiment, _, metric = check.metric.partition(".")
             result = run.results_of(check.target)[experiment]
             read = result.read_by(metric, with_beside=experiment not in released)
-            found[check.target][experiment] |= frozenset(read)
+            # Some are asked only on the way to those, as a first turn is.
+            asked = (x.condition for x in result.trials() if x.cassette in source.planned)
+            found[check.target][experiment] |= {*read, *asked}
     return {name: dict(each) for name, each in found.items()}

@@ -70,13 +70,15 @@ class Recorded:
             if trial.cassette in missing
             or any(MISSING in (each.unscored or "") for each in trial.ratings.values())
         }
+        asked = {trial.cassette for trial in result.trials()}
+        lacking.update(x for name in asked & missing.keys() for x in missing[name].alike)
         if not lacking:
             return cls(result, result)
         part = replace(result, scenarios=[x for x in result.scenarios if x.id not in lacking])
         part.unasked = [each for each in result.scenarios if each.id in lacking]
         ids = [each.id for each in part.scenarios]
         part.metrics = {k: replace(x.only(ids), invalid={}) for k, x in result.metrics.items()}
-        steps = {trial.cassette.rpartition("/")[0] for trial in result.trials()}
+        steps = {name.rpartition("/")[0] for name in asked}
         return cls(result, part, [x for k, x in missing.items() if k.rpartition("/")[0] in steps])
 
 
@@ -100,7 +102,7 @@ def sensitivities_of(
     metrics = [result.metrics[name] for name in names]
     weight = max(1, sum(each.weight for each in every))
     levels = [x.of_the_run if baseline else x.weight / weight for x in shares(metrics, baseline)]
-    looks = looks_at(metrics[0], result, baseline.latest if baseline else None)
+    looks = _calls_by_look(metrics[0], recorded, baseline)
     return [
         _sensitivity(
             check, now, recorded, baseline, looks, share, GREEN ** (1 / len(every or family))
@@ -114,7 +116,7 @@ def _sensitivity(
     today: Check,
     recorded: Recorded,
     baseline: Baseline | None,
-    looks: Sequence[Look],
+    looks: Mapping[Look, float],
     share: float,
     wanted: float,
 ) -> Sensitivity:
@@ -153,13 +155,12 @@ def _sensitivity(
         )
         return passes**held
 
-    last = looks[-1]
+    *_, last = looks
     smallest = metric.estimator.detectable(
         round(n * parts), alpha * last.share_of_level, POWER, variance / result.repeats
     )
     stops = []
-    for look in looks:
-        left = _share_of_calls(look, metric, recorded)
+    for look, left in looks.items():
         decides = chance(look, len(look.ids) if look.ids else total) if left else 0
         stops.append((left, decides if today.open else 1))
     return Sensitivity(
@@ -184,11 +185,12 @@ def _share_of_parts(look: Look) -> float:
     return len(next(iter(look.parts.values()))) / len(labels) if labels else 1
 
 
-def _share_of_calls(look: Look, metric: Metric, recorded: Recorded) -> float:
-    """Of the calls that are missing, those that this look needs."""
+def _calls_by_look(
+    metric: Metric, recorded: Recorded, baseline: Baseline | None
+) -> dict[Look, float]:
+    """Of the calls that are missing, the share that each look needs."""
     result = recorded.whole
-    whole = result.metrics.get((metric.slice_of or "").partition(".")[2], metric)
-    whole = result.metrics.get(whole.gated_with or "", whole)
+    whole = result.metrics.get(metric.gated_with or "", metric)
     read = {
         x: label for label, name in whole.parts.items() for x in result.metrics[name].conditions
     }
@@ -199,9 +201,12 @@ def _share_of_calls(look: Look, metric: Metric, recorded: Recorded) -> float:
         for trial in result.trials()
         if trial.condition in read and trial.cassette and trial.cassette not in first
     }
-    calls = [each.call for each in recorded.missing]
-    needed = sum(look.sees(x.scenario, steps.get(x.step, "")) for x in calls)
-    return needed / max(1, len(calls))
+    calls = [(steps.get(x.call.step, ""), (x.call.scenario, *x.alike)) for x in recorded.missing]
+    total = max(1, sum(len(scenarios) for _, scenarios in calls))
+    return {
+        look: sum(look.sees(x, part) for part, scenarios in calls for x in scenarios) / total
+        for look in looks_at(metric, result, baseline.latest if baseline else None)
+    }
 
 
 def _least(is_enough: Callable[[int], bool], least: int, most: int) -> int | None:

@@ -46,7 +46,8 @@ def _bill(bill: Bill) -> Iterator[str]:
         own = {part: item for (whose, part), item in sorted(bill.items.items()) if whose == name}
         rows += (_row(name, part, [item]) for part, item in own.items())
         rows += [_row(name, "in all", list(own.values()))] if len(own) > 1 else []
-    yield f"Missing: {'up to ' * bill.upper_bound}{calls}.\n{_table(rows, left=2)}"
+    hedge = "up to " * bill.upper_bound + "about " * bill.estimated
+    yield f"Missing: {hedge}{calls}.\n{_table(rows, left=2)}"
 
     notes = [_price(items)]
     if cached := sum(item.cached_tokens for item in items):
@@ -56,6 +57,8 @@ def _bill(bill: Bill) -> Iterator[str]:
         notes.append(f"{why[0].upper()}{why[1:]}.")
     if bill.upper_bound:
         notes.append("Some calls follow from replies not yet seen, and all of those are counted.")
+    if bill.estimated:
+        notes.append("Most unrecorded scenarios were not tried, but counted as one like them was.")
     if loops := sum(item.in_loops for item in items):
         rest = count(sum(item.calls for item in items) - loops, "call")
         notes.append(
