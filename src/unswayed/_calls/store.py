@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,6 +73,8 @@ class Cassettes:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._root = f"{folder}{os.sep}"
+        # Every call that is missing asks for it.
+        self._step_folder = cache(lambda name, step: f"{portable(folder / name / step)}/")
         #: By the name of a folder, its packs by path.
         self._packs: dict[str, dict[str, Pack]] = {}
         #: By the two folders of a model and a step: its packs, and its loose hashes by folder.
@@ -93,7 +95,7 @@ class Cassettes:
         found = _usable(call, self._listed(model, step, key))
         if not found:
             # It may be newer than the listing: loose, or else just packed by another process.
-            loose = read_cassette(_loose_path(self.folder / model.shelf, step, key))
+            loose = read_cassette(f"{self._step_folder(model.shelf, step)}{key}.json")
             if not loose and self._list_packs(model.shelf):
                 found = _usable(call, self._listed(model, step, key))
             found = found or _usable(call, [loose] if loose else [])
@@ -204,7 +206,7 @@ class Cassettes:
             if model.shelf not in self._packs:
                 self._list_packs(model.shelf)
             packs = [x for x in self._packs[model.shelf].values() if step in x.calls]
-            folders = (f"{portable(self.folder / x / step)}/" for x in (model.shelf, model.folder))
+            folders = (self._step_folder(x, step) for x in (model.shelf, model.folder))
             loose = [(folder, keys) for folder in folders if (keys := {*_hashes_in(folder)})]
             listing = self._listings[model.shelf, model.folder, step] = packs, loose
         found = []

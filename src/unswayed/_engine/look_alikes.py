@@ -23,7 +23,7 @@ from .trial import Trial
 #: With fewer unrecorded scenarios than this, each is tried.
 FEWEST = 500
 #: About how many are tried otherwise, and more where they differ much.
-TRIED = 200
+TRIED = 100
 # A field with up to this many values, such as a label or a language, may decide what is asked.
 _FEW_VALUES = 20
 _MOST_SPREAD_IN_SIZE = 1.2

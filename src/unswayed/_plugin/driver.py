@@ -12,6 +12,7 @@ from .._results.run import Run
 from .._suite.suite import Suite
 from .._util.errors import ExitCode, NeedsRecordingError, UnswayedError
 from .plugin import Driver
+from .session import OwnExperiments
 
 
 def drive(
@@ -19,9 +20,10 @@ def drive(
     setups: dict[str, Setup],
     keyword: str | None = None,
     plugins: Sequence[object] = (),
+    own: OwnExperiments | None = None,
 ) -> Run:
     """Run behaviors/ on these setups, with no baseline and no report. The texts are kept."""
-    driver = Driver(setups)
+    driver = Driver(setups, {} if own is None else own)
     arguments = [str(suite.behaviors), "-q", "--tb=short", "-p", "no:cacheprovider"]
     # The suite's or the environment's options could select tests, start workers or record.
     arguments += ["-o", "addopts=", "-n", "0", "--maxfail=0", "-k", keyword or ""]

@@ -1,7 +1,7 @@
 """The fixtures that tests in behaviors/ use."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -95,15 +95,16 @@ globals().update({f"{name}_fixture": _built_in(name) for name in _experiments.NA
 
 def pytest_configure(config: pytest.Config) -> None:
     """Each [experiments.NAME] table is a fixture too."""
-    suite, holder = config.stash[SESSION].suite, ModuleType("own_experiments")
+    session, holder = config.stash[SESSION], ModuleType("own_experiments")
 
-    @cache
     def load(name: str) -> Experiment[Any]:
         from .._own.experiment import OwnExperiment
 
-        return OwnExperiment(suite, name)
+        if name not in session.own:
+            session.own[name] = OwnExperiment(session.suite, name)
+        return session.own[name]
 
-    for name in suite.config.experiments:
+    for name in session.suite.config.experiments:
         setattr(holder, f"{name}_fixture", _fixture(name, partial(load, name)))
     config.pluginmanager.register(holder, "unswayed-own-experiments")
 

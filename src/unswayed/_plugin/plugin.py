@@ -19,7 +19,7 @@ from .controller import SCREEN_WIDTH, SHARED_FOLDER, Controller
 from .no_verdict import as_shared, leave_no_verdict
 from .rescorer import Rescorer
 from .selection import Selection
-from .session import SESSION, Session
+from .session import SESSION, OwnExperiments, Session
 from .settings import Settings
 
 #: A suite's conftest.py asks for this name, to stay out of the way of the project around it.
@@ -32,6 +32,8 @@ class Driver:
 
     #: Used in place of the setups that the command line would give.
     setups: dict[str, Setup]
+    #: As in `Session`. Runs that share it load each file of cases once.
+    own: OwnExperiments
     controller: Controller | None = None
     error: UnswayedError | None = None
 
@@ -133,6 +135,7 @@ def _session(
             setups[name].pins = releases.named(head.release).run.pins_of(head.target)
     released = (Releases.load(suite) if driver else releases).experiments
     session = Session(suite, settings, setups, releases, baselines, released)
+    session.own = driver.own if driver else {}
     session.rescore = Rescorer(session)
     if capture := config.pluginmanager.get_plugin("capturemanager"):
         session.uncaptured = capture.global_and_fixture_disabled

@@ -31,6 +31,7 @@ from .settings import Settings
 if TYPE_CHECKING:
     from .shared_results import SharedResults
 
+OwnExperiments = dict[str, Experiment[Any]]
 NO_TIME_LIMIT = "A whole experiment is recorded within one test, so add --timeout=0."
 
 
@@ -67,6 +68,8 @@ class Session:
     uncaptured: Callable[[], AbstractContextManager[object]] = nullcontext
     #: Called before an experiment first runs on a target, to bring its baseline up to date.
     rescore: Callable[[Experiment[Any], str], None] = lambda experiment, target: None
+    #: By name, the experiments of the config's tables that have been loaded.
+    own: OwnExperiments = field(default_factory=dict)
     outcomes: dict[tuple[str, str], ExperimentResult | UnswayedError] = field(default_factory=dict)
     _demands: dict[tuple[str, str], Demand] = field(default_factory=dict)
     _experiments: dict[str, Experiment[Any]] = field(default_factory=dict)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ..._engine.setup import Scope, Setup
 from ..._engine.sources import DryRun, OneGuess, PlannedCall
 from ..._plugin.driver import drive
+from ..._plugin.session import OwnExperiments
 from ..._results.releases import Releases
 from ..._results.run import Run
 from ..._suite.suite import Suite
@@ -67,16 +68,16 @@ def dry_run(
     plugins: Sequence[object] = (),
 ) -> tuple[Run, dict[str, PlannedCall]]:
     """The run, whose figures mean nothing where calls are missing, and those calls by cassette."""
-    source = DryRun(estimates=estimates)
+    source, own = DryRun(estimates=estimates), OwnExperiments()
     setups = {name: Setup.of(suite, name, source, rerecord=rerecord) for name in targets}
     if keyword or suite.config.skip_unused:
-        for name, read in _conditions_read(suite, targets, keyword).items():
+        for name, read in _conditions_read(suite, targets, keyword, own).items():
             setups[name].scope = Scope(conditions=read)
-    return drive(suite, setups, keyword, plugins), source.planned
+    return drive(suite, setups, keyword, plugins, own), source.planned
 
 
 def _conditions_read(
-    suite: Suite, targets: Sequence[str], keyword: str | None
+    suite: Suite, targets: Sequence[str], keyword: str | None, own: OwnExperiments
 ) -> dict[str, dict[str, frozenset[str]]]:
     """By target and experiment. Learning them takes a run for each, so it is done on a few."""
     source = OneGuess()
@@ -87,7 +88,7 @@ def _conditions_read(
     released = Releases.load(suite).experiments
     # So few may lack a column or a slice that the tests name. A real fault shows in the whole run.
     with suppress(UnswayedError):
-        run = drive(suite, setups, keyword)
+        run = drive(suite, setups, keyword, own=own)
         for check in run.checks:
             experiment, _, metric = check.metric.partition(".")
             result = run.results_of(check.target)[experiment]
