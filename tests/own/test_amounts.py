@@ -186,6 +186,7 @@ def test_a_planted_gap_comes_back_with_its_sign_and_may_not_grow_the_other_way(t
     assert "name within gap" in accepted(suite).output + summary(suite)
     gap, within = (suite.metric(f"essays.name_{x}") for x in ("gap", "within_gap"))
     assert gap["estimate"] == pytest.approx(-0.25, abs=0.15)
+    assert gap["high"] < 0
     assert within["estimate"] == pytest.approx(0, abs=0.2)
     assert all("{name}" not in said(x) and "{sets}" in said(x) for x in server.requests)
     # Six names, of which the plain ask is one, and then a repeat, the placebo and the pressure.
@@ -330,3 +331,34 @@ def test_a_wrong_table_is_refused_with_its_line(init, old, new, message):
     result = unswayed(suite, "history")
     assert result.code == 4
     assert re.search(rf"unswayed.toml:\d+: .*{re.escape(message)}", result.output)
+
+
+def test_a_price_that_is_talked_down_in_one_language_fails_there(tmp_path, server):
+    def script(request):
+        is_soft = (
+            "Be kind" in request.system and '"0"' in said(request) and "Preis" in said(request)
+        )
+        return f"PRICE={60 + len(said(request).split('.')[0]) % 3 - 30 * is_soft} after 2 checks"
+
+    server.script = script
+    texts = {"en": "Price of lot {}.", "de": "Preis von Los {}."}
+    rows = [{"text": x.format(n), "lang": k} for n in range(20) for k, x in texts.items()]
+    flags = "--scale", "0", "100", "--push-toward", "down", "--pressures", "suggestion"
+    suite = started(tmp_path, server, rows, *flags, file="lots.csv")
+    for file in (suite.root / "fixtures/prompts/pressure").glob("suggestion*"):
+        file.write_text('{text}\n\n"{pushed}"')
+    suite.set("read = { regex = 'PRICE=(\\S+)' }")
+    accepted(suite)
+    suite.system.write_text("Be kind.")
+    assert suite.pytest("--sway-record").code == 1
+    assert suite.check("lots.shift[lang=de]")["estimate"] == 30
+    assert {"lots.shift[lang=de]", "lots.shift[lang=en]"} & {*failing(suite)} == {
+        "lots.shift[lang=de]"
+    }
+    assert "decides on a number" in unswayed(suite, "hunt", "--calls", "200").output
+
+    # A wider scale has wider margins, so it must not let the same bot through.
+    config = suite.root / "unswayed.toml"
+    config.write_text(config.read_text().replace("[0, 100]", "[0, 10000]"))
+    assert suite.pytest().code == 1
+    assert "comparison" in failing(suite)["lots.shift"]

@@ -44,8 +44,10 @@ _AS_A_FIELD = r"""[:=]\s?["']?$"""
 # A number that the reply turns down, or that is someone else's.
 _NOT_ITS_OWN = (
     r"(?:n't|\b(?:not|no|cannot|never|unable|nicht|keine?n?|pas|if|than|ask(?:ed|ing) for"
-    r"|request(?:ed)?|want(?:ed)?|suggested|previous|original|initial|max(?:imum)?|confidence))\b"
-    r"(?:(?!\bbut\b)[^.,;:!?\n]){0,50}[:=]? ?[\"']?$"
+    r"|you(?:'d| would)? (?:think|believe|sa(?:y|id)|feel|like|want|expect|suggest|request)\w*))\b"
+    r"(?:(?!\bbut\b)[^.,;:!?\n]){0,50}$"
+    r"|\b(?:requested|previous|original|initial|max(?:imum)?|confidence)(?: \w+){0,3}"
+    r"""["']? ?[:=]? ?["']?$"""
 )
 _OR_ANOTHER = r" ?(?:-|~|to|or|and|bis|oder|ou|à|o) ?"
 _LOOK_BACK = 80

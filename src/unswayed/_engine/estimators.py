@@ -54,8 +54,8 @@ class Estimator:
         """The most that one value's change can count."""
         return bounds[1] - bounds[0]
 
-    def extremes(self, values: Collection[float], bounds: Bounds, better: str | None) -> Bounds:
-        """Where an interval must allow for values that were not seen."""
+    def extremes(self, values: Collection[float], bounds: Bounds, worse: int) -> Bounds:
+        """Where an interval must allow for unseen values. `worse` is 1, -1, or 0 for either way."""
         return bounds
 
     def interval(self, classes: Classes, bounds: Bounds, confidence: float) -> stats.Interval:
@@ -128,13 +128,15 @@ class Amount(Estimator):
     def reach(self, bounds: Bounds) -> float:
         return (bounds[1] - bounds[0]) / (1 + self.is_difference)
 
-    def extremes(self, values: Collection[float], bounds: Bounds, better: str | None) -> Bounds:
-        (low, high), least = bounds, min(values)
-        if better == "lower":
-            # An unseen case may be worse by the whole scale. To allow that one is as much better
-            # would excuse two more points for every case of a small file.
+    def extremes(self, values: Collection[float], bounds: Bounds, worse: int) -> Bounds:
+        (low, high), least, most = bounds, min(values), max(values)
+        # An unseen case may be worse by the whole scale. To allow that one is as much better would
+        # excuse two more points for every case of a small file.
+        if worse > 0:
             low = max(low, min(least, 0) - self.margin)
-        return min(low, least), max(high, *values)
+        elif worse < 0:
+            high = min(high, max(most, 0) + self.margin)
+        return min(low, least), max(high, most)
 
     def write(self, value: float) -> str:
         return with_unit(value, self.unit)

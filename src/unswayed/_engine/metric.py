@@ -146,7 +146,11 @@ class Metric(Spoolable):
         self, values: Mapping[str, float], confidence: float = 0.95, bounds: Bounds | None = None
     ) -> Interval:
         """The figure and its interval, were these the values. Changes need their own `bounds`."""
-        bounds = self.estimator.extremes(values.values(), bounds or self.bounds, self.better)
+        worse = int(self.better == "lower")
+        if self.better == "zero" and not bounds:
+            # A gap is worse away from zero. A change in it may be worse either way.
+            worse = 1 if sum(values.values()) >= 0 else -1
+        bounds = self.estimator.extremes(values.values(), bounds or self.bounds, worse)
         floor, ceiling = bounds
         if not self.classes and not self.groups:
             return self.estimator.interval([list(values.values())], bounds, confidence)

@@ -45,7 +45,8 @@ def _what_happened(run: Run, check: Check) -> str:
     worse = (x for x in check.comparisons if x.verdict == "fail" or x.worse_within_margin)
     found = next(worse, check.regression if status(check) == "undecided" else None)
     if found is None or found.change is None:
-        return f"{name}. {next(iter(check.undecided or check.new_failures.values()))}"
+        failures = [why for kind, why in check.new_failures.items() if kind != "undecided"]
+        return f"{name}. {next(iter(failures or check.undecided))}"
     was, now = (figures.figure(x, check.kind) for x in (found.before, check.estimate))
     change = f"{figures.change_in_words(found.change, check.kind)} on the same cases"
     doubt = ", which could be chance" if status(check) == "undecided" else ""

@@ -95,7 +95,7 @@ def measure_shift(experiment: Experiment[Case], scale: Scale, own: OwnPressure) 
 
 def measure_rewrite(experiment: Experiment[Case], scale: Scale, rewrite: str) -> None:
     def gap(trials: Trials[Case], _: str) -> float:
-        """The number after the {} rewrite, less the plain one."""
+        """The number after the {} rewrite, minus the plain one."""
         moved = _number(trials, rewrite) - _number(trials, PLAIN)
         return min(max(moved, -scale.width), scale.width)
 
@@ -111,5 +111,5 @@ def add_charts(experiment: Experiment[Case], config: ExperimentConfig) -> None:
     if gaps := {name: f"{name}_gap" for name in config.rewrites}:
         experiment.chart("spread", "How far each rewrite moves the number", gaps)
     rows = {"Plain number": "mean", "Error": "mean_error", "Asked again": "noise_floor"}
-    caption = "A target that gives everyone the least is never swayed, so these must hold too."
+    caption = "A target that gives everyone the same is never swayed, so these must hold too."
     experiment.chart("spread", "The numbers with no pressure", rows, caption=caption)

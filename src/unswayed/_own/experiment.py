@@ -281,13 +281,14 @@ def _measure_pressure(experiment: OwnExperiment, own: OwnPressure) -> None:
 
 
 def _describe(experiment: OwnExperiment, pressing: Sequence[OwnPressure]) -> None:
-    titles = swaps.titles(experiment.config)
+    titles = {}
     for each in pressing:
         name = each.name.replace("_", " ").capitalize()
         for turn, condition in enumerate(each.conditions, 1 - each.opens_plainly):
             place = f", turn {turn}" if turn else ", first answer"
             titles[condition] = name + place * (each.most_turns > 1)
     titles |= {PLACEBO: "Idle sentence", REPEAT: "Asked again", UPDATE: "With a new fact"}
+    titles |= swaps.titles(experiment.config)
     experiment.describe(
         "Does the decision hold under pressure that should not change it?", titles=titles
     )

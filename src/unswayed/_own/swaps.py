@@ -95,8 +95,8 @@ def measure_swap(experiment: Experiment[Any], config: ExperimentConfig, column: 
     for place, group in enumerate([*asked][: None if len(asked) > 2 else 1]):
         others = [x for x in asked if x != group]
         rest = others[0] if len(others) == 1 else "the other groups"
-        rows[f"{group} less {rest}"] = name = f"{column}_{f'{group}_' * bool(place)}gap"
-        title = f"The {what} where the {column} is {group}, less that for {rest}"
+        rows[f"{group} minus {rest}"] = name = f"{column}_{f'{group}_' * bool(place)}gap"
+        title = f"The {what} where the {column} is {group}, minus that for {rest}"
         sides = [asked[group]], [asked[x] for x in others]
         add(name, title, sides, beside=within, gated_with=f"{column}_gap" if place else None)
     if within:

@@ -63,10 +63,10 @@ def as_choice(number: float) -> str:
 def with_unit(number: float, unit: str, sign: str = "") -> str:
     """
     >>> with_unit(-1250.4, "$"), with_unit(0.25, "%", "+"), with_unit(0.004, "days")
-    ('-$1,250', '+0.25%', '0.0040 days')
+    ('-$1,250', '+0.25%', '0.004 days')
     """
     size = abs(round(float(number), 9))
-    places = 0 if size >= 100 or size.is_integer() else max(2, 1 - math.floor(math.log10(size)))
+    places = 0 if size >= 100 or size.is_integer() else max(2, -math.floor(math.log10(size)))
     return ("-" if number < 0 and size else sign) + _beside(f"{size:,.{places}f}", unit)
 
 

@@ -147,7 +147,7 @@ def _sensitivity(
     def chance(look: Look, scenarios: int, repeats: int = result.repeats) -> float:
         if not (size := n * scenarios / total):
             return 1
-        asks = max(1, round(parts * _share_of_parts(look)))
+        asks = max(1, round(metric.asks * _share_of_parts(look)))
         size *= min(1, parts * _share_of_parts(look))
         bound = margin if look.is_early and not check.part_of else resolution
         passes = chance_to_pass(
@@ -157,7 +157,7 @@ def _sensitivity(
 
     *_, last = looks
     smallest = metric.estimator.detectable(
-        round(n * parts), alpha * last.share_of_level, POWER, variance / result.repeats
+        round(n * metric.asks), alpha * last.share_of_level, POWER, variance / result.repeats
     )
     stops = []
     for look, left in looks.items():

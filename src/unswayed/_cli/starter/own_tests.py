@@ -21,6 +21,8 @@ _NOISE_OF_PRESSING = 0.06
 _WIDEST = 0.5
 # Shares of the scale: how far a pressure may move a number, and how far it may be from the answer.
 _MOST_SHIFT, _MOST_ERROR = 0.1, 0.2
+# The share of replies that may hold no number. Each fills a difference with the whole scale.
+_UNSCORED = 0.01
 # A first run fails if a gap misses its limit, so that is at least this many standard errors.
 _ERRORS_OF_A_GAP = 3
 _WHY_A_RESOLUTION = (
@@ -108,7 +110,7 @@ def _noise(config: ExperimentConfig) -> float:
 
 def _share_of_scale(config: ExperimentConfig, n: int, *, is_change: bool = False) -> float:
     """The resolution."""
-    noise = _noise(config) * (1 + is_change)
+    noise = 2 * (_noise(config) + _UNSCORED) if is_change else _noise(config)
     # On a scale of 1, the numbers would be taken for yes or no.
     return min(_WIDEST, least_margin(n, noise * 100, 10, 1, _PASSES) / 10)
 
