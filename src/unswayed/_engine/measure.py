@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from .._judging.rating import UNRATED, Agreement
@@ -86,8 +86,9 @@ def measure(
     return result
 
 
-def _by_id(ids: Sequence[str], cells: Sequence[_Cell | None]) -> dict[str, _Cell]:
-    return {name: cell for name, cell in zip(ids, cells, strict=True) if cell is not None}
+def _by_id(ids: Sequence[str], batches: Iterable[Iterable[_Cell | None]]) -> dict[str, _Cell]:
+    cells = zip(ids, chain.from_iterable(batches), strict=True)
+    return {name: cell for name, cell in cells if cell is not None}
 
 
 def _pooled(spec: PoolSpec, result: ExperimentResult) -> Metric:
@@ -167,17 +168,19 @@ class _Filler:
         metric.given, metric.gated_with = spec.given, spec.gated_with
         metric.is_noise_floor = spec.noise_floor
         self.reads = Reads(worse=-1 if spec.better == "higher" else 1)
-        #: For each scenario so far: its value, and the conditions behind that or its lack of one.
-        self.values: list[float | None] = []
-        self.evidence: list[tuple[str, ...] | None] = []
-        self._shared: dict[tuple[str, ...], tuple[str, ...]] = {}
+        #: By batch and scenario: its value, and the conditions behind that or its lack of one.
+        self.values: list[tuple[float | None, ...]] = []
+        self.evidence: list[tuple[tuple[str, ...] | None, ...]] = []
+        #: One copy of each list of conditions, and of each batch of those.
+        self._shared: dict[Any, Any] = {}
 
     def fill(self, cases: Iterable[tuple[ScenarioResult, Sequence[Trials[Any]]]]) -> None:
         """A scenario's value is the mean over those of its repeats that have one."""
         # This loop runs for every metric and scenario, so what rarely differs is worked out once.
         metric, reads, arguments = self.metric, self.reads, self._arguments
-        function, balanced, values = self.spec.function, self.spec.balanced, self.values
-        wordless, sources, behind = reads.wordless, reads.sources, self.evidence
+        function, balanced = self.spec.function, self.spec.balanced
+        wordless, sources = reads.wordless, reads.sources
+        values, behind = list[float | None](), list[tuple[str, ...] | None]()
         takes_bools = not any(metric.estimator.objection(x, metric.bounds) for x in (False, True))
         last_read: list[str] = []
         evidence: tuple[str, ...] = ()
@@ -229,6 +232,8 @@ class _Filler:
                 metric.groups[row.id] = row.group
             if sources:
                 metric.sources[row.id] = "; ".join(sorted(sources))
+        self.values.append(tuple(values))
+        self.evidence.append(self._shared.setdefault(batch := tuple(behind), batch))
 
 
 def _twins(scenarios: Sequence[ScenarioResult]) -> list[ScenarioResult]:

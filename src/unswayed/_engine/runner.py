@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from .._calls.call import Call
@@ -122,11 +122,14 @@ async def _run(
 ) -> ExperimentResult:
     """Runs the blocks that are demanded, and then those after them that are recorded whole."""
     name = f"{experiment.name} on {one_line(setup.target.name)}"
-    places, ids = {each.id: place for place, each in enumerate(pool)}, set[str]()
+    places, origins, ids = dict[str, int](), list[str](), set[str]()
+    for place, each in enumerate(pool):
+        places[each.id] = place
+        origins.append(_origin(each.source, each.labelled_by, bool(each.reference)))
     blocks = iter(demand.blocks(list(places)))
     while len(ids) < demand.scenarios and (block := next(blocks, None)):
         ids.update(block)
-    first = [each for each in places if each in ids]
+    first = [x for x in places if x in ids]
     in_looks = isinstance(setup.source, Live) and (demand.scenarios > 1 or len(ids) < len(pool))
     so_far = f", up to scenario {len(ids):,} of {len(pool):,}" if in_looks else ""
     async with Job.open(setup, name + so_far, len(first)) as job:
@@ -142,7 +145,7 @@ async def _run(
             ahead = _Outcomes(pool, places, dict.fromkeys(first, ()))
             job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, ahead)
         found = await try_look_alikes(experiment, job, (pool[places[x]] for x in first), work)
-        rest = [each for each in first if each not in found]
+        rest = [x for x in first if x not in found]
         found |= zip(rest, await job.run(rest, work, partial(_pilot_problem, name)), strict=True)
         bought = {x.condition for own in found.values() for x in own if x.unscored != UNBOUGHT}
 
@@ -163,11 +166,8 @@ async def _run(
     outcomes = _Outcomes(pool, places, found)
     result = measure(experiment, setup.target.name, outcomes, agreements)
     result.unasked = scenario_results((pool[at], ()) for x, at in places.items() if x not in found)
-    kinds = Counter((x.source, x.labelled_by, bool(x.reference)) for x, _ in outcomes)
-    origins = Counter[str]()
-    for kind, n in kinds.items():
-        origins[_origin(*kind)] += n
-    result.origins = dict(origins.most_common())
+    asked = (origins[at] for x, at in places.items() if x in found)
+    result.origins = dict(Counter(asked).most_common())
     result.repeats = setup.suite.config.repeats.get(experiment.name, 1)
     result.pins = {name: job.receipts.pins[name] for name in sorted(job.receipts.pins)}
     result.usage = dict(sorted(job.receipts.usage.items()))
@@ -232,6 +232,7 @@ def _pilot_problem(job: str, by_scenario: list[Sequence[Trial]]) -> UnswayedErro
     return None
 
 
+@lru_cache
 def _origin(source: str | None, labelled_by: str | None, is_labelled: bool) -> str:
     # A source may name one post or row after a colon, which would make every scenario its own kind.
     source = (source or "").partition(":")[0]

@@ -189,19 +189,21 @@ def _laid_out(value: Any, depth: int = 0) -> str:
 
 def _compacting() -> Callable[[dict[str, Any]], Any]:
     """Checks each scenario and metric as soon as it is parsed, so that only one copy is held."""
-    spool, values, references = Spool("trials", "fields"), ValueSpool(), dict[str, str]()
+    spool, values, one_copy = Spool("trials", "fields"), ValueSpool(), cache(lambda text: text)
 
     def compacted(data: dict[str, Any]) -> Any:
         if "digest" in data and type(data.get("trials")) is list:
             # A model's parameters can be any JSON.
             with suppress(ValueError):
                 row = adapter(ScenarioResult).validator.validate_python(data)
-                row.reference = references.setdefault(row.reference, row.reference)
+                row.reference = one_copy(row.reference)
                 spool.take(row, _BYTES_A_TRIAL * len(row.trials))
                 return row
         elif "bounds" in data and type(data.get("values")) is dict:
             with suppress(ValueError):
-                values.add(metric := adapter(Metric).validator.validate_python(data))
+                metric = adapter(Metric).validator.validate_python(data)
+                metric.classes = {x: one_copy(name) for x, name in metric.classes.items()}
+                values.add(metric)
                 return metric
         return data
 

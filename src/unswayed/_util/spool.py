@@ -43,7 +43,7 @@ class Spool:
         if self._size > IN_MEMORY:
             for each in self._waiting:
                 # With a full disk, or a user's class that cannot be pickled, it stays in memory.
-                with suppress(OSError, pickle.PicklingError, AttributeError, TypeError):
+                with suppress(Exception):
                     self._move(each)
             self._waiting.clear()
 

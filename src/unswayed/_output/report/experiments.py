@@ -65,7 +65,8 @@ def experiment_content(
     failed_against = (since.get(x.metric) for x, _ in gated if "regression" in x.new_failures)
     past = next(filter(None, failed_against), baseline.latest if baseline else None)
     before = past.experiments.get(result.name) if past else None
-    earlier = {each.id: each for each in before.scenarios} if before else {}
+    # On the very same replies, it has nothing else to show.
+    earlier = {x.id: x for x in before.scenarios} if before and before.pins != result.pins else {}
     concern = _concern(gated, moves)
     conditions = list(dict.fromkeys(trial.condition for trial in result.trials()))
     columns = _columns_in_use(own, result, [check for check, _ in gated]) if own else None
