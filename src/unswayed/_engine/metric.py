@@ -23,7 +23,7 @@ BY_SCENARIO = (
     "sources",
     "groups",
 )
-_BYTES_A_VALUE = 40
+_BYTES_A_VALUE = 100
 _READS_OF_AN_UNGATED_METRIC = 6
 
 
