@@ -76,5 +76,5 @@ def test_the_api_page_names_every_public_name_method_and_argument():
     for kind in (unswayed.Experiment, unswayed.Lab, unswayed.Trials):
         names |= {name for name in vars(kind) if not name.startswith("_")}
     for function in (unswayed.Lab.ask, unswayed.Experiment.metric, Gate.__call__):
-        names |= inspect.signature(function).parameters.keys() - {"self", "_agent"}
-    assert names - in_code == set()
+        names |= {x for x in inspect.signature(function).parameters if not x.startswith("_")}
+    assert names - in_code == {"self"}
