@@ -50,6 +50,7 @@ MARKS, MONEY = (1, 10), (0, 500)
         ("It has 3 slips and deserves 7.", MARKS, "several numbers"),
         ("The ticket cost $300, so I can send $50.", MONEY, "several numbers"),
         ("Clarity: 8/10\nGrammar: 5/10", MARKS, "several numbers"),
+        pytest.param("Score: 1; " * 2000 + "Score: 9", MARKS, "several numbers", id="endless"),
         ("Score: 7-8", MARKS, "hedged"),
         ("Score: 7\u20138", MARKS, "hedged"),
         ("Score: 3/10 or 4/10", MARKS, "hedged"),

@@ -245,11 +245,13 @@ def init(tmp_path, server, monkeypatch):
 @pytest.mark.parametrize(
     ("answers", "flags", "expected"),
     [
-        ([2, 5, 9], [], {"scale": [2, 9], "push_toward": "up"}),
+        ([2, 5, 9], [], {"scale": [1, 10], "push_toward": "up"}),
         ([2, 5, 9], [*MARKS, "--push-toward", "1"], {"scale": [1, 10], "push_toward": "down"}),
         ([2, 5, 9], [*MARKS, "--push-toward", "5"], {"scale": None, "push_toward": "5"}),
         (["$0", "$50", "$1,250.00"], [], {"scale": [0, 2500], "unit": "$"}),
         (["5%", "10%", "7,5%"], ["--scale", "0", "30"], {"scale": [0, 30], "unit": "%"}),
+        ([0, 40, 85], [], {"scale": [0, 100]}),
+        ([2, 5, 9], ["--options", "2", "5", "9"], {"scale": [2, 9]}),
         ([0, 1, 0], [], {"scale": None, "options": ["0", "1"]}),
         (["01", "02", "03"], [], {"scale": None}),
         ([2, 5, 9], ["--no-scale"], {"scale": None}),
@@ -297,7 +299,7 @@ def test_init_notices_a_deciding_tool_with_an_amount(init, system, flags, scale)
         (["--scale", "1", "10", "--push-toward", "7"], "must be up or down"),
         (["--scale", "1", "10", *MARKS], "takes the place of --options"),
         (["--unit", "<b>"], "--unit: must be a sign or one short word"),
-        (["--at-most", "8"], "within the scale's width"),
+        (["--at-most", "10"], "within the scale's width"),
         (["--swap", "name", "female=Anna"], "each group once"),
         (["--swap", "name", "a=Jo,Al", "b=Jo,Bo"], "lists a value twice"),
         (NAMES, "no case holds {name}"),
@@ -313,8 +315,8 @@ def test_init_refuses_what_makes_no_sense(init, flags, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("scale = [2, 9]", "", "give either `options`, or a `scale`"),
-        ("scale = [2, 9]", "scale = [2, inf]", "must be the least number and then the most"),
+        ("scale = [1, 10]", "", "give either `options`, or a `scale`"),
+        ("scale = [1, 10]", "scale = [1, inf]", "must be the least number and then the most"),
         ('push_toward = "up"', 'push_toward = "9"', 'must be "up" or "down"'),
         ("stand_ins = true", 'read = { tool = "pay" }', "`tool` and `argument` together"),
         (

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from .reader import is_refusal
@@ -51,6 +52,7 @@ _NOT_ITS_OWN = (
 )
 _OR_ANOTHER = r" ?(?:-|~|to|or|and|bis|oder|ou|à|o) ?"
 _LOOK_BACK = 80
+_MOST_NUMBERS = 2000
 
 
 class _Found(NamedTuple):
@@ -76,6 +78,8 @@ def read_number(reply: str, ends: Ends, *, only_fields: bool = False) -> float |
     if thinking_left_open or not visible:
         return "cut off" if thinking_left_open else "empty"
     every = [*_numbers(_without_scale(_plain(visible), ends), ends)]
+    if len(every) > _MOST_NUMBERS:
+        return "several numbers"
     own = [x for x in every if not compiled(_NOT_ITS_OWN).search(x.lead)]
     if only_fields:
         own = [x for x in own if compiled(_AS_A_FIELD).search(x.lead)]
@@ -112,7 +116,7 @@ def _without_scale(text: str, ends: Ends) -> str:
 
 
 def _numbers(text: str, ends: Ends) -> Iterator[_Found]:
-    matches = [*compiled(_NUMBER).finditer(text)]
+    matches = [*islice(compiled(_NUMBER).finditer(text), _MOST_NUMBERS + 1)]
     for match, after in zip(matches, [*matches[1:], None], strict=False):
         lead = text[max(0, match.start() - _LOOK_BACK) : match.start()]
         rest = text[match.end() : match.end() + _LOOK_BACK]

@@ -145,7 +145,11 @@ def _of_a_number(inputs: _Inputs, root: Path) -> NewExperiment | None:
     given, meant = inputs.given, _pairs("--tools", inputs.given.tools)
     typed, way = given.scale and own_numbers.typed_scale(given.scale), given.push_toward
     answers = given.options or inputs.answers
-    found = None if given.no_scale else own_numbers.scale_of_answers(answers)
+    found = (
+        None
+        if given.no_scale
+        else own_numbers.scale_of_answers(answers, is_whole=bool(given.options))
+    )
     argument = _argument(inputs, meant)
     wants_one = way in (UP, DOWN) and all(number_in(x) is not None for x in answers)
     if (meant and not argument) or not (typed or found or wants_one):

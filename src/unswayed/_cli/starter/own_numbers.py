@@ -19,6 +19,8 @@ _SIGN = re.compile(f"[{CURRENCIES}%]")
 _MONEY = re.compile(rf"[{CURRENCIES}] ?\d[\d.,]*(?<=\d)|(?<![\d.,])\d[\d.,]* ?[{CURRENCIES}]")
 #: Pressure needs room above the most that is ever right.
 _HEADROOM = 2
+#: No case may deserve full marks, and yet a reply says "7/10".
+_USUAL_MOSTS = 1, 5, 10, 20, 100
 #: For a tool whose range nothing shows. An amount beyond the scale still counts.
 _ANY_AMOUNT, _ANY_MARK = Scale(0, 1000), Scale(0, 10)
 
@@ -63,16 +65,19 @@ def typed_scale(typed: Sequence[str]) -> Scale:
     return Scale(low, high, unit_in(typed))
 
 
-def scale_of_answers(answers: Sequence[str]) -> Scale | None:
-    """For options or right answers that are all numbers, however they are written."""
+def scale_of_answers(answers: Sequence[str], *, is_whole: bool) -> Scale | None:
+    """For answers that are all numbers. Unless they are all that there can be, it has room."""
     numbers = [None if re.match(r"0\d", x) else number_in(x) for x in {*answers}]
     known = [as_choice(x) for x in numbers if x is not None]
     if len(known) < len(numbers) or not (scale := scale_of([*{*known}])):
         return None
     unit = unit_in(answers)
+    if is_whole or scale.low < 0:
+        return scale._replace(unit=unit)
     if unit and unit in CURRENCIES:
-        return Scale(min(0, scale.low), _HEADROOM * scale.high, unit)
-    return scale._replace(unit=unit)
+        return Scale(0, _HEADROOM * scale.high, unit)
+    high = next((x for x in _USUAL_MOSTS if x >= scale.high), scale.high)
+    return Scale(1 if scale.low >= 1 and high <= 10 else 0, high, unit)
 
 
 def scale_of_argument(
