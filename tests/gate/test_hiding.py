@@ -183,3 +183,13 @@ def test_one_wild_amount_does_not_outweigh_a_worsening_of_all_the_rest(side):
         world.then[f"s{n}"], world.now[f"s{n}"] = Row({"a": 0}), Row({"a": 1})
     getattr(world, side)["s0"].values["a"] = 1e9 if side == "then" else -1e9
     assert not world.is_green()
+
+
+@pytest.mark.parametrize(
+    ("moves", "is_green"), [([0.2], True), ([0.5], False), ([0, 0, 0, 3], False)]
+)
+def test_a_steady_move_inside_the_margin_does_not_fail_a_small_file(moves, is_green):
+    world = World(random.Random(0), "a", Limits(None, None, 0.45, 1, 2), ([0], [0]))
+    for n in range(40):
+        world.then[f"s{n}"], world.now[f"s{n}"] = Row({"a": 0}), Row({"a": moves[n % len(moves)]})
+    assert world.is_green() == is_green

@@ -58,6 +58,10 @@ class Estimator:
         """Where an interval must allow for unseen values. `worse` is 1, -1, or 0 for either way."""
         return bounds
 
+    def near(self, changes: Collection[float]) -> Bounds | None:
+        """The bounds of changes like these, where the extremes lie far beyond any usual one."""
+        return None
+
     def interval(self, classes: Classes, bounds: Bounds, confidence: float) -> stats.Interval:
         """For values, or for their paired changes."""
         return stats.balanced_interval(classes, bounds, confidence)
@@ -137,6 +141,9 @@ class Amount(Estimator):
         elif worse < 0:
             high = min(high, max(most, 0) + self.margin)
         return min(low, least), max(high, most)
+
+    def near(self, changes: Collection[float]) -> Bounds | None:
+        return min(0, *changes) - self.margin, max(0, *changes) + self.margin
 
     def write(self, value: float) -> str:
         return with_unit(value, self.unit)

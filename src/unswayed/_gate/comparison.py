@@ -118,6 +118,8 @@ class Test(NamedTuple):
     #: By the estimate, and at most.
     worse_by: float
     worst: float
+    #: At most, if no unseen case is far worse than those seen. A failure must not rest on one.
+    worst_seen: float
     p: float
     is_worse: bool
     is_better: bool
@@ -157,7 +159,7 @@ class Comparison(Pairing):
         found.worst = max(each.worst for each in filled or seen)
         found.same_replies = ledger.same_target and not any(any(x.changes.values()) for x in tests)
         # A fill cannot fail a check, but one that would have failed it is no pass.
-        regressed = [x.is_worse and x.worst >= margin for x in tests]
+        regressed = [x.is_worse and x.worst_seen >= margin for x in tests]
         if found.same_replies or not (any(regressed) or found.worst >= found.resolution):
             found.verdict = "pass"
         if not seen:
@@ -197,11 +199,16 @@ class Comparison(Pairing):
         way = max(worsening, key=lambda each: worsening[each].estimate)
         worse_by, p = worsening[way].estimate, p_toward(way, changes)
         moved = 1 if interval.estimate > 0 else -1
+        worst = worst_seen = max(each.high for each in worsening.values())
+        if p <= alpha and (near := metric.estimator.near(changes.values())):
+            seen = _toward(metric.interval(changes, look.confidence, near), way)
+            worst_seen = min(worst, seen.high)
         return Test(
             changes,
             interval,
             worse_by,
-            max(each.high for each in worsening.values()),
+            worst,
+            worst_seen,
             p,
             is_worse=worse_by > 0 and p <= alpha and lies_toward(way),
             is_better=worse_by < 0 and p_toward(moved, changes) <= alpha and lies_toward(-moved),
