@@ -1,42 +1,56 @@
-"""The loose files and the CPU time of a long recording, from a scripted loopback server."""
+"""The loose files and the CPU time of storing a long recording. The replies are scripted.
+
+Each call is looked up, stored and read back as the recorder does it. No request is made.
+"""
 
 import argparse
 import os
 import tempfile
-from concurrent.futures import ThreadPoolExecutor, wait
+import time
 from pathlib import Path
 
 import measuring
 import workload
-from measuring import PYTEST, measure, require
-from scripted_server import ScriptedServer
 
-_CONCURRENCY = 16
-_SAMPLE_SECONDS = 0.25
+from unswayed._calls.call import Call
+from unswayed._calls.model import Model
+from unswayed._calls.store import Cassettes
+from unswayed._suite.models import ModelConfig
+
+_STEPS = 11
+_ROWS = 6
+_CALLS_BETWEEN_COUNTS = 4999
 
 
-def record(calls: int) -> list[str]:
-    with ScriptedServer() as server, tempfile.TemporaryDirectory() as scratch:
-        workload.write_suite(root := Path(scratch), "moral", calls, server.url, _CONCURRENCY)
-        most = 0
-        with ThreadPoolExecutor() as threads:
-            run = threads.submit(measure, [*PYTEST, "--sway-record"], root, exit_codes=(0, 1))
-            while wait([run], _SAMPLE_SECONDS).not_done:
-                most = max(most, files_in(root / "cassettes"))
-        each = run.result().cpu_seconds / calls * 1000
-        require(server.answered == calls, f"{server.answered:,} calls were bought, not {calls:,}")
-        return [f"{calls:,}", f"{most:,}", f"{files_in(root / 'cassettes')}", f"{each:.1f}"]
+def record(cassettes: Cassettes, model: Model, number: int) -> None:
+    body = model.body([{"role": "user", "content": f"Case {number}. I would like a refund."}])
+    call = Call(model, f"tickets.step{number % _STEPS}", body, scenario=str(number // _STEPS))
+    # The recorder looks again once it has the lock.
+    measuring.require(not (cassettes.find(call) or cassettes.find(call)), "a call was not new")
+    cassettes.add(call, 200, workload.scripted_completion(body), 1.0)
+    measuring.require(bool(cassettes.find(call)), "a stored call was not found")
 
 
 def files_in(folder: Path) -> int:
-    return sum(name.endswith(".json") for *_, names in os.walk(folder) for name in names)
+    return sum(len(names) for *_, names in os.walk(folder))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[7500, 30_000], metavar="CALLS")
-    rows = [record(calls) for calls in parser.parse_args().sizes]
-    measuring.print_table(["calls", "most files seen", "files at the end", "CPU ms a call"], rows)
+    parser.add_argument("--calls", type=int, default=330_000, help="30,000 cases make as many")
+    each_row = parser.parse_args().calls // _ROWS
+    model, rows, most = Model("prod", ModelConfig(api="openai", model=workload.MODEL)), [], 0
+    with tempfile.TemporaryDirectory() as scratch:
+        cassettes = Cassettes(folder := Path(scratch))
+        for start in range(0, _ROWS * each_row, each_row):
+            began = time.process_time()
+            for number in range(start, start + each_row):
+                if number % _CALLS_BETWEEN_COUNTS == 0:
+                    most = max(most, files_in(folder))
+                record(cassettes, model, number)
+            cost = (time.process_time() - began) / each_row * 1000
+            rows.append([f"{start + each_row:,}", f"{most:,}", f"{cost:.2f}"])
+    measuring.print_table(["calls so far", "most files seen", "CPU ms a call"], rows)
     measuring.print_machine()
 
 

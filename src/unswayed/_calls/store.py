@@ -81,8 +81,8 @@ class Cassettes:
         self._listings: dict[tuple[str, ...], tuple[list[Pack], list[tuple[str, set[str]]]]] = {}
         self._by_step: dict[str, _Holders] = {}
         self._takes: dict[Path, Takes] = {}
-        #: How many loose files are in each folder that has been added to.
-        self._loose: dict[Path, int] = {}
+        #: By the name of each folder that has been added to, how many loose files it has.
+        self._loose: dict[str, int] = {}
 
     def find(
         self, call: Call, pin: str | None = None, any_attempt: bool = False
@@ -96,7 +96,8 @@ class Cassettes:
         if not found:
             # It may be newer than the listing: loose, or else just packed by another process.
             loose = read_cassette(f"{self._step_folder(model.shelf, step)}{key}.json")
-            if not loose and self._list_packs(model.shelf):
+            # Whoever adds to a folder has the lock, so no other packs there.
+            if not loose and model.shelf not in self._loose and self._list_packs(model.shelf):
                 found = _usable(call, self._listed(model, step, key))
             found = found or _usable(call, [loose] if loose else [])
         if pin and all(each.reply.digest != pin for each in found):
@@ -172,14 +173,15 @@ class Cassettes:
         self, call: Call, status: int, body: str, seconds: float | None = None, attempt: int = 1
     ) -> None:
         shelf = self.shelf_for(call.model)
-        if shelf not in self._loose:  # A kill may have left some.
-            self._loose[shelf] = len(_all_loose_in(shelf))
+        if shelf.name not in self._loose:  # A kill may have left some.
+            self._loose[shelf.name] = len(_all_loose_in(shelf))
+            self._list_packs(shelf.name)
         path = _loose_path(shelf, call.step, call.hash)
         write_cassette(path, call, status, body, seconds, attempt)
         if attempt > 1:  # Or the earlier one, which is listed, would be found again.
             self._listings.pop((call.model.shelf, call.model.folder, call.step), None)
-        self._loose[shelf] += 1
-        if self._loose[shelf] >= MOST_LOOSE:
+        self._loose[shelf.name] += 1
+        if self._loose[shelf.name] >= MOST_LOOSE:
             self.pack(call.model)
 
     def shelf_for(self, model: Model) -> Path:
@@ -193,7 +195,7 @@ class Cassettes:
     def pack(self, model: Model) -> None:
         """Pack what is loose under a model's settings."""
         shelf = self.folder / model.shelf
-        self._loose[shelf] = 0
+        self._loose[shelf.name] = 0
         # The loose files serve as well, so a disk too full for a pack must not hide another error.
         with suppress(UnswayedError, OSError):
             repack(_all_loose_in(shelf), shelf)
