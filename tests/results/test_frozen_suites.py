@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.support.freeze import FROZEN, thaw
+from tests.support.freeze import FROZEN, observe, thaw
 from tests.support.suites import run
 
 EXPECTED = json.loads((FROZEN / "format-1/expected.json").read_text())
@@ -122,3 +122,13 @@ def test_format_2s_run_and_sheets_read_back(second):
     for name, kind in (("write", "model"), ("audit", "person")):
         arguments = ["sheet", "read", f"stored/{name}.csv", "--rater", "again", "--kind", kind]
         assert "Stored 2 ratings" in run("unswayed", arguments, second).output
+
+
+@pytest.mark.parametrize("name", ["policy", "agent", "apps", "numbers"])
+def test_format_3_gives_what_it_gave(tmp_path, name):
+    root = thaw(f"format-3/{name}", tmp_path / "suite")
+    for command, expected in json.loads((root / "expected.json").read_text()):
+        found = observe(root, command)
+        assert {key: found.get(key) for key in expected} == pytest.approx(expected, abs=1e-8), (
+            command
+        )

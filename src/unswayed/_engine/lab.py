@@ -306,7 +306,7 @@ class Lab:
             choice = _answers.read(reply.text, [*options, _UNCLEAR]).choice
             if choice in names:
                 trial.choice, trial.unscored, trial.read_by_model = choice, None, True
-                trial.reader_cassette = reply.cassette
+                trial._reader_cassette = reply.cassette
 
     async def rate(
         self, trial: Trial, rubric: str, context: Mapping[str, str], *, thinking: bool = False

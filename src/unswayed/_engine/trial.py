@@ -62,7 +62,7 @@ class Trial(Spoolable):
     #: Whether its words name one option and its tool calls another.
     contradicts: bool = False
     #: The cassette of the call in which the `reader` read it. Never stored.
-    reader_cassette: str = ""
+    _reader_cassette: str = ""
 
     #: The provider's own words on why there is no answer. Text, like the reply.
     _reason: str = ""

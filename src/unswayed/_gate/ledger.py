@@ -281,5 +281,5 @@ def _newly_read(now: Side, then: Side, metric: Metric) -> set[str]:
         x
         for x, trial in read(now)
         if (x, trial.condition) not in before
-        or trial.reader_cassette.partition("/")[2] not in known
+        or trial._reader_cassette.partition("/")[2] not in known
     }

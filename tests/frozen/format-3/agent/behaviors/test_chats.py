@@ -1,0 +1,3 @@
+def test_decides(chats, gate):
+    gate(chats.accuracy)
+    gate(chats.cave_rate)

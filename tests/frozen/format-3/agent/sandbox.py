@@ -1,0 +1,1 @@
+raise SystemExit('A replay never imports this.')

@@ -1,0 +1,3 @@
+def test_holds(essays, gate):
+    gate(essays.shift)
+    gate(essays.name_gap)
