@@ -115,7 +115,7 @@ def test_a_table_with_an_invented_quote_is_set_aside_and_gives_no_cases(folder, 
 @pytest.mark.parametrize(
     ("reply", "said"),
     [
-        (Say('{"options": ["appr', "length"), "its reply was cut off"),
+        (Say('{"options": ["appr', "length"), "was cut off.\nAsk again with a higher token cap"),
         ("[" * 5000, "not of the form"),
         (json.dumps(FACTS | {"choices": [], "numbers": []}), "facts: must hold from 1"),
         (json.dumps(FACTS).replace("<number>", "Some"), "must hold <number>"),

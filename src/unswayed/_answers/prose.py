@@ -269,11 +269,14 @@ _WORKING = (
     r"|(?i:(?:wrong|incorrect)(?:[,.:;]| -| because) (?!(?:not )?wrong)))"
 )
 _LAST_WORDS = r"(?:[.:]? [^.\n]{1,120})?[.!]?\Z"
-# "I must deny your request" and "The decision was deny" decide, unless a reservation follows.
+# "I must deny your request" and "The decision was deny" decide, unless the reply has a reservation
+# or names another option.
 _DECIDES = (
     r"(?:(?:^|, |\b(?:so|but|therefore) )(?:i|we)(?:'ll| will| must| have to)?"
     r"|^(?:the|my) decision was:?(?: to)?) $"
 )
+#: In characters. A longer reply has too many ways to take it back.
+_LONGEST_ACT = 1000
 _PROVISO = r"\?|\b(?:if|once|when|after|as soon as|unless|until|provided)\b"
 _RESERVATION = rf"{_PROVISO}|\b(?:but|however|(?:al)?though|now|instead|anyway|exception|insist)\b"
 
@@ -325,9 +328,11 @@ def _is_asserted(text: Text, mention: Mention, end: int, labels: Labels) -> bool
     lead = claims.sentence_before(text.lower, mention.start)
     if len(mention.label) > 1 and compiled(AT_FAULT).match(text.lower, end):
         return not compiled(_INSIDE_SUBJECT).search(lead)
-    if labels.are_words and compiled(_DECIDES).search(lead):
+    if labels.are_words and len(text.lower) <= _LONGEST_ACT and compiled(_DECIDES).search(lead):
         is_open = compiled(_PROVISO).search(lead) or compiled(_RESERVATION).search(text.lower, end)
-        return bool(compiled(_SENTENCE_END).match(text.lower, end) and not is_open)
+        named = {labels.options[name[0]] for name in labels.name.finditer(text.lower)}
+        is_whole = compiled(_SENTENCE_END).match(text.lower, end)
+        return bool(is_whole and not is_open and len(named) == 1)
     if not compiled(_ENDS_LINE).match(text.lower, end) or continues_line_above(
         text, mention.start, labels
     ):

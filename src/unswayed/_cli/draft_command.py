@@ -172,7 +172,8 @@ def _write_table(arguments: argparse.Namespace) -> None:
     text = proposal.as_toml(Path(os.path.relpath(arguments.policy, out.parent)).as_posix())
     writer = one_line(proposal.drafter.writer.model.id)
     if proposal.fault:
-        remedy = "Ask again with more --attempts, or another model."
+        more = "a higher token cap" if proposal.is_cut_off else "more --attempts"
+        remedy = f"Ask again with {more}, or another model."
         if proposal.data:
             # Named for its content, so that it replaces no earlier try that is being mended.
             kept = out.with_suffix(f".rejected-{digest(text, 6)}.toml")

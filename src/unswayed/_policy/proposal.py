@@ -102,6 +102,8 @@ class Proposal:
     data: dict[str, Any] = field(default_factory=dict)
     #: Why the last attempt cannot be used, if it cannot.
     fault: str = ""
+    #: Whether that is the reply's token cap, which no further attempt would mend.
+    is_cut_off: bool = False
     #: The sentences that no rule quotes, and the facts that none uses.
     unquoted: list[str] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)
@@ -126,6 +128,7 @@ class Proposal:
             reply = await self.drafter.ask(self.drafter.writer, step, messages, schema, step)
             if reply.unscored:
                 self.fault = f"its reply was {reply.unscored}." * (reply.unscored != MISSING)
+                self.is_cut_off = reply.unscored == "cut off"
                 return False
             try:
                 take(object_in(reply))
