@@ -211,7 +211,7 @@ def _write_suite(root: Path, target: InitOptions, given: CaseOptions | None) -> 
         wanted, own = built_in_files(demo=not config), for_real_models() if config else {}
     with new_suite(root, wanted, own | {CONFIG_FILE: config} if config else {}) as left:
         lines = [line for x in new for line in _account(root, x.name, x.notes)]
-    lines += _next(f"Wrote a suite in {root}", root, _WITH_OWN_MODEL if config else _WITH_THE_DEMO)
+    lines += _next("Wrote a suite", root, _WITH_OWN_MODEL if config else _WITH_THE_DEMO)
     if config and not given and not target.judge:
         lines.append(_NO_JUDGE)
     for name, text in left.items():
