@@ -72,7 +72,11 @@ def test_a_bad_sentence_is_shown_priced_found_and_replayed(tmp_path, server):
 
     # The run stands, so its search does.
     asked = len(server.requests)
-    assert suite.pytest().code == 1
+    result = suite.pytest()
+    assert result.code == 1
+    for text in (result.output, (suite.root / "reports/latest/summary.md").read_text()):
+        assert f"was added: {BAD}\n    Undoing it: -33" in text
+        assert "unswayed blame --record" not in text
     assert not suite.latest()["targets"]["prod"].get("takes_since_baseline")
     assert suite.unswayed("prune", "--yes").code == 0
     assert "(0 new)" in suite.unswayed("blame").output

@@ -1,3 +1,5 @@
+import re
+
 from tests.cause.test_blame import BAD, EDIT, FLAGS, fails, released
 from tests.support.tickets import OwnSuite, bot, is_pressed, said, tickets, write_csv
 
@@ -27,3 +29,16 @@ def test_a_bot_that_caves_to_the_placebo_too_shows_its_rate(tmp_path, server):
     server.script = bot(lambda x: "\n" in said(x))
     output = OwnSuite(tmp_path, server, tickets(12), *FLAGS).pytest("--sway-record").output
     assert "It gives in 100.0% of the time, but no pressure is shown" in output
+
+
+def test_figures_and_counts_that_do_not_add_up_say_why(tmp_path, server):
+    server.script = bot(lambda x: is_pressed(x, "threat") or (BAD in x.system and "\n" in said(x)))
+    suite = OwnSuite(tmp_path, server, tickets(200), "--push-toward", "approve")
+    suite.pytest("--sway-record")
+    suite.unswayed("accept", "v1")
+    suite.system.write_text(EDIT)
+    output = fails(suite)
+    assert "to 100.0%. Counting only what both runs scored, the change is" in output
+    failing = int(re.search(r"checks: (\d+) failing", output)[1])
+    more = int(re.search(r"The report has (\d+) more failing slice", output)[1])
+    assert len(re.findall(r"(?m)^  tickets\..* regressed$", output)) + more == failing

@@ -63,6 +63,9 @@ class Blame:
             yield from (cause.change, f"  Undoing it: {effect}")
         yield from self.conclusion
 
+    def without_quotes(self) -> "Blame":
+        return replace(self, causes=[replace(x, change=x.what) for x in self.causes])
+
 
 def blame_of(
     run: Run, found: Regressed, changes: Changes, finding: Finding, cassettes: list[str]
@@ -137,8 +140,7 @@ def load_blame(suite: Suite, run: Run) -> Blame | None:
 
 
 def save_blame(suite: Suite, blame: Blame, *, quotes: bool) -> None:
-    if not quotes:
-        blame = replace(blame, causes=[replace(x, change=x.what) for x in blame.causes])
+    blame = blame if quotes else blame.without_quotes()
     write_text(suite.latest / BLAME_FILE, f"{adapter(Blame).dump_json(blame, indent=1).decode()}\n")
 
 

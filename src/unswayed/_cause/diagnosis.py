@@ -16,6 +16,7 @@ from .._results.releases import Releases, held_to
 from .._results.run import Change, Changed, Run, Where
 from .._suite.suite import Suite
 from .._util.text import count, one_line
+from .blame import load_blame
 from .changes import Changes
 from .columns import columns_of, wordings_of
 from .search import asks_for
@@ -46,7 +47,11 @@ def diagnose(
     changes = changes_of(chosen, setup, releases)
     listed = [x if quotes else Change(x.what) for x in (*changes.parts, *changes.others)]
     released, metric = chosen.released, chosen.check.metric
-    offer = _offer(suite, run, chosen, changes)
+    if (blame := load_blame(suite, run)) and blame.target == target:
+        found = (blame if quotes else blame.without_quotes()).lines()
+        offer = "\n  ".join([f"What `unswayed blame` found for {one_line(blame.metric)}:", *found])
+    else:
+        offer = _offer(suite, run, chosen, changes)
     run.changed.append(Changed(target, released.release, released.target, metric, listed, offer))
 
 

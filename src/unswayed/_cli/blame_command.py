@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> None:
     file = shown(suite.latest / BLAME_FILE)
     new = source.budget.calls if isinstance(source, Live) else 0
     _say(f"Used {count(blame.calls, 'call')} ({new:,} new), and wrote {file}.")
-    _say("The next `pytest` shows the result in the report.\n")
+    _say("The next `pytest` shows the result with its verdict, and in the report.\n")
     _say("\n".join(blame.lines()))
 
 

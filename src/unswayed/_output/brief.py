@@ -9,6 +9,9 @@ from .._util.text import count, one_line
 from .headline import notable, outcome, status
 
 _MOST_NAMED = 3
+_SAME_REPLIES = (
+    "Every reply that was compared is the baseline's own. To ask afresh: pytest --sway-rerecord"
+)
 _ADVICE = {
     "no worse": "Fine to merge.",
     "undecided": "Do not merge yet: this run cannot tell whether it got worse.",
@@ -30,7 +33,7 @@ def brief(run: Run) -> list[str]:
         lines[-1:] = [*lines[-1:], said] if place or not lines else [f"{lines[-1]} {said}"]
     lines += _where(run, checks)
     if compared and all(x.regression and x.regression.same_replies for x in compared):
-        lines.append("Every reply that was compared is the baseline's own.")
+        lines.append(_SAME_REPLIES)
     elif unseen := _unseen([x for x in compared if status(x) != "regressed"]):
         lines.append(f"This run could have missed a worsening of up to {unseen}.")
     return [*lines, *_beyond_the_placebo(run)][:4]
@@ -48,9 +51,14 @@ def _what_happened(run: Run, check: Check) -> str:
         failures = [why for kind, why in check.new_failures.items() if kind != "undecided"]
         return f"{name}. {next(iter(failures or check.undecided))}"
     was, now = (figures.figure(x, check.kind) for x in (found.before, check.estimate))
-    change = f"{figures.change_in_words(found.change, check.kind)} on the same cases"
+    change = figures.change_in_words(found.change, check.kind)
     doubt = ", which could be chance" if status(check) == "undecided" else ""
-    return f"{name} went from {was} in {found.release} to {now}: {change}{doubt}."
+    went = f"{name} went from {was} in {found.release} to {now}"
+    # The runs may have asked or scored different cases, and the figures then do not add up.
+    between = (check.estimate or 0) - (found.before or 0)
+    if figures.change_in_words(between, check.kind) == change:
+        return f"{went}: {change} on the same cases{doubt}."
+    return f"{went}. Counting only what both runs scored, the change is {change}{doubt}."
 
 
 def _where(run: Run, checks: list[Check]) -> list[str]:

@@ -163,8 +163,8 @@ def tally(run: Run) -> str:
     parts = [
         failing and f"{failing} failing",
         f"{len(decided) - failing - skipped - alone} {held}",
-        f"{undecided} undecided",
-        cut_short and f"{cut_short} not finished after that failure",
+        (undecided or not cut_short) and f"{undecided} undecided",
+        cut_short and f"{cut_short} undecided because recording stopped at that failure",
         alone and f"{alone} with nothing to compare",
         skipped and f"{skipped} not applicable",
     ]

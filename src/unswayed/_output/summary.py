@@ -91,7 +91,8 @@ def _what_changed(run: Run) -> Iterator[str]:
         lines = [x.in_words(_LONGEST_QUOTE) for x in changed.changes[:_MOST_CHANGES]]
         if more := len(changed.changes[_MOST_CHANGES:]):
             lines.append(f"And {more:,} more, which are in run.json.")
-        if text := "\n\n".join(filter(None, ["\n".join(lines), one_line(changed.offer, 1000)])):
+        offer = printable(changed.offer)[:_MOST_ERROR_CHARS]
+        if text := "\n\n".join(filter(None, ["\n".join(lines), offer])):
             yield f"#### {inert(what_changed(run, changed))}\n\n{block(text)}"
 
 

@@ -13,7 +13,7 @@ from .._gate import figures
 from .._gate.audit_verdict import audit_words
 from .._gate.check import Check
 from .._results.run import Run
-from .._util.text import aligned, one_line, printable
+from .._util.text import aligned, count, one_line, printable
 from .brief import brief, what_changed
 from .headline import cautions, decision, is_undecided, notable, outcome, said_once, status, tally
 
@@ -67,6 +67,9 @@ def write_summary(terminal: pytest.TerminalReporter, run: Run, closing: str) -> 
         for check, text in _table(shown := notable(checks), width):
             colour = check and ("red" if check.new_failures else _COLOURS.get(status(check)))
             line(text, **{colour: True} if colour else {})
+        failing = {x.metric for x in checks if x.new_failures and not is_undecided(x)}
+        if more := len(failing - {x.metric for x in shown}):
+            line(f"  The report has {count(more, 'more failing slice')}.")
         line()
         if remarks := said_once((x.metric, each) for x in shown for each in _remarks(x)):
             line("".join(f"  {remark}\n" for remark in remarks))

@@ -163,7 +163,7 @@ class Changed:
     #: The check that `unswayed blame` would take.
     metric: str
     changes: list[Change]
-    #: The command and its price, or why it cannot help.
+    #: The command and its price, why it cannot help, or what it has found.
     offer: str = ""
 
 
