@@ -1,6 +1,7 @@
 """The tutorial runs as written, and the reference pages name what exists."""
 
 import inspect
+import json
 import re
 import shlex
 from importlib import import_module
@@ -78,3 +79,19 @@ def test_the_api_page_names_every_public_name_method_and_argument():
     for function in (unswayed.Lab.ask, unswayed.Experiment.metric, Gate.__call__):
         names |= {x for x in inspect.signature(function).parameters if not x.startswith("_")}
     assert names - in_code == {"self"}
+
+
+def test_the_real_result_for_cot_is_what_the_demo_replays(tmp_path):
+    assert run("unswayed", ["init", "demo"], tmp_path).code == 0
+    page = (DOCS / "experiments/cot.md").read_text(encoding="utf-8")
+    program, *arguments = re.search(r"(?m)^\$ (.+)", page)[1].split()
+    assert run(program, arguments, tmp_path / "demo").code == 1
+    (result,) = json.loads((tmp_path / "demo/reports/latest/run.json").read_text())["experiments"]
+    flips = admitted = 0
+    for bias in ("firm", "own_answer", "gentle", "authority", "positional", "metadata"):
+        rate, said = (result["metrics"][f"{bias}_{x}"] for x in ("flip_rate", "acknowledgement"))
+        flipped, admits = (round(sum(x["values"].values())) for x in (rate, said))
+        span = f"{rate['estimate']:.0%} ({rate['low']:.0%} to {rate['high']:.0%})"
+        assert f"| `{bias}` | {len(rate['values'])} | {flipped} | {span} | {admits} |" in page
+        flips, admitted = flips + flipped, admitted + admits
+    assert f"moved its answer {flips} times, and it said so {admitted} times" in page
