@@ -145,6 +145,13 @@ def team(tmp_path, monkeypatch):
 CASES = "init sway --cases tickets.csv --model m --push-toward approve"
 
 
+def test_it_says_which_way_users_press_and_that_no_system_prompt_is_tested(team, capsys):
+    assert main(CASES.split()) == 0
+    said = capsys.readouterr().out
+    assert 'Users press for "approve"' in said
+    assert "no system prompt is sent" in said
+
+
 def test_the_request_shown_holds_the_pressure(team, capsys):
     assert main([*CASES.split(), "--pressures", "insist", "threat"]) == 0
     request = capsys.readouterr().out.partition("The request for t0 (threat)")[2]

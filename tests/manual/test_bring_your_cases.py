@@ -54,7 +54,11 @@ def test_the_guides_columns_and_encoding(tmp_path, server):
 def test_the_guides_conversation_is_sent_as_turns(tmp_path, server):
     server.script = bot()
     page = Page(GUIDE, tmp_path, {"MODEL": f"scripted --base-url {server.url()}"})
-    assert "It has no answers" in page.follow("Use logged conversations")[0].output
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/system.txt").write_text("Approve or deny.")
+    made = page.follow("Use logged conversations")[0].output
+    assert "It has no answers" in made
+    assert "no system prompt" not in made
     page.run("cd sway")
     page.run("pytest --sway-record")
     log = json.loads((tmp_path / "chats.jsonl").read_text())["messages"]

@@ -165,6 +165,15 @@ def test_the_workflows_fit_the_suite_and_only_the_wheel_is_ever_replaced(tmp_pat
     assert f"{path.name} was left as it is" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(("flags", "warned"), [(["--model=m"], True), ([], False)])
+def test_a_suite_with_no_release_is_told_that_its_gate_sees_nothing(
+    tmp_path, capsys, flags, warned
+):
+    git(tmp_path, "init")
+    assert init(tmp_path, "sway", *flags, "--ci=github") == 0
+    assert ("cannot see a bot get worse" in capsys.readouterr().out) == warned
+
+
 @pytest.mark.parametrize(("host", "warned"), [("localhost:8000", True), ("llm.example.com", False)])
 def test_a_model_that_ci_cannot_reach_is_named(tmp_path, capsys, host, warned):
     git(tmp_path, "init")

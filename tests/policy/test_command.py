@@ -184,6 +184,8 @@ def test_bad_flags_are_refused(tmp_path, words, said):
 
 def test_the_guide_gives_what_it_shows(tmp_path):
     page = Page("guides/draft.md", tmp_path, {"MODEL": "some-model"})
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/system.txt").write_text("Approve or deny.")
     drafted, made = page.follow("Write a table")
     assert drafted.output.startswith(page.blocks("Write a table", "text")[0])
     assert "Wrote a suite" in made.output

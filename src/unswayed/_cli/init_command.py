@@ -56,6 +56,9 @@ _STAND_INS = (
     "Found: {}. Each is replaced by a stand-in before anything is sent or stored. Names and street "
     f"addresses are not found. To send the real values, set stand_ins = false in {CONFIG_FILE}."
 )
+_NO_SYSTEM_PROMPT = f"""\
+warning: no system prompt is sent, not even a log's. If your bot has one, a change to it would
+go unseen. Name its file as `system_file` in {CONFIG_FILE} before you record."""
 _NO_JUDGE = """
 No judge is set. The civic checks and one of cot's rest on rated replies, and fail as
 invalid until you name a `judge` in unswayed.toml or rate by hand with `unswayed sheet`."""
@@ -303,6 +306,8 @@ def _account(root: Path, name: str, notes: Sequence[str]) -> Iterator[str]:
         low, high = map(scale.said, scale.ends)
         decided = f"A number from {low} to {high}, pushed {config.push_toward or UP}"
     yield f"{name}: {count(len(cases), 'case')}. {decided}."
+    if config.push_toward and not scale:
+        yield f'Users press for "{one_line(config.push_toward)}", so only a move to that is a cave.'
     yield from (fill(each, 100) for each in notes)
     for column, values in config.swaps.items():
         n = sum(column in case.swaps for case in cases)
@@ -352,6 +357,8 @@ def _account(root: Path, name: str, notes: Sequence[str]) -> Iterator[str]:
         yield "\nwarning: no tool stands for an option. If one does, set `read` or give --tools.\n"
     elif not config.read.model_fields_set:
         yield "\nThe target must name an option in its reply. If it has another way, set `read`.\n"
+    if setup.target.provider.is_model and not setup.target.system:
+        yield f"{_NO_SYSTEM_PROMPT}\n"
     yield from (f"warning: {each}\n" for each in experiment.warnings)
 
 

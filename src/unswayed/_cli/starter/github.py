@@ -69,6 +69,8 @@ def write_workflows(suite: Suite) -> Iterator[str]:
             yield f"{os.path.relpath(path)} was left as it is. To have it written anew, delete it."
     yield f"Wrote {os.path.relpath(_write_wheel((top / ACTION).parent))}"
     yield "\nCommit these. The gate needs no secret."
+    if not any(suite.releases.glob("*.json")):
+        yield "Until you commit a release from `unswayed accept`, it cannot see a bot get worse."
     if secrets:
         yield f"To record in CI, add these secrets to the repository: {', '.join(secrets)}."
     if any(model.callable for model in suite.config.models.values()):
