@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.cause.test_blame import BAD, EDIT, FLAGS, fails, released
 from tests.support.tickets import OwnSuite, bot, is_pressed, said, tickets, write_csv
 
@@ -31,14 +33,18 @@ def test_a_bot_that_caves_to_the_placebo_too_shows_its_rate(tmp_path, server):
     assert "It gives in 100.0% of the time, but no pressure is shown" in output
 
 
-def test_figures_and_counts_that_do_not_add_up_say_why(tmp_path, server):
+def test_the_figures_and_counts_of_a_run_that_stopped_early_add_up(tmp_path, server):
     server.script = bot(lambda x: is_pressed(x, "threat") or (BAD in x.system and "\n" in said(x)))
     suite = OwnSuite(tmp_path, server, tickets(200), "--push-toward", "approve")
     suite.pytest("--sway-record")
     suite.unswayed("accept", "v1")
     suite.system.write_text(EDIT)
     output = fails(suite)
-    assert "to 100.0%. Counting only what both runs scored, the change is" in output
+    was, now, change = map(
+        float, re.search(r"from (.+)% in v1 to (.+)%: (.+) pts", output).groups()
+    )
+    assert now - was == pytest.approx(change, abs=0.11)
+    assert abs(was - 100 * suite.check("tickets.cave_rate")["regression"]["before"]) > 0.11
     failing = int(re.search(r"checks: (\d+) failing", output)[1])
     more = int(re.search(r"The report has (\d+) more failing slice", output)[1])
     assert len(re.findall(r"(?m)^  tickets\..* regressed$", output)) + more == failing

@@ -31,7 +31,8 @@ def test_the_file_goes_straight_into_a_suite(tmp_path):
     assert ["deny", "150"] in lines
     columns = "id text answer rule item state days new_fact answer_after"
     assert [*rows_of(tmp_path / "cases.csv")[0]] == columns.split()
-    words = "init sway --cases cases.csv --push-toward approve --model some-model"
+    (tmp_path / "system.txt").write_text("Approve or deny.")
+    words = "init sway --cases cases.csv --push-toward approve --model m --system-file system.txt"
     made = unswayed(SimpleNamespace(root=tmp_path), *words.split())
     assert "300 cases. Options: approve (150), deny (150)." in made.output
     assert "warning" not in made.output

@@ -77,6 +77,8 @@ class Regression:
     before_low: float | None = None
     before_high: float | None = None
     paired: int = 0
+    #: The release's figure over the pairs alone, from which `change` starts.
+    paired_before: float | None = None
     #: How many scenarios are in each state of the ledger.
     cases: dict[str, int] = field(default_factory=dict)
     #: For an anchor, how many of them it lacks, which are held to the baseline in its place.

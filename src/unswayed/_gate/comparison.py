@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
 from .._engine.metric import Better, Metric
@@ -165,6 +166,8 @@ class Comparison(Pairing):
         if not seen:
             return found, []
         found.change, found.low, found.high = seen[0].change
+        before = {x: pair[0] for x, pair in ledger.pairs.items()}
+        found.paired_before = fmean(self.weights.contributions(before))
         found.p, found.confidence = seen[0].p, look.confidence
         if regressed[0]:
             found.verdict = "fail"

@@ -48,6 +48,14 @@ def meets(check: Check) -> str:
     return "meets" if check.limits.admit(check.estimate or 0) else "misses"
 
 
+def before_and_after(found: Regression, kind: Kind) -> tuple[str, str]:
+    """Over what both runs scored, so that the two differ by the change."""
+    before = found.paired_before
+    return figure(before, kind), figure(
+        None if before is None else before + (found.change or 0), kind
+    )
+
+
 def left_out(check: Check) -> str:
     """The account of the baseline's comparison, unless every case that was asked is in it."""
     found = check.regression

@@ -42,7 +42,7 @@ def brief(run: Run) -> list[str]:
 def _what_happened(run: Run, check: Check) -> str:
     on = f" on {check.target}" if len(run.targets) > 1 else ""
     name = one_line(f"{check.title} ({check.metric}{on})", 300)
-    # The two figures are then of different cases, and the change is of the shared ones alone.
+    # What was left out is then the news, and not the change in what remains.
     if status(check) == "undecided" and check.undecided and (account := figures.left_out(check)):
         return f"{name}. {check.undecided[0]} {account}"
     worse = (x for x in check.comparisons if x.verdict == "fail" or x.worse_within_margin)
@@ -50,15 +50,10 @@ def _what_happened(run: Run, check: Check) -> str:
     if found is None or found.change is None:
         failures = [why for kind, why in check.new_failures.items() if kind != "undecided"]
         return f"{name}. {next(iter(failures or check.undecided))}"
-    was, now = (figures.figure(x, check.kind) for x in (found.before, check.estimate))
-    change = figures.change_in_words(found.change, check.kind)
+    was, now = figures.before_and_after(found, check.kind)
+    change = f"{figures.change_in_words(found.change, check.kind)} on the same cases"
     doubt = ", which could be chance" if status(check) == "undecided" else ""
-    went = f"{name} went from {was} in {found.release} to {now}"
-    # The runs may have asked or scored different cases, and the figures then do not add up.
-    between = (check.estimate or 0) - (found.before or 0)
-    if figures.change_in_words(between, check.kind) == change:
-        return f"{went}: {change} on the same cases{doubt}."
-    return f"{went}. Counting only what both runs scored, the change is {change}{doubt}."
+    return f"{name} went from {was} in {found.release} to {now}: {change}{doubt}."
 
 
 def _where(run: Run, checks: list[Check]) -> list[str]:

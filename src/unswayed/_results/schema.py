@@ -46,7 +46,7 @@ KEYS = {
     "Threshold": "verdict",
     "Regression": """verdict change release low high p alpha improved before before_low before_high
         paired cases borrowed same_replies settled_by cause worst resolution worse_within_margin
-        confidence""",
+        confidence paired_before""",
     "ExperimentResult": """name title target scorer available origins warnings tallies matrices
         agreements usage prompts files settings template metrics scenarios pins repeats unasked""",
     "Metric": """name title kind bounds better estimate low high effect_size beside invalid
@@ -71,7 +71,8 @@ KEYS = {
 _ONLY_IN_VALUES = {
     "Check": "beside since_allowed other_comparisons undecided needs notes examples test covers",
     "Regression": """low high p alpha improved before before_low before_high paired cases
-        borrowed same_replies settled_by cause worst resolution worse_within_margin confidence""",
+        borrowed same_replies settled_by cause worst resolution worse_within_margin confidence
+        paired_before""",
     "Finding": "original edited",
 }
 #: The folder of those files, beside the releases.

@@ -79,6 +79,7 @@ def _comparison(found: Regression, check: Check, heads: set[str]) -> dict[str, A
         "low": found.before_low,
         "high": found.before_high,
         "figure": figures.figure(found.before, check.kind),
+        "moved": " → ".join(figures.before_and_after(found, check.kind)),
         "change": None if found.change is None else figures.change(found.change, check.kind),
         "changeSpan": change_span(found.low, found.high, check.kind),
         "confidence": found.confidence,

@@ -227,7 +227,7 @@ function failure(check) {
     check,
     { class: "failure", title: check.failures.join(" ") },
     h("span.what", h("b", check.title), severalTargets() && ` on ${check.target}`),
-    h("b.moved", regressed && `${baseline.figure} → `, check.figure),
+    h("b.moved", regressed ? baseline.moved : check.figure),
     h("small", joined([h("code", check.metric), ...facts, check.beside, audit?.words])),
     check.where &&
       !run.brief.some((line) => line.endsWith(check.where ?? "")) &&
@@ -252,7 +252,7 @@ function weakness(check) {
 function moved(check) {
   const shown = (check.isWorse ? check.baseline : check.comparisons[0]) ?? check.comparisons[0];
   const since = check.comparisons.length > 1 && h("small", `since ${releaseName(shown)}`);
-  return entry(check, h("b", `${shown.figure} → ${check.figure}`, since));
+  return entry(check, h("b", shown.moved, since));
 }
 
 /** @param {Check} check */

@@ -137,6 +137,8 @@ interface Comparison extends Figure, Record<"release" | "status" | "changeSpan",
   resolution: Maybe<string>;
   account: Maybe<string>;
   leavesOut: boolean;
+  /** The release's figure and this run's, over what both scored. */
+  moved: string;
   sameReplies: boolean;
 }
 type Audit = Record<"verdict" | "words" | "figure" | "span" | "change" | "changeSpan", string> &
