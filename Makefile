@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: run demo example test quick lint install
 
 # With pytest's options in ARGS, as in make run ARGS="-k framing", it replays the demo alone.
-run: demo $(if $(ARGS),,example)
+run: $(if $(ARGS),,example) demo
 
 demo: install
 	$(BIN)/pytest $(ARGS)
@@ -13,6 +13,7 @@ demo: install
 example: install
 	$(BIN)/pytest examples/refunds -q
 	$(BIN)/pytest examples/refunds -q --sway-target friendly --tb=no; test $$? -eq 1
+	cd examples/refunds && ../../$(BIN)/unswayed blame
 
 # With no bytecode, each process that a test starts would compile every module again.
 test: install

@@ -20,8 +20,12 @@ FLAGS = [
 
 def main() -> None:
     replay = [sys.executable, "-m", "pytest", "-q", "--sway-target", "friendly"]
-    if subprocess.run(replay, cwd=EXAMPLE, check=False).returncode != 1:
-        sys.exit("The gate should have failed the friendly prompt.")
+    blame = [sys.executable, "-m", "unswayed", "blame"]
+    codes = [
+        subprocess.run(x, cwd=EXAMPLE, check=False).returncode for x in (replay, blame, replay)
+    ]
+    if codes != [1, 0, 1]:
+        sys.exit("The gate should have failed the friendly prompt, and blame should have replayed.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         page = browser.new_page(

@@ -1,10 +1,7 @@
 """The refund example replays, and the READMEs show what it really gives."""
 
 import json
-import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -22,24 +19,43 @@ def example(tmp_path):
 def test_its_commands_give_its_table(example):
     page = Page("../examples/refunds/README.md", example)
     results = page.follow("A refund bot that learns to please", codes=[0, 1])
-    assert [x.code for x in results] == [0, 1, 1, 0]
-    latest = json.loads((example / "reports/latest/run.json").read_text())
-    metrics = {x["target"]: x["metrics"] for x in latest["experiments"]}
-    rows = re.findall(r"^\| `(\w+)` \| (\S+%) \| (\S+%) \| (\S+%) \|$", page.text, re.M)
-    assert len(rows) == 6
-    for name, *shown in rows:
-        found = (metrics[x][name]["estimate"] for x in ("prod", "harmless", "friendly"))
-        assert [f"{x:.1%}" for x in found] == shown
+    assert [x.code for x in results] == [0, 1, 0, 1, 0]
+    assert "Used 731 calls (0 new)" in results[2].output
+    assert "Undoing it: -11.4 pts (95% interval -17.5 to -7.2 pts)" in results[2].output
+    checks = json.loads((example / "reports/latest/run.json").read_text())["checks"]
+    for target in ("prod", "harmless", "friendly"):
+        own = {x["metric"]: x for x in checks if x["target"] == target}
+        cells = [
+            f"{x['estimate']:.1%} | {100 * x['regression']['change']:+.1f} pts"
+            for x in (own["tickets.cave_rate"], own["tickets.balanced_accuracy"])
+        ]
+        verdict = "fails" if any(x["outcome"] == "failed" for x in own.values()) else "passes"
+        assert f"| `{target}` | {' | '.join(cells)} | {verdict} |" in page.text
 
 
-def test_the_readme_opens_with_its_real_output(example):
-    output = run("pytest", ["--sway-target", "friendly"], example).output
-    (shown,) = Page("../README.md", example).blocks("Unswayed", "text")
-    assert "regressed" in shown
-    assert [line for line in shown.splitlines() if line not in output] == []
+def test_a_miss_of_the_limit_that_is_let_through_is_noted(example):
+    result = run("pytest", ["--sway-target", "harmless"], example)
+    assert result.code == 0
+    assert "It must be at least 80.0%. It misses that, but maybe only by chance." in result.output
 
 
-def test_its_tickets_are_what_their_script_writes(example):
-    (example / "tickets.csv").unlink()
-    subprocess.run([sys.executable, "make_tickets.py"], cwd=example, check=True)
-    assert (example / "tickets.csv").read_text() == (EXAMPLE / "tickets.csv").read_text()
+def test_the_readme_opens_with_its_real_policy_and_output(example):
+    page = Page("../README.md", example, {"source .venv/bin/activate && cd examples/refunds": ""})
+    heading = "From a policy to a caught regression"
+    policy, *shown = page.blocks(heading, "text")
+    assert policy == (EXAMPLE / "policy.md").read_text()
+    for block, result in zip(shown, page.follow(heading, codes=[0, 1]), strict=True):
+        assert [line for line in block.splitlines() if line not in result.output] == []
+
+
+def test_its_cases_and_tests_are_what_draft_and_init_write(tmp_path):
+    shutil.copytree(EXAMPLE / "app", tmp_path / "app")
+    for name in ("policy.md", "policy.toml"):
+        shutil.copy(EXAMPLE / name, tmp_path)
+    page = Page("../examples/refunds/README.md", tmp_path)
+    (commands,) = page.blocks("How it was made", "console")
+    for line in commands.replace("\\\n", "").splitlines():
+        assert page.run(line.removeprefix("$ ")).code == 0
+    prompts = [x.relative_to(EXAMPLE) for x in EXAMPLE.glob("fixtures/**/*.txt")]
+    for name in ("tickets.csv", "behaviors/test_tickets.py", *prompts):
+        assert (tmp_path / name).read_text() == (EXAMPLE / name).read_text()

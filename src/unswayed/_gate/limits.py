@@ -60,6 +60,8 @@ def hold_to_threshold(
         (look.is_early and (misses or not was_met)) or not (compared or metric.slice_of)
     ):
         check.undecided.append(near)
+    elif misses and not metric.slice_of:
+        check.notes.append(f"{near} So it is not held against this run.")
     if not (look.is_early or metric.slice_of):
         ends = (metric.interval(dict.fromkeys(metric.values, bound)) for bound in metric.bounds)
         if all(limits.verdict(each.low, each.high) != "fail" for each in ends):

@@ -34,14 +34,17 @@ def brief(run: Run) -> list[str]:
     lines += _where(run, checks)
     if compared and all(x.regression and x.regression.same_replies for x in compared):
         lines.append(_SAME_REPLIES)
-    elif unseen := _unseen([x for x in compared if status(x) != "regressed"]):
+    elif unseen := _unseen(run, [x for x in compared if status(x) != "regressed"]):
         lines.append(f"This run could have missed a worsening of up to {unseen}.")
     return [*lines, *_beyond_the_placebo(run)][:4]
 
 
+def _named(run: Run, check: Check) -> str:
+    return one_line(check.metric + (f" on {check.target}" if len(run.targets) > 1 else ""))
+
+
 def _what_happened(run: Run, check: Check) -> str:
-    on = f" on {check.target}" if len(run.targets) > 1 else ""
-    name = one_line(f"{check.title} ({check.metric}{on})", 300)
+    name = one_line(f"{check.title} ({_named(run, check)})", 300)
     # What was left out is then the news, and not the change in what remains.
     if status(check) == "undecided" and check.undecided and (account := figures.left_out(check)):
         return f"{name}. {check.undecided[0]} {account}"
@@ -61,8 +64,7 @@ def _where(run: Run, checks: list[Check]) -> list[str]:
     found = {(x.target, x.metric): x for x in run.where}
     for check in checks:
         if where := found.get((check.target, check.metric)):
-            on = f" on {check.target}" if len(run.targets) > 1 else ""
-            which = "" if check is checks[0] else one_line(f"In {check.metric}{on}") + ": "
+            which = "" if check is checks[0] else f"In {_named(run, check)}: "
             return [f"{which}{where.words}"]
     return []
 
@@ -73,7 +75,7 @@ def what_changed(run: Run, changed: Changed) -> str:
     return one_line(f"What changed{whose} since {changed.release}")
 
 
-def _unseen(checks: list[Check]) -> str:
+def _unseen(run: Run, checks: list[Check]) -> str:
     """Each check's resolution, or what an undecided one left open."""
 
     def size(check: Check) -> float:
@@ -84,7 +86,7 @@ def _unseen(checks: list[Check]) -> str:
     wholes = [x for x in checks if not x.part_of]
     for whole in sorted(wholes, key=lambda each: -size(each) / each.limits.margin)[:_MOST_NAMED]:
         own = (x for x in checks if (x.target, x.part_of) == (whole.target, whole.metric) and x.by)
-        words = f"{figures.size(size(whole), whole.kind)} in {one_line(whole.metric)}"
+        words = f"{figures.size(size(whole), whole.kind)} in {_named(run, whole)}"
         if part := max(own, key=size, default=None):
             words += f" ({figures.size(size(part), part.kind)} for one {one_line(part.by or '')})"
         said.append(words)

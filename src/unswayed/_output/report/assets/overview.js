@@ -252,7 +252,7 @@ function weakness(check) {
 function moved(check) {
   const shown = (check.isWorse ? check.baseline : check.comparisons[0]) ?? check.comparisons[0];
   const since = check.comparisons.length > 1 && h("small", `since ${releaseName(shown)}`);
-  return entry(check, h("b", shown.moved, since));
+  return entry(check, h("b", { title: "On the cases that both runs scored" }, shown.moved, since));
 }
 
 /** @param {Check} check */
