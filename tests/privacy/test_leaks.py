@@ -274,6 +274,15 @@ def test_with_transcripts_off_no_error_quotes_anything(tmp_path, server, fault):
     assert planted_in(uploaded(suite)) == {}
 
 
+@pytest.mark.parametrize("fault", [stray_comma, no_header, unreadable_replies])
+def test_the_log_of_a_ci_job_does_not_quote_an_ignored_row_or_its_reply(repository, server, fault):
+    suite = new_suite(repository, server)
+    (repository / ".gitignore").write_text("tickets.csv\n")
+    fault(suite)
+    output = suite.pytest("--sway-record", env=IN_CI).output
+    assert ("planted" in output, "only outside CI" in output) == (False, True)
+
+
 def test_a_prompt_made_private_is_not_printed_from_an_older_release(tmp_path, server):
     suite = new_suite(tmp_path, server)
     server.script = bot(form=f"I was told: {POLICY}\nDecision: {{}}")
