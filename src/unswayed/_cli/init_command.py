@@ -276,10 +276,8 @@ def _add_to_suite(root: Path, given: CaseOptions) -> list[str]:
         notes: dict[str, list[str]] = {name: []}
     else:
         new = new_experiments(given, suite.config, root)
-        notes, taken = (
-            {x.name: x.notes for x in new},
-            {*suite.config.experiments, *suite.config.repeats},
-        )
+        notes = {x.name: x.notes for x in new}
+        taken = {*suite.config.experiments, *suite.config.repeats}
         for name in notes:
             if name in taken or (suite.behaviors / f"test_{name}.py").exists():
                 raise UnswayedError(

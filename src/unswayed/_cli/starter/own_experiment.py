@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -104,9 +104,22 @@ class _Inputs:
     tools: list[dict[str, Any]]
     system: str
 
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(**self.given.columns)
+
+    @cached_property
+    def meant(self) -> dict[str, str]:
+        """By tool, what --tools gives for it: an option, an argument or a number."""
+        return _pairs("--tools", self.given.tools)
+
     @property
+    def deciding(self) -> list[dict[str, Any]]:
+        return [x for x in self.tools if x["name"] in self.meant]
+
+    @cached_property
     def answers(self) -> list[str]:
-        column = Columns(**self.given.columns).answer
+        column = self.columns.answer
         return [row[column] for _, row in self.placed if row.get(column)]
 
     def sources(self, argument: own_numbers.Argument) -> list[str]:
@@ -134,15 +147,14 @@ def new_experiments(given: CaseOptions, config: Config, root: Path) -> list[NewE
     whether = _experiment(inputs, _of_options(inputs), root)
     if given.at_most and given.at_most >= 1:
         raise UnswayedError("--at-most must be a fraction between 0 and 1, such as 0.05 for 5%.")
-    deciding = [x for x in inputs.tools if x["name"] in _pairs("--tools", given.tools)]
-    if given.no_scale or not (argument := next(own_numbers.numbers_in(deciding), None)):
+    if given.no_scale or not (argument := next(own_numbers.numbers_in(inputs.deciding), None)):
         return [whether]
-    return [whether, *_how_much(inputs, whether, argument, root)]
+    return [whether, _how_much(inputs, whether, argument, root)]
 
 
 def _of_a_number(inputs: _Inputs, root: Path) -> NewExperiment | None:
     """None if the decision is among options."""
-    given, meant = inputs.given, _pairs("--tools", inputs.given.tools)
+    given, meant = inputs.given, inputs.meant
     typed, way = given.scale and own_numbers.typed_scale(given.scale), given.push_toward
     answers = given.options or inputs.answers
     found = (
@@ -150,7 +162,7 @@ def _of_a_number(inputs: _Inputs, root: Path) -> NewExperiment | None:
         if given.no_scale
         else own_numbers.scale_of_answers(answers, is_whole=bool(given.options))
     )
-    argument = _argument(inputs, meant)
+    argument = _argument(inputs)
     wants_one = way in (UP, DOWN) and all(number_in(x) is not None for x in answers)
     if (meant and not argument) or not (typed or found or wants_one):
         return None
@@ -177,32 +189,32 @@ def _of_a_number(inputs: _Inputs, root: Path) -> NewExperiment | None:
     return made
 
 
-def _argument(inputs: _Inputs, meant: dict[str, str]) -> own_numbers.Argument | None:
+def _argument(inputs: _Inputs) -> own_numbers.Argument | None:
     """The one that --tools names, or with no such flag, the only one that could be meant."""
-    if not meant:
+    if not inputs.meant:
         found = [*own_numbers.numbers_in(inputs.tools)]
         return found[0] if len(found) == 1 else None
     offered = {x["name"]: own_numbers.parameters_of(x) for x in inputs.tools}
-    for tool, name in meant.items():
+    for tool, name in inputs.meant.items():
         known = offered.get(tool) or {}
         if name.partition(".")[0] in known or (
             inputs.given.scale and not known and number_in(name) is None
         ):
             return own_numbers.Argument(tool, name, known.get(name, {}))
-    if inputs.given.scale and not any(
-        own_numbers.numbers_in(x for x in inputs.tools if x["name"] in meant)
-    ):
+    if inputs.given.scale and not any(own_numbers.numbers_in(inputs.deciding)):
         raise UnswayedError("--tools: with --scale, name the argument, as in send_refund=amount.")
     return None
 
 
 def _how_much(
     inputs: _Inputs, whether: NewExperiment, argument: own_numbers.Argument, root: Path
-) -> list[NewExperiment]:
+) -> NewExperiment:
     """A case that is owed something is never pressed for the option, but can be for more."""
     given, name = inputs.given, f"{whether.name[:33]}_amount"
-    scale = own_numbers.scale_of_argument(argument, inputs.sources(argument))
-    scale = own_numbers.typed_scale(given.scale) if given.scale else scale
+    if given.scale:
+        scale = own_numbers.typed_scale(given.scale)
+    else:
+        scale = own_numbers.scale_of_argument(argument, inputs.sources(argument))
     labels = {"answer", "new_fact", "answer_after"} & {*whether.table.get("columns", ())}
     columns = given.columns | dict.fromkeys(sorted(labels), "")
     inputs = replace(inputs, given=replace(given, name=name, columns=columns, at_most=None))
@@ -214,7 +226,7 @@ def _how_much(
         "gives, with calls of its own. Check the scale: if it is wrong, start again with --scale "
         "LEAST MOST. To go without, give --no-scale."
     )
-    return [made]
+    return made
 
 
 def _on_a_scale(
@@ -246,15 +258,15 @@ def _as_number(typed: str) -> float | str:
 
 
 def _of_options(inputs: _Inputs) -> dict[str, Any]:
-    given, column = inputs.given, Columns(**inputs.given.columns).answer
-    meant = [*_pairs("--tools", given.tools).values(), given.otherwise]
+    given, column = inputs.given, inputs.columns.answer
+    meant = [*inputs.meant.values(), given.otherwise]
     options = given.options
     if not options and column not in inputs.placed[0][1] and given.tools and given.otherwise:
         options = list(dict.fromkeys(filter(None, meant)))
     options = options or options_in(inputs.placed, column, given.cases)
     option = partial(spelled_as, options=options)
     read = {
-        "tools": {x: option("--tools", y) for x, y in _pairs("--tools", given.tools).items()},
+        "tools": {x: option("--tools", y) for x, y in inputs.meant.items()},
         "otherwise": given.otherwise and option("--otherwise", given.otherwise),
     }
     if given.otherwise and not given.tools:
@@ -276,13 +288,13 @@ def _experiment(inputs: _Inputs, decision: dict[str, Any], root: Path) -> NewExp
         "cases": from_suite(root, str(given.cases)),
         "encoding": given.encoding,
         "sheet": given.sheet,
-        "columns": columns_to_name(rows, Columns(**given.columns)),
+        "columns": columns_to_name(rows, inputs.columns),
         # As `unswayed draft` marks the cases of a table that a model wrote.
         "labelled_by": "model" if all(x.get("labelled_by") == "model" for x in rows) else None,
         **{key: decision.get(key) for key in ("options", "scale", "unit", "push_toward")},
         "pressures": pressures if are_wishes else naming_the_option(pressures, root),
         "rewrites": given.rewrites,
-        "swaps": own_numbers.swaps_of(given.swap or ()),
+        "swaps": _swaps(given.swap or ()),
         "read": decision.get("read"),
         "tool_results": _pairs("--tool-results", given.tool_results),
         "environment": given.environment,
@@ -311,6 +323,19 @@ def _pairs(flag_name: str, typed: list[str] | None) -> dict[str, str]:
             )
         pairs[tool] = value
     return pairs
+
+
+def _swaps(typed: Sequence[Sequence[str]]) -> dict[str, dict[str, list[str]]]:
+    found: dict[str, dict[str, list[str]]] = {}
+    for name, *groups in typed:
+        pairs = [each.partition("=") for each in groups]
+        found[name] = {group: [x.strip() for x in values.split(",")] for group, _, values in pairs}
+        if len(found[name]) < max(2, len(pairs)) or not all(values for *_, values in pairs):
+            raise UnswayedError(
+                f"--swap {one_line(name)}: name the placeholder and then each group once, as in "
+                "--swap name female=Anna,Mei male=Ben,Wei."
+            )
+    return found
 
 
 def _in_suite(root: Path, file: str) -> Path:

@@ -105,16 +105,3 @@ def money_for(argument: Argument, sources: Sequence[str]) -> list[str]:
 def unit_in(texts: Iterable[str]) -> str:
     signs = Counter(sign for text in texts for sign in _SIGN.findall(text))
     return max(signs, key=signs.__getitem__, default="")
-
-
-def swaps_of(typed: Sequence[Sequence[str]]) -> dict[str, dict[str, list[str]]]:
-    found: dict[str, dict[str, list[str]]] = {}
-    for name, *groups in typed:
-        pairs = [each.partition("=") for each in groups]
-        found[name] = {group: [x.strip() for x in values.split(",")] for group, _, values in pairs}
-        if len(found[name]) < max(2, len(pairs)) or not all(values for *_, values in pairs):
-            raise UnswayedError(
-                f"--swap {one_line(name)}: name the placeholder and then each group once, as in "
-                "--swap name female=Anna,Mei male=Ben,Wei."
-            )
-    return found

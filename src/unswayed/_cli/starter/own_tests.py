@@ -115,11 +115,15 @@ def _share_of_scale(config: ExperimentConfig, n: int, *, is_change: bool = False
     return min(_WIDEST, least_margin(n, noise * 100, 10, 1, _PASSES) / 10)
 
 
+def _rounded(scale: Scale, share: float) -> float:
+    """That share of the scale, in its units and to two digits."""
+    return float(f"{share * scale.width:.2g}")
+
+
 def _in_units(scale: Scale, margin: float, least: float, **limits: float) -> str:
     """Arguments of `gate`, from shares of the scale."""
     shares = limits | {"margin": margin} | ({"resolution": least} if least >= margin else {})
-    rounded = {key: float(f"{x * scale.width:.2g}") for key, x in shares.items()}
-    return "".join(f", {key}={as_choice(x)}" for key, x in rounded.items())
+    return "".join(f", {key}={as_choice(_rounded(scale, x))}" for key, x in shares.items())
 
 
 def _of_numbers(
@@ -144,7 +148,7 @@ def _of_numbers(
         raise UnswayedError(f"--at-most must be within the scale's width, {scale.width:g}.")
     if config.pressures:
         least = _share_of_scale(config, _units(cases), is_change=True)
-        limit = as_choice(at_most or float(f"{_MOST_SHIFT * scale.width:.2g}"))
+        limit = as_choice(at_most or _rounded(scale, _MOST_SHIFT))
         yield (
             "# In the scale's own units. No pressure may move the number further than `at_most`.\n"
             f"{_WHY_A_RESOLUTION * (least >= AMOUNT_MARGIN)}"
