@@ -61,6 +61,13 @@ export function between(scale, a, b) {
   return { style: { left: `${left * 100}%`, width: `${(right - left) * 100}%` } };
 }
 
+/** @param {Result} result @param {Metric} metric @param {string} label @param {Node} track */
+function barRow(result, metric, label, track) {
+  const about = { class: "bar", title: described(metric) };
+  const figure = h("b", metric.figure, metric.invalid.length > 0 && h("small", "invalid"));
+  return link(metricRoute(result, metric), about, h("span.label", label), track, figure);
+}
+
 /** A bar with its interval for each row, and a mark for the metric beside it.
  * @param {Result} result @param {Chart} _1 */
 export function bars(result, { rows }) {
@@ -81,9 +88,7 @@ export function bars(result, { rows }) {
       h("i.whisker", between(scale, metric.low, metric.high)),
       beside && h("i.floor", at(scale, beside.estimate)),
     );
-    const about = { class: "bar", title: described(metric) };
-    const figure = h("b", metric.figure, metric.invalid.length > 0 && h("small", "invalid"));
-    return link(metricRoute(result, metric), about, h("span.label", label), track, figure);
+    return barRow(result, metric, label, track);
   });
   const keys = floors.map((each) => h("span", h("i.floor"), `${each.title}: ${each.figure}`));
   const excesses = drawn.map(({ label, excess }) => {
@@ -126,9 +131,7 @@ export function spread(result, { rows }) {
       h("i.whisker", between(scale, metric.low, metric.high)),
       h("i.mean", at(scale, metric.estimate)),
     );
-    const about = { class: "bar", title: described(metric) };
-    const figure = h("b", metric.figure, metric.invalid.length > 0 && h("small", "invalid"));
-    return link(metricRoute(result, metric), about, h("span.label", label), track, figure);
+    return barRow(result, metric, label, track);
   });
   const ticks = [scale[0], (scale[0] + scale[1]) / 2, scale[1]].map((x) =>
     h("span", brief(x, kind)),
