@@ -28,7 +28,6 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.built_in_suite import OneGuess
 from benchmarks.power import Row, of_a_new_target, print_table
 from unswayed import Trial
 from unswayed._cli import main as unswayed
@@ -36,6 +35,7 @@ from unswayed._cli.plan.sensitivity import families
 from unswayed._engine.measure import measure
 from unswayed._engine.result import ExperimentResult
 from unswayed._engine.setup import Setup
+from unswayed._engine.sources import OneGuess
 from unswayed._gate.baseline import Baseline, ReleasedTarget
 from unswayed._gate.check import Check
 from unswayed._gate.decision import decide_all

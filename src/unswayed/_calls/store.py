@@ -119,7 +119,7 @@ class Cassettes:
     def made_by(self, model: Model, takes: Takes) -> Iterator[Cassette]:
         """All that a run of this model could replay, whatever its scenarios are today."""
         for step in self.steps():
-            for place in (x for alike in self._places(step).values() for x in alike):
+            for place in self._places(step):
                 own = place.folder.name == model.shelf
                 if (own or not _SHELF_NAME.search(place.folder.name)) and (found := place.read()):
                     is_ours = own or (not model.version.id and could_have_sent(model, found))
@@ -135,7 +135,7 @@ class Cassettes:
 
     def recordings(self, model: Model, step: str) -> Iterator[Cassette]:
         """Of this step, under the model's settings or its name. Today's settings come first."""
-        places = [each for alike in self._places(step).values() for each in alike]
+        places = self._places(step)
         for place in sorted(places, key=lambda x: (x.folder.name != model.shelf, x.hash)):
             own = place.folder.name == model.shelf
             likely = own or not place.pack or model.folder in place.pack.models
@@ -149,7 +149,7 @@ class Cassettes:
 
     def places(self) -> list[Place]:
         """Every call that is kept, but none behind a link."""
-        every = (x for step in self.steps() for alike in self._places(step).values() for x in alike)
+        every = (x for step in self.steps() for x in self._places(step))
         return [
             x for x in every if not any(map(Path.is_symlink, (x.path, x.path.parent, x.folder)))
         ]
@@ -234,8 +234,8 @@ class Cassettes:
             self._takes[place.folder] = Takes.in_folder(place.folder)
         return take >= self._takes[place.folder].of(place.step)
 
-    def _places(self, step: str) -> dict[str, list[Place]]:
-        """By hash, in every folder."""
+    def _places(self, step: str) -> list[Place]:
+        """In every folder, with those of one hash together."""
         packs, loose = self._holders(step)
         found = defaultdict[str, list[Place]](list)
         for folder, pack in packs:
@@ -243,7 +243,7 @@ class Cassettes:
                 found[key].append(Place(folder, step, key, pack))
         for key, places in loose.items():
             found[key] += places
-        return found
+        return [place for alike in found.values() for place in alike]
 
     def _places_of(self, step: str, key: str) -> list[Place]:
         packs, loose = self._holders(step)

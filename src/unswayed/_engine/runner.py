@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -141,10 +141,12 @@ async def _run(
                 spool.take(trial, len(trial.text) + len(trial.thinking))
             return trials
 
+        def demanded() -> Iterator[Scenario]:
+            return (pool[places[x]] for x in first)
+
         if job.calls.recorder:
-            ahead = _Outcomes(pool, places, dict.fromkeys(first, ()))
-            job.calls.recorder.foresee = partial(_calls_ahead, experiment, job, ahead)
-        found = await try_look_alikes(experiment, job, (pool[places[x]] for x in first), work)
+            job.calls.recorder.foresee = lambda: _calls_ahead(experiment, job, demanded())
+        found = await try_look_alikes(experiment, job, demanded(), work)
         rest = [x for x in first if x not in found]
         found |= zip(rest, await job.run(rest, work, partial(_pilot_problem, name)), strict=True)
         bought = {x.condition for own in found.values() for x in own if x.unscored != UNBOUGHT}
@@ -179,11 +181,13 @@ async def _run(
     return result
 
 
-async def _calls_ahead(experiment: Experiment[Any], live: Job, ahead: _Outcomes) -> list[Call]:
+async def _calls_ahead(
+    experiment: Experiment[Any], live: Job, scenarios: Iterable[Scenario]
+) -> list[Call]:
     """What the first few scenarios that lack a recording may go on to ask."""
     async with Job.open(replace(live.setup, source=DryRun(thorough=False)), live.name) as job:
         job.wanted, missing, lacking = live.wanted, job.calls.missing, 0
-        for scenario, _ in ahead:
+        for scenario in scenarios:
             before = len(missing)
             # An experiment may fail on a stand-in, and not on a real reply.
             with suppress(Exception):
